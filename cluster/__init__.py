@@ -1,0 +1,1 @@
+"""A profile goes in, a Dask client comes out."""

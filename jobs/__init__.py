@@ -1,0 +1,1 @@
+"""The kinds of campaign, and the parts that several of them share."""

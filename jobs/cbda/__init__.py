@@ -1,0 +1,1 @@
+"""Compressive big data analytics: which features matter, and how well they predict."""

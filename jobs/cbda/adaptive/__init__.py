@@ -1,0 +1,1 @@
+"""Subsampling in rounds that learn from each other, with error control."""

@@ -1,0 +1,1 @@
+"""The protocol of Marino et al. (2018)."""

@@ -1,0 +1,1 @@
+"""Clinical prediction: which classifier is best on this cohort."""

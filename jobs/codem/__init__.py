@@ -1,0 +1,1 @@
+"""Cause-of-death ensembles over location, year, age and sex."""

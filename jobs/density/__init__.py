@@ -1,0 +1,1 @@
+"""The distribution of a risk factor, as an ensemble of families."""

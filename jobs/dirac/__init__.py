@@ -1,0 +1,1 @@
+"""DIRAC: which scoring systems are worth fusing."""

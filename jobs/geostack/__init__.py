@@ -1,0 +1,1 @@
+"""Prevalence maps from point surveys, by geostatistical stacking."""

@@ -1,0 +1,1 @@
+"""Multimodal fusion: which way of combining modalities is best on this cohort."""

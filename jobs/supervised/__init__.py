@@ -1,0 +1,1 @@
+"""What every kind that predicts an outcome reports in the same way."""

@@ -1,0 +1,1 @@
+"""The engine: settings, tables, stages, the store and the report. It knows no statistics."""

@@ -1,0 +1,1 @@
+"""Researchers' files in, a stored study out."""

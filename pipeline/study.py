@@ -1,0 +1,105 @@
+"""A table as the kinds see it, once it has been read and cleaned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Index = NDArray[np.integer[Any]] | Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    levels: tuple[str, ...] = ()
+    """The categories, in the order of their codes. Empty for a numeric feature."""
+    table: str = ""
+    """Its key in `[data.tables]`. Empty for the main table."""
+    optional: bool = False
+    """For `predict`: a table may lack this column, which then reads as missing."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    values: NDArray[Any]
+    """Class codes, or floats. Of two classes, 1 is the positive one."""
+    classes: tuple[str, ...] = ()
+    """Empty for a continuous outcome."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """An input column that is no feature."""
+
+    name: str
+    reason: str
+    copy_of: str | None = None
+
+
+class Matrix(Protocol):
+    def take(self, columns: Index, rows: Index) -> NDArray[np.float64]: ...
+
+
+@dataclass(frozen=True)
+class MemoryMatrix:
+    array: NDArray[np.float64]
+
+    def take(self, columns: Index, rows: Index) -> NDArray[np.float64]:
+        chosen = self.array if columns is None else self.array[:, columns]
+        return np.array(chosen if rows is None else chosen[rows], order="C")
+
+
+@dataclass(frozen=True)
+class Study:
+    features: tuple[Feature, ...]
+    """Sorted by name, so that no draw depends on the order of the columns."""
+    matrix: Matrix
+    groups: NDArray[np.int64]
+    """A code per row, from 0. Rows that share one never straddle a split."""
+    outcome: Outcome | None = None
+    named: pd.DataFrame | None = None
+    """The columns that `Needs` names, a row per study row."""
+    present: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """For each of `[data.tables]`, the rows that it has."""
+    set_aside: tuple[SetAside, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.groups)
+
+    @cached_property
+    def levels(self) -> NDArray[np.int64]:
+        return np.array([len(feature.levels) for feature in self.features], dtype=np.int64)
+
+    def values(self, columns: Index = None, rows: Index = None) -> NDArray[np.float64]:
+        """A new rows × features array: NaN where missing, codes for categories."""
+        return self.matrix.take(columns, rows)
+
+    def where(self, row: int) -> str:
+        """A row as an error message names it: `study.csv, row 212`."""
+        return f"row {row + 1}"
+
+
+def study_from_arrays(
+    values: NDArray[Any],
+    outcome: NDArray[Any],
+    classes: int,
+    groups: NDArray[Any] | None = None,
+) -> Study:
+    """Numeric features named `x00000` and up, and class codes (or numbers, if `classes` is 0)."""
+    codes = np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return Study(
+        features=tuple(Feature(f"x{column:05d}") for column in range(values.shape[1])),
+        matrix=MemoryMatrix(np.asarray(values, dtype=np.float64)),
+        groups=codes,
+        outcome=Outcome("outcome", outcome, tuple(map(str, range(classes)))),
+    )

@@ -1,0 +1,1 @@
+"""Resumable statistical campaigns for wide biomedical tables."""
