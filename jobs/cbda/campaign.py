@@ -1,0 +1,21 @@
+"""CBDA's two protocols behind one kind. Only the one in use is imported."""
+
+from importlib import import_module
+from types import ModuleType
+
+from fanfold.jobs.cbda.settings import Settings
+from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.stage import Run
+from fanfold.pipeline.study import Study
+
+
+def plan(study: Study, settings: Settings) -> Plan:
+    return _protocol(settings).plan(study, settings)
+
+
+def analyse(study: Study, settings: Settings, run: Run) -> Findings:
+    return _protocol(settings).analyse(study, settings, run)
+
+
+def _protocol(settings: Settings) -> ModuleType:
+    return import_module(f"fanfold.jobs.cbda.{settings.protocol}.campaign")

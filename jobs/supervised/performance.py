@@ -1,0 +1,68 @@
+"""Held-out performance in words and tables. `scores` is what `metrics.performance` returns."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from fanfold.methods.arrays import Numbers
+from fanfold.methods.intervals import Interval
+from fanfold.pipeline.findings import Listing
+from fanfold.pipeline.study import Outcome
+
+_TITLES = {
+    "auroc": "AUROC",
+    "accuracy": "Accuracy",
+    "brier": "Brier score",
+    "rmse": "Root mean squared error",
+    "r2": "R²",
+}
+
+
+def no_information(observed: Numbers, classes: int) -> dict[str, float]:
+    """The scores of always predicting the class shares, or the mean."""
+    if not classes:
+        return {"rmse": float(observed.std()), "r2": 0.0}
+    shares = np.bincount(observed, minlength=classes) / len(observed)
+    impurity = float(1 - shares @ shares)
+    return {
+        "auroc": 0.5,
+        "accuracy": float(shares.max()),
+        "brier": impurity / 2 if classes == 2 else impurity,
+    }
+
+
+def beats_chance(scores: Mapping[str, Interval]) -> bool:
+    """Whether the whole interval of the headline score lies above chance."""
+    return scores["auroc"]["low"] > 0.5 if "auroc" in scores else scores["r2"]["low"] > 0
+
+
+def performance_phrase(scores: Mapping[str, Interval]) -> str:
+    """`an AUROC of 0.85 (95% interval 0.70 to 0.93)`, and a warning if that may be chance."""
+    name = "auroc" if "auroc" in scores else "r2"
+    score = scores[name]
+    phrase = (
+        f"an {_TITLES[name]} of {score['estimate']:.2f} "
+        f"(95% interval {score['low']:.2f} to {score['high']:.2f})"
+    )
+    return phrase if beats_chance(scores) else f"{phrase}, which chance alone could give"
+
+
+def outcome_phrase(outcome: Outcome) -> str:
+    """What is predicted, naming the positive class: `tissue (normal against tumor)`."""
+    if len(outcome.classes) == 2:
+        return f"{outcome.name} ({outcome.classes[1]} against {outcome.classes[0]})"
+    return f"{outcome.name} ({len(outcome.classes)} classes)" if outcome.classes else outcome.name
+
+
+def performance_listing(
+    scores: Mapping[str, Interval], observed: Numbers, classes: int, caption: str
+) -> Listing:
+    """Each score beside what no features at all would give."""
+    reference = no_information(observed, classes)
+    rows = [
+        (_TITLES[name], score["estimate"], score["low"], score["high"], reference[name])
+        for name, score in scores.items()
+    ]
+    columns = ["Measure", "Estimate", "95% low", "95% high", "With no features"]
+    return Listing(caption, pd.DataFrame(rows, columns=columns))
