@@ -1,0 +1,60 @@
+"""Imputation in the manner of missForest (Stekhoven and Bühlmann 2012), kept as a map for new rows.
+
+It works on the prepared design, whose gaps already hold medians and commonest categories.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.learners.forest import fit_forest
+from fanfold.methods.learners.trees import TreeSum
+
+_SWEEPS = 2
+_TREES = 20
+_MOST_PREDICTORS = 30
+_MOST_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Refill:
+    """Predicts one feature's columns from others."""
+
+    feature: int
+    columns: Ints
+    predictors: Ints
+    forest: TreeSum
+
+    def apply(self, design: Floats, missing: Mask) -> None:
+        rows = np.flatnonzero(missing[:, self.feature])[:, None]
+        design[rows, self.columns] = self.forest.predict(design[rows, self.predictors])
+
+
+def fit_refills(
+    design: Floats, missing: Mask, source: Ints, generator: np.random.Generator
+) -> tuple[Refill, ...]:
+    """The steps that refine the gaps of `design` (in place), to be replayed in order on new rows."""
+    gaps = missing.sum(axis=0)
+    features = [f for f in np.argsort(gaps, kind="stable") if 0 < gaps[f] < len(design) - 1]
+    if len(np.unique(source)) < 2:
+        return ()
+    refills = []
+    for feature in features * _SWEEPS:
+        columns = np.flatnonzero(source == feature)
+        rows = generator.permutation(np.flatnonzero(~missing[:, feature]))[:_MOST_ROWS]
+        known = design[rows]
+        predictors = _predictors(known, columns)
+        forest = fit_forest(known[:, predictors], known[:, columns], 0, _TREES, generator)
+        refills.append(Refill(int(feature), columns, predictors, forest))
+        refills[-1].apply(design, missing)
+    return tuple(refills)
+
+
+def _predictors(known: Floats, columns: Ints) -> Ints:
+    """The other columns; of a wide table, those most correlated with the feature."""
+    centred = known - known.mean(axis=0)
+    length = np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+    closeness = np.abs(centred[:, columns].T @ centred).max(axis=0) / length
+    order = np.argsort(-closeness, kind="stable")
+    return order[~np.isin(order, columns)][:_MOST_PREDICTORS]

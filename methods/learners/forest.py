@@ -1,0 +1,54 @@
+"""The random forest (Breiman 2001). On class indicators, least squares is the Gini criterion."""
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
+
+# These bound the time and the size of a tree on a long table.
+_MOST_DRAWS = 20_000
+_MOST_LEAVES = 2_000
+
+
+def fit_forest(
+    design: Floats, targets: Floats, classes: int, trees: int, generator: np.random.Generator
+) -> TreeSum:
+    """Tries √p features at a node for classes and p/3 for a number, as R's randomForest does."""
+    rows, features = design.shape
+    draws = min(rows, _MOST_DRAWS)
+    tried = max(1, int(features**0.5) if classes else features // 3)
+    leaf = max(1 if classes or rows < 20 else 3, draws // _MOST_LEAVES)
+    samples = generator.integers(rows, size=(trees, draws))
+    seeds = generator.integers(1, 2**31 - 1, size=trees)
+    return join_trees(grow_trees(design, targets, samples, seeds, tried, leaf), 1 / trees)
+
+
+def grow_trees(
+    design: Floats, targets: Floats, samples: Ints, seeds: Ints, tried: int, leaf: int
+) -> list[Tree]:
+    """A tree on each row of `samples`, with at least `leaf` rows in every leaf."""
+    from fanfold.methods.learners.tree_kernels import BINS, grow_tree
+
+    columns = single_precision(design.T)
+    ranks, targets = _dense_ranks(columns), np.array(targets, dtype=float, order="C")
+    order, bins = np.arange(len(columns)), np.zeros((BINS, targets.shape[1] + 1))
+    room = 2 * max(1, samples.shape[1] // leaf)
+    trees = []
+    for rows, seed in zip(samples.astype(np.uint32), seeds.tolist(), strict=True):
+        nodes, threshold = np.zeros((room, 4), dtype=np.int64), np.zeros(room)
+        value = np.zeros((room, targets.shape[1]))
+        count = grow_tree(
+            columns, ranks, targets, rows, tried, leaf, seed, order, bins, nodes, threshold, value
+        )
+        nodes[:count, 2] = nodes[:count, 1] + 1
+        trees.append(Tree(nodes[:count, :3], threshold[:count], value[:count]))
+    return trees
+
+
+def _dense_ranks(columns: Floats) -> Ints:
+    order = np.argsort(columns, axis=1)
+    ascending = np.take_along_axis(columns, order, axis=1)
+    ranks = np.zeros(columns.shape, dtype=np.int32)
+    rises = np.cumsum(ascending[:, 1:] != ascending[:, :-1], axis=1, dtype=np.int32)
+    np.put_along_axis(ranks, order[:, 1:], rises, axis=1)
+    return ranks

@@ -1,0 +1,79 @@
+"""The mean, ridge regression and the elastic net: logistic for classes, each against the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from fanfold.methods.arrays import Floats
+from fanfold.methods.learners.penalised import (
+    Penalty,
+    Problem,
+    dual_coefficients,
+    kernel_factor,
+    logistic_loss,
+    squared_loss,
+    with_intercept,
+)
+from fanfold.methods.learners.task import Task
+
+# Near the lasso, since ridge is a learner of its own.
+_L1_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Constant:
+    expected: Floats
+
+    def predict(self, design: Floats) -> Floats:
+        return np.tile(self.expected, (len(design), 1))
+
+
+@dataclass(frozen=True)
+class Linear:
+    intercepts: Floats
+    slopes: Floats
+    """Columns × targets."""
+    logistic: bool
+
+    def predict(self, design: Floats) -> Floats:
+        scores = design @ self.slopes + self.intercepts
+        return expit(scores) if self.logistic else scores
+
+
+def fit_mean(task: Task) -> Constant:
+    return Constant(task.targets.mean(axis=0))
+
+
+def fit_ridge(task: Task) -> Linear:
+    design = task.design
+    rows, columns = design.shape
+    # A ridge solution lies in the span of the rows, so a wide table costs no more than a square one.
+    factor = kernel_factor(design @ design.T) if columns > rows else None
+    terms = with_intercept(design if factor is None else factor)
+    penalties = [Penalty(0.0, l2) for l2 in columns * np.geomspace(100, 1e-4, 13)]
+    fitted = np.column_stack(
+        [problem.tune(penalties, task.groups, 2)[0] for problem in _problems(terms, task)]
+    )
+    slopes = fitted[1:] if factor is None else design.T @ dual_coefficients(factor, fitted[1:])
+    return Linear(fitted[0], slopes, task.classes > 0)
+
+
+def fit_elastic_net(task: Task) -> Linear:
+    problems = _problems(with_intercept(task.design), task)
+    fitted = np.column_stack(
+        [problem.tune(_elastic_path(problem), task.groups, 4)[0] for problem in problems]
+    )
+    return Linear(fitted[0], fitted[1:], task.classes > 0)
+
+
+def _problems(terms: Floats, task: Task) -> list[Problem]:
+    loss = logistic_loss if task.classes else squared_loss
+    return [Problem(terms, target, loss) for target in task.targets.T]
+
+
+def _elastic_path(problem: Problem) -> list[Penalty]:
+    """Down from just below the penalty at which no feature enters."""
+    entry = np.abs((problem.target - problem.target.mean()) @ problem.terms).max()
+    strengths = max(entry, 1e-6) * np.geomspace(0.95, 1e-3, 25)
+    return [Penalty(l1, l1 * (1 / _L1_SHARE - 1)) for l1 in strengths]

@@ -1,0 +1,25 @@
+"""k nearest neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats
+from fanfold.methods.distances import nearest
+from fanfold.methods.learners.task import Task
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    rows: Floats
+    targets: Floats
+    count: int
+
+    def predict(self, design: Floats) -> Floats:
+        return self.targets[nearest(design, self.rows, self.count)].mean(axis=1)
+
+
+def fit_neighbours(task: Task, generator: np.random.Generator) -> Neighbours:
+    # Ties are broken by position, and a table is often sorted by its outcome.
+    order = generator.permutation(len(task.design))
+    return Neighbours(task.design[order], task.targets[order], round(len(order) ** 0.5))

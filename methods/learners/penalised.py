@@ -1,0 +1,186 @@
+"""Penalised linear fits by Newton's method, tuned without inner folds.
+
+The linear learners, the SVM and Platt scaling all stand on this. One Newton step away from a fit
+tells what it would have predicted for rows that it had not seen (approximate leave-one-out: Rahnama
+Rad and Maleki 2020), at a small part of the cost of refitting.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+from scipy.sparse import csc_array
+from scipy.special import expit
+
+from fanfold.methods.arrays import Floats, Ints
+
+# From (scores, target): the total loss, and by row its negative slope and its curvature.
+Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
+
+# Keeps the Hessian positive definite where the loss is flat or two columns are equal.
+_JITTER = 1e-8
+
+
+def squared_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
+    residual = target - scores
+    return float(residual @ residual) / 2, residual, np.ones(len(target))
+
+
+def logistic_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
+    risk = expit(scores)
+    return np.logaddexp(0, scores).sum() - target @ scores, target - risk, risk * (1 - risk)
+
+
+def squared_hinge_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
+    sign = 2 * target - 1
+    shortfall = np.maximum(1 - sign * scores, 0)
+    return float(shortfall @ shortfall) / 2, sign * shortfall, (shortfall > 0).astype(float)
+
+
+def with_intercept(design: Floats) -> Floats:
+    terms = np.ones((len(design), design.shape[1] + 1), order="F")
+    terms[:, 1:] = design
+    return terms
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """l1 · Σ|b| + l2 · Σb² / 2 over all coefficients but the first, added to the total loss."""
+
+    l1: float
+    l2: float
+
+    def of(self, coefficients: Floats) -> float:
+        slopes = coefficients[1:]
+        return float(self.l1 * np.abs(slopes).sum() + self.l2 * (slopes @ slopes) / 2)
+
+
+@dataclass(frozen=True)
+class Problem:
+    terms: Floats
+    """From `with_intercept`."""
+    target: Floats
+    loss: Loss
+
+    def solve(self, penalty: Penalty, start: Floats, tolerance: float = 1e-4) -> Floats:
+        """The coefficients, once a step gains less than `tolerance` of the objective."""
+        point = start
+        value, residual, curvature = self.loss(self.terms @ point, self.target)
+        value += penalty.of(point)
+        for _ in range(50):
+            step = self._step(point, residual, curvature, penalty, tolerance * value)
+            for _ in range(30):
+                reached, residual, curvature = self.loss(self.terms @ (point + step), self.target)
+                reached += penalty.of(point + step)
+                if reached <= value * (1 + 1e-12):
+                    break
+                step /= 2
+            point, gained, value = point + step, value - reached, reached
+            if gained <= tolerance * value:
+                break
+        return point
+
+    def _step(
+        self, point: Floats, residual: Floats, curvature: Floats, penalty: Penalty, small: float
+    ) -> Floats:
+        pull = residual @ self.terms
+        pull[1:] -= penalty.l2 * point[1:]
+        if not penalty.l1:
+            factor = np.linalg.cholesky(_hessian(self.terms, curvature, penalty))
+            return cho_solve((factor, True), pull, check_finite=False)
+        from fanfold.methods.learners.descent_kernel import descend
+
+        working = _working_set(point, pull, penalty.l1)
+        hessian, moved = _hessian(self.terms[:, working], curvature, penalty), point[working]
+        descend(hessian, pull[working], moved, penalty.l1, small / 100)
+        step = np.zeros(len(point))
+        step[working] = moved - point[working]
+        return step
+
+    def held_out_scores(self, point: Floats, penalty: Penalty, groups: Ints) -> Floats:
+        """Each row's score had its group been left out.
+
+        With u the group's gradient and A its share of the Hessian, both whitened, leaving it out
+        moves the fit by (I − A)⁻¹u. That is taken as u / (1 − uᵀAu / uᵀu), which is the same for a
+        single row or for copies of one, and needs no solve for each group.
+        """
+        scores = self.terms @ point
+        _, residual, curvature = self.loss(scores, self.target)
+        terms = self.terms[:, _in_use(point)] if penalty.l1 else self.terms
+        factor = np.linalg.cholesky(_hessian(terms, curvature, penalty))
+        white = solve_triangular(factor, terms.T, lower=True, check_finite=False).T
+        if groups.max() in (0, len(groups) - 1):
+            reach = np.einsum("ij,ij->i", white, white)
+            return scores - residual * reach / np.maximum(1 - curvature * reach, 1e-6)
+        gradients = csc_array((residual, groups, np.arange(len(groups) + 1))) @ white
+        shift = np.einsum("ij,ij->i", white, gradients[groups])
+        length = np.einsum("ij,ij->i", gradients, gradients)
+        leverage = np.bincount(groups, curvature * shift**2) / np.maximum(length, 1e-300)
+        return scores - shift / np.maximum(1 - leverage, 1e-6)[groups]
+
+    def tune(
+        self, penalties: Iterable[Penalty], groups: Ints, patience: int
+    ) -> tuple[Floats, Floats]:
+        """The coefficients with the least held-out loss, and their held-out scores.
+
+        Walks from the strongest penalty until `patience` in a row have brought no gain.
+        """
+        point = np.zeros(self.terms.shape[1])
+        best, least, waited = (point, np.zeros(len(groups))), np.inf, 0
+        for penalty in penalties:
+            # Newton's method converges so fast that a step this small leaves almost nothing.
+            point = self.solve(penalty, point, tolerance=3e-3)
+            scores = self.held_out_scores(point, penalty, groups)
+            risk, _, _ = self.loss(scores, self.target)
+            waited = 0 if risk < least * (1 - 1e-5) else waited + 1
+            if risk < least:
+                best, least = (point, scores), risk
+            if waited == patience:
+                break
+        return best
+
+
+def _hessian(terms: Floats, curvature: Floats, penalty: Penalty) -> Floats:
+    weighted = terms * np.sqrt(curvature)[:, None]
+    hessian = weighted.T @ weighted
+    hessian.flat[:: len(hessian) + 1] += penalty.l2 + _JITTER
+    hessian[0, 0] = curvature.sum() + _JITTER
+    return hessian
+
+
+def _in_use(point: Floats) -> Ints:
+    used = point != 0
+    used[0] = True
+    return np.flatnonzero(used)
+
+
+def _working_set(point: Floats, pull: Floats, l1: float) -> Ints:
+    """The terms in use and those that most want to enter: a wide table's Hessian stays small."""
+    used = _in_use(point)
+    urge = np.abs(pull)
+    urge[used] = np.inf
+    wanting = np.flatnonzero(urge > l1)
+    return wanting[np.argsort(-urge[wanting], kind="stable")[: 2 * len(used) + 100]]
+
+
+def kernel_factor(kernel: Floats) -> Floats:
+    """L with L·Lᵀ = kernel. A ridge fit on the rows of L is the kernel machine."""
+    floor = _JITTER * (1 + np.trace(kernel) / len(kernel))
+    return np.linalg.cholesky(kernel + floor * np.eye(len(kernel)))
+
+
+def dual_coefficients(factor: Floats, coefficients: Floats) -> Floats:
+    """Coefficients on the columns of `kernel_factor`, as coefficients on those of the kernel."""
+    return solve_triangular(factor, coefficients, lower=True, trans="T", check_finite=False)
+
+
+def platt_scaling(scores: Floats, target: Floats) -> Floats:
+    """The intercept and slope that turn held-out scores into log odds (Platt 1999)."""
+    problem = Problem(with_intercept(scores[:, None]), target, logistic_loss)
+    # The slight ridge keeps the slope finite when the scores separate the classes.
+    line = problem.solve(Penalty(0.0, 0.1), np.zeros(2))
+    if line[1] >= 0:
+        return line
+    # Held-out scores of noise lean the wrong way. That is an artefact, not a signal to invert.
+    return Problem(problem.terms * [1, 0], target, logistic_loss).solve(Penalty(0.0, 0.1), 0 * line)

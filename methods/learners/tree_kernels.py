@@ -1,0 +1,128 @@
+"""Growing and walking trees. On a few hundred rows, libraries spend most of their time on set-up.
+
+Scalar loops on arrays that the caller allocates: NumPy calls are what make numba slow to compile.
+"""
+
+from numba import njit
+
+from fanfold.methods.arrays import Floats, Ints
+
+BINS = 32
+
+
+@njit(cache=True, error_model="numpy")
+def grow_tree(
+    columns: Floats,
+    ranks: Ints,
+    targets: Floats,
+    rows: Ints,
+    tried: int,
+    leaf: int,
+    seed: int,
+    order: Ints,
+    bins: Floats,
+    nodes: Ints,
+    threshold: Floats,
+    value: Floats,
+) -> int:
+    """Grows a least-squares tree on `rows`, and returns its number of nodes.
+
+    `columns` and `ranks` are features × rows. A node tries `tried` random features, and more until
+    one can be split, each cut into at most `BINS` even ranges of rank. `order` holds each feature
+    once, and `bins` is BINS × (targets + 1) of zeros. `nodes` receives the feature, the left child
+    (the right one follows it; 0 at a leaf), and the start and stop of the node's rows.
+    """
+    width = targets.shape[1]
+    nodes[0, 3] = len(rows)
+    count = 1
+    for node in range(len(nodes)):
+        if node == count:
+            break
+        start, stop = nodes[node, 2], nodes[node, 3]
+        size = stop - start
+        mixed = False
+        for i in range(start, stop):
+            for k in range(width):
+                value[node, k] += targets[rows[i], k]
+                mixed |= targets[rows[i], k] != targets[rows[start], k]
+        for k in range(width):
+            value[node, k] /= size
+        if not mixed or size < 2 * leaf:
+            continue
+
+        best, feature, cut = -1.0, 0, 0
+        for attempt in range(len(order)):
+            if attempt >= tried and best >= 0:
+                break
+            # Park and Miller's generator: passing NumPy's costs more than growing a small tree.
+            seed = seed * 48271 % 2147483647
+            other = attempt + seed % (len(order) - attempt)
+            j = order[other]
+            order[other], order[attempt] = order[attempt], j
+            low = high = ranks[j, rows[start]]
+            for i in range(start, stop):
+                rank = ranks[j, rows[i]]
+                low = rank if rank < low else low
+                high = rank if rank > high else high
+            shift = 0
+            while (high - low) >> shift >= len(bins):
+                shift += 1
+            for i in range(start, stop):
+                b = (ranks[j, rows[i]] - low) >> shift
+                bins[b, width] += 1
+                for k in range(width):
+                    bins[b, k] += targets[rows[i], k]
+            # Bin 0 is never empty, and gathers the others in turn: it is the left side of the cut.
+            for b in range(1, ((high - low) >> shift) + 1):
+                if bins[b, width] == 0:
+                    continue
+                left = bins[0, width]
+                gain = 0.0
+                for k in range(width):
+                    excess = bins[0, k] - left * value[node, k]
+                    gain += excess * excess
+                gain /= left * (size - left)
+                if gain > best and leaf <= left <= size - leaf:
+                    best, feature, cut = gain, j, low + (b << shift)
+                for k in range(width + 1):
+                    bins[0, k] += bins[b, k]
+                    bins[b, k] = 0
+            for k in range(width + 1):
+                bins[0, k] = 0
+        if best < 0:
+            continue
+
+        middle, below, above = start, -1e300, 1e300
+        for i in range(start, stop):
+            row = rows[i]
+            x = columns[feature, row]
+            if ranks[feature, row] < cut:
+                rows[i], rows[middle] = rows[middle], row
+                middle += 1
+                below = x if x > below else below
+            elif x < above:
+                above = x
+        threshold[node] = (below + above) / 2
+        nodes[node, 0], nodes[node, 1] = feature, count
+        nodes[count, 2], nodes[count, 3] = start, middle
+        nodes[count + 1, 2], nodes[count + 1, 3] = middle, stop
+        count += 2
+    return count
+
+
+# The arrays may come from a damaged file, so indices are checked and a walk only moves forward.
+@njit(cache=True, boundscheck=True)
+def add_leaves(
+    design: Floats, roots: Ints, splits: Ints, threshold: Floats, value: Floats, total: Floats
+) -> None:
+    """Adds to `total` the value of the leaf that each row reaches in each tree."""
+    for tree in range(len(roots)):
+        root = roots[tree]
+        for row in range(len(design)):
+            node = root
+            while root + splits[node, 1] > node:
+                side = 1 if design[row, splits[node, 0]] < threshold[node] else 2
+                child = root + splits[node, side]
+                node = child if child > node else node + 1
+            for k in range(value.shape[1]):
+                total[row, k] += value[node, k]
