@@ -108,9 +108,11 @@ def _auroc_interval(
     # makes the design effect that of groups whose rows all agree.
     nearly_perfect = 1 - 0.5 / (units.prod(axis=1).mean() + 1)
     observed = clustered_variance(influence, groups) + _model_variance(nearly_perfect, units)
-    expected = _model_variance(area, rows) + _model_variance(nearly_perfect, rows)
+    by_row = clustered_variance(influence, np.arange(len(groups)))
+    expected = min(float(_model_variance(area, rows)), by_row)
+    expected += float(_model_variance(nearly_perfect, rows))
     scale = critical_value(groups) ** 2 * inflation * max(observed / expected, 1)
-    candidates = np.append(np.linspace(0, 1, 100_001), area)
+    candidates = np.append(np.linspace(0, 1, 20_001), area)
     inside = candidates[(candidates - area) ** 2 <= scale * _model_variance(candidates, rows)]
     return interval(area, inside.min(), inside.max())
 
