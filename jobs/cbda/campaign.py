@@ -4,12 +4,19 @@ from importlib import import_module
 from types import ModuleType
 
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.methods.learners.options import check_learners
+from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
 from fanfold.pipeline.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
+    assert study.outcome is not None
+    try:
+        check_learners(settings.learners, len(study.outcome.classes))
+    except ValueError as error:
+        raise InputError(f"cbda.learners: {error}") from error
     return _protocol(settings).plan(study, settings)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from fanfold.jobs.cbda.paper.experiments import Experiment, listed_experiments
+from fanfold.methods.learners.options import QUICK
 from fanfold.pipeline.settings import Amendable, Table
 
 
@@ -25,6 +26,14 @@ class PaperSettings(Table):
     """Which nested model becomes the final one: the smallest within a standard error of the best,
     the last to raise accuracy by over half a percentage point, or the last to lower the squared
     error by an F test at 5%. Paper protocol."""
+    balance: bool = True
+    """Top up the smaller classes by SMOTE when they are unbalanced. Paper protocol."""
+    job_folds: Annotated[int, Field(ge=2)] = QUICK.folds
+    """Folds that weight the learners in each job. Paper protocol."""
+    job_trees: Annotated[int, Field(ge=1)] = QUICK.trees
+    """Trees of the random forest in each fold of a job. Paper protocol."""
+    job_boosting_rounds: Annotated[int, Field(ge=1)] = QUICK.rounds
+    """Rounds of xgboost in each fold of a job. Paper protocol."""
     knockoff_method: Literal["model-x", "fixed-x", "none"] = "model-x"
     """The knockoffs built in each job. Fixed-X needs over twice as many cases as features in a job;
     a job with fewer uses model-X. Paper protocol."""

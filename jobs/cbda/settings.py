@@ -1,0 +1,71 @@
+"""The `[cbda]` table: the keys that both protocols read, and each protocol's own."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fanfold.jobs.cbda.adaptive.settings import AdaptiveSettings
+from fanfold.jobs.cbda.paper.settings import PaperSettings
+from fanfold.jobs.cbda.ranges import Range
+from fanfold.methods.learners.options import (
+    DEFAULT_LEARNERS,
+    Imputation,
+    LearnerChoice,
+    Options,
+    Weighting,
+)
+from fanfold.pipeline.settings import Amendable, KindSettings
+
+
+class SharedSettings(KindSettings):
+    protocol: Literal["adaptive", "paper"] = "adaptive"
+    """`adaptive` learns from each round of subsamples and finds more. `paper` is the protocol of
+    Marino et al. (2018)."""
+    fdr: Annotated[float, Field(gt=0, lt=1), Amendable.FREELY] = 0.1
+    """Features with a q-value up to this are `selected`."""
+    jobs: Annotated[int | None, Field(ge=1), Amendable.UPWARDS] = None
+    """How many subsamples are fitted. Adaptive: for one selection, and again in each validation
+    fold; by default, enough to try every feature eight times. Paper: in each experiment that gives
+    no count of its own; by default 3,000, or enough to draw every feature about 150 times."""
+    top: Annotated[int | None, Field(ge=1), Amendable.FREELY] = None
+    """Adaptive: the most features in the final model, by default 30. Paper: how many of an
+    experiment's best jobs are mined for features, by default a tenth."""
+    feature_range: Range | None = None
+    """The least and greatest share of the features in a job. Adaptive: those tried beside the
+    leaders, by default 2 to 2.5 times the square root of their number. Paper: by default 5–15%,
+    but more of a narrow table and never over 300 features."""
+    case_range: Range | None = None
+    """The least and greatest share of the training rows that a job is fitted to. Adaptive: by
+    default 75%. Paper: by default 60–80%, but no more than 2,000 rows unless a class is rare."""
+    learners: Annotated[tuple[LearnerChoice, ...], Field(min_length=1)] = DEFAULT_LEARNERS
+    """The super learner's library, beside the mean: `logistic`, `elastic_net`, `svm`,
+    `random_forest`, `xgboost`, `knn`, `bart`, the name of a scikit-learn estimator, or a table of
+    its `name` and `parameters`."""
+    weighting: Weighting = "nnls"
+    """What the learners' convex weights minimise: squared error, or the negative log-likelihood."""
+    imputation: Imputation = "median"
+    """How the super learner fills missing values. `forest` is in the style of missForest."""
+
+    def ensemble(self, base: Options) -> Options:
+        """`base` with the user's choices for the super learner."""
+        return replace(
+            base, learners=self.learners, weighting=self.weighting, imputation=self.imputation
+        )
+
+
+class Settings(PaperSettings, AdaptiveSettings, SharedSettings):
+    """Feature mining by compressive big data analytics."""
+
+    @model_validator(mode="after")
+    def _refuse_keys_of_the_other_protocol(self) -> Self:
+        other = "paper" if self.protocol == "adaptive" else "adaptive"
+        fields = (PaperSettings if other == "paper" else AdaptiveSettings).model_fields
+        # Compared with the default, because stored settings spell out every key.
+        for key, field in fields.items():
+            if getattr(self, key) != field.default:
+                raise ValueError(
+                    f"cbda.{key} has no effect in the {self.protocol} protocol. "
+                    f'Remove it, or set protocol = "{other}"'
+                )
+        return self
