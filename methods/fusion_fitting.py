@@ -1,0 +1,61 @@
+"""Fitting a `FusionModel` to fusions whose results are known."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.fusion_model import AT_ONCE, CUBIC, NEAR, FusionModel, Terms
+
+FOR_THE_MEAN = 30_000
+"""Fusions enough for the AUROC. The odds learn only from those near the boundary, and need all."""
+THINNING = 8
+"""One in so many of the clear gains and losses stands for the rest."""
+
+
+def fit_fusion_model(
+    auroc_a: Floats, auroc_b: Floats, correlation: Floats, fused: Floats
+) -> FusionModel:
+    inputs = np.array([auroc_a, auroc_b, correlation], dtype=np.float64)
+    model = _fit_mean(Terms.of(*inputs[:, :FOR_THE_MEAN]), fused[:FOR_THE_MEAN])
+    pieces = np.array_split(inputs, 1 + len(fused) // AT_ONCE, axis=1)
+    margin = np.concatenate([model.margin(Terms.of(*piece)) for piece in pieces])
+    gained = fused > np.maximum(auroc_a, auroc_b)
+    clear = (np.abs(margin) > NEAR / 2) & (gained == (margin > 0))
+    kept = ~clear | (np.arange(len(fused)) % THINNING == 0)
+    basis = Terms.of(*inputs[:, kept]).odds_basis(margin[kept])
+    weights = np.where(clear[kept], THINNING, 1.0)
+    return replace(model, log_odds=_fit_odds(basis, gained[kept], weights))
+
+
+def _fit_mean(terms: Terms, fused: Floats) -> FusionModel:
+    """Least squares, each round weighted by the last one's errors, which span a hundredfold."""
+    error = np.full(len(fused), 0.005)
+    for _ in range(2):
+        # A penalty of 100 is a prior that no term corrects the formula by much over a tenth.
+        correction = _ridge(
+            terms.basis * (terms.formula / error), (fused - 0.5 - terms.formula) / error, 100.0
+        )
+        misses = np.abs(fused - terms.auroc(correction))
+        log_error = _ridge(terms.basis[:CUBIC], np.log(misses + 1e-4), 0.1)
+        error = terms.error(log_error)
+    return FusionModel(correction, log_error, np.empty(0))
+
+
+def _ridge(basis: Floats, target: Floats, penalty: float) -> Floats:
+    return np.linalg.solve(basis @ basis.T + penalty * np.eye(len(basis)), basis @ target)
+
+
+def _fit_odds(basis: Floats, gained: Mask, weights: Floats) -> Floats:
+    """Logistic regression with a unit normal prior, by Newton's method."""
+    coefficients = np.zeros(len(basis))
+    for _ in range(30):
+        probability = expit(coefficients @ basis)
+        scaled = basis * np.sqrt(weights * probability * (1 - probability))
+        gradient = basis @ (weights * (gained - probability)) - coefficients
+        step = np.linalg.solve(scaled @ scaled.T + np.eye(len(basis)), gradient)
+        coefficients += step
+        if step @ gradient < 0.1:
+            break
+    return coefficients

@@ -1,0 +1,127 @@
+"""A fusion's AUROC and its chance of a gain, from two AUROCs and a within-class correlation.
+
+A formula gives most of the answer. Polynomials fitted to simulated fusions give its correction,
+the size of its error, and the odds of a gain where the predicted change is near that size.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from fanfold.methods.arrays import Floats
+
+DEGREES = sorted((term for term in product(range(6), repeat=3) if sum(term) <= 5), key=sum)
+QUADRATIC, CUBIC = 10, 20
+"""How many of the first `DEGREES` make up a polynomial of that order."""
+NEAR = 8.0
+"""The margin, in typical errors, beyond which a gain or a loss is all but certain."""
+AT_ONCE = 4096
+
+
+class Prediction(NamedTuple):
+    predicted_auroc: Floats
+    gain_probability: Floats
+    """That the fusion's AUROC exceeds that of the better system."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the model makes of its three inputs before any coefficient is used."""
+
+    best: Floats
+    formula: Floats
+    basis: Floats
+    """Legendre polynomials × fusions."""
+
+    @classmethod
+    def of(cls, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> "Terms":
+        a, b = auroc_a - 0.5, auroc_b - 0.5
+        # Reversing both systems reverses their fusion, so one half of the plane serves for both.
+        side = np.where(a + b < 0, -1, 1)
+        stronger, weaker = np.maximum(side * a, side * b), np.minimum(side * a, side * b)
+        # The arcs stretch the ends of each range, where the boundary bends most.
+        coordinates = (
+            2 * np.maximum(weaker, 0) / np.maximum(stronger, 1e-3) - 1,
+            4 / np.pi * np.arcsin(2 * stronger) - 1,
+            2 / np.pi * np.arccos(correlation) - 1,
+        )
+        x, y, z = (legvander(coordinate, 5).T for coordinate in coordinates)
+        basis = np.empty((len(DEGREES), len(a)))
+        for row, (i, j, k) in zip(basis, DEGREES, strict=True):
+            np.multiply(x[i] * y[j], z[k], out=row)
+        return cls(np.maximum(auroc_a, auroc_b), _fused_by_moments(a, b, correlation), basis)
+
+    def auroc(self, correction: Floats) -> Floats:
+        return 0.5 + self.formula * (1 + correction @ self.basis)
+
+    def error(self, log_error: Floats) -> Floats:
+        return np.exp(log_error @ self.basis[:CUBIC])
+
+    def odds_basis(self, margin: Floats) -> Floats:
+        """Far from the boundary the polynomials fade, so that they cannot overturn a clear call."""
+        slope = np.arcsinh(2 * margin / NEAR)
+        faded = self.basis / (1 + (margin / NEAR) ** 2)
+        return np.vstack([slope, np.tanh(margin / 2), faded, slope * faded[:QUADRATIC]])
+
+
+@dataclass(frozen=True)
+class FusionModel:
+    correction: Floats
+    log_error: Floats
+    log_odds: Floats
+
+    def predict(self, auroc_a: ArrayLike, auroc_b: ArrayLike, correlation: ArrayLike) -> Prediction:
+        """The arguments broadcast. Where one is NaN, so is the answer."""
+        inputs = np.array(np.broadcast_arrays(auroc_a, auroc_b, correlation), dtype=np.float64)
+        flat = inputs.reshape(3, -1)
+        answers = np.empty((2, flat.shape[1]))
+        for start in range(0, flat.shape[1], AT_ONCE):
+            answers[:, start : start + AT_ONCE] = self._predict(*flat[:, start : start + AT_ONCE])
+        return Prediction(*answers.reshape(2, *inputs.shape[1:]))
+
+    def partner_auroc(self, auroc: ArrayLike, correlation: ArrayLike, probability: float) -> Floats:
+        """The least AUROC, from 0.5 to `auroc`, at which a partner helps with this probability.
+
+        NaN where not even an equally good partner does.
+        """
+        best, correlation = np.broadcast_arrays(np.asarray(auroc, dtype=np.float64), correlation)
+
+        def helps(partner: Floats) -> Floats:
+            return self.predict(best, partner, correlation).gain_probability >= probability
+
+        low, high = np.full(best.shape, 0.5), best
+        for _ in range(14):
+            middle = (low + high) / 2
+            enough = helps(middle)
+            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        return np.where(helps(best), np.where(low == 0.5, low, high), np.nan)
+
+    def margin(self, terms: Terms) -> Floats:
+        """The predicted change of AUROC, in typical errors."""
+        return (terms.auroc(self.correction) - terms.best) / terms.error(self.log_error)
+
+    def _predict(self, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> Prediction:
+        terms = Terms.of(auroc_a, auroc_b, correlation)
+        probability = expit(self.log_odds @ terms.odds_basis(self.margin(terms)))
+        copies = (correlation == 1) & (auroc_a == auroc_b)
+        return Prediction(
+            np.where(copies, terms.best, np.clip(terms.auroc(self.correction), 0, 1)),
+            probability * ~(copies | (terms.best == 1)),
+        )
+
+
+def _fused_by_moments(a: Floats, b: Floats, correlation: Floats) -> Floats:
+    """The fused AUROC − ½, from the systems' own, if the fused ranks had the shape of theirs.
+
+    With ranks scaled to 0–1, the class means differ by exactly d = AUROC − ½, which leaves
+    1/12 − d²/4 as the variance within equal classes. Means and covariances add.
+    """
+    variance_a, variance_b = 1 / 12 - a * a / 4, 1 / 12 - b * b / 4
+    within = variance_a + variance_b + 2 * correlation * np.sqrt(variance_a * variance_b)
+    total = np.maximum(within + (a + b) ** 2 / 4, 1e-12)
+    return np.clip((a + b) / np.sqrt(12 * total), -0.5, 0.5)
