@@ -71,7 +71,7 @@ def _find_categories(frame: pd.DataFrame) -> dict[int, pd.Index]:
         known = frame.iloc[:, position].dropna().infer_objects()
         if known.dtype.kind in "mM":
             raise ValueError(
-                f'Column "{known.name}" holds dates or durations. Turn it into a number, or drop it.'
+                f'Column "{known.name}" holds dates or durations. Make it a number, or drop it.'
             )
         if len(known) and not pd.api.types.is_numeric_dtype(known):
             categories[position] = pd.Index(sorted(known.unique(), key=str), dtype=object)

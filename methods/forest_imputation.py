@@ -34,7 +34,7 @@ class Refill:
 def fit_refills(
     design: Floats, missing: Mask, source: Ints, generator: np.random.Generator
 ) -> tuple[Refill, ...]:
-    """The steps that refine the gaps of `design` (in place), to be replayed in order on new rows."""
+    """Refines the gaps of `design` in place, and returns the steps to replay on new rows."""
     gaps = missing.sum(axis=0)
     features = [f for f in np.argsort(gaps, kind="stable") if 0 < gaps[f] < len(design) - 1]
     if len(np.unique(source)) < 2:

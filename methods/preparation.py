@@ -14,7 +14,7 @@ from fanfold.methods.learners.trees import TreeSum
 
 # A feature's rarer categories go without, so that a column of postcodes cannot exhaust memory.
 _MOST_DUMMIES = 100
-# Dummies share the spread of an even split. Their own would blow a rare category up into an outlier.
+# Dummies share the spread of an even split. Their own would make a rare category an outlier.
 _DUMMY_SPREAD = 0.5
 
 

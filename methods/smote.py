@@ -1,9 +1,13 @@
-"""SMOTE (Chawla, Bowyer, Hall and Kegelmeyer 2002): new rows between neighbours of a small class."""
+"""SMOTE (Chawla, Bowyer, Hall and Kegelmeyer 2002): new rows between a small class's rows."""
 
 import numpy as np
+from scipy.special import expit
 
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.convex import trimmed_log
 from fanfold.methods.distances import nearest
+from fanfold.methods.learners.penalised import platt_scaling
+from fanfold.methods.learners.task import as_probabilities, as_targets, expected_targets
 
 _NEIGHBOURS = 5
 _MOST_CANDIDATES = 2_000
@@ -41,3 +45,21 @@ def _partners(rows: Floats, chosen: Ints, generator: np.random.Generator) -> Int
     itself_last = np.argsort(near == np.arange(len(rows))[:, None], axis=1, kind="stable")
     picks = itself_last[chosen, generator.integers(max(count - 1, 1), size=len(chosen))]
     return near[chosen, picks]
+
+
+def fit_recalibration(out_of_fold: Floats, outcome: Ints) -> Floats:
+    """Targets × (intercept, slope): takes a learner trained on balanced rows back to real risks.
+
+    Shifting by the known change of prevalence would overcorrect a forest, which SMOTE moves less.
+    """
+    targets = as_targets(outcome, out_of_fold.shape[1])
+    return np.array(list(map(platt_scaling, _log_odds(out_of_fold).T, targets.T)))
+
+
+def recalibrated(probabilities: Floats, lines: Floats) -> Floats:
+    return as_probabilities(expit(lines[:, 0] + lines[:, 1] * _log_odds(probabilities)))
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    expected = expected_targets(probabilities)
+    return trimmed_log(expected) - trimmed_log(1 - expected)

@@ -5,25 +5,18 @@ Imputation, scaling and SMOTE are redone inside each fold, on its training rows 
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.convex import (
-    least_squares_weights,
-    log_likelihood_weights,
-    pool_log_odds,
-    trimmed_log,
-)
+from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.convex import least_squares_weights, log_likelihood_weights, pool_log_odds
 from fanfold.methods.learners.fitting import LEARNER_TYPES, Learner, fit_learner
 from fanfold.methods.learners.options import Options
-from fanfold.methods.learners.penalised import platt_scaling
-from fanfold.methods.learners.task import as_probabilities, as_targets, expected_targets
 from fanfold.methods.preparation import PREPARATION_TYPES, Preparation, fit_preparation
 from fanfold.methods.resampling import assign_folds
-from fanfold.methods.smote import shortfalls, smote
+from fanfold.methods.smote import fit_recalibration, recalibrated, shortfalls, smote
 from fanfold.methods.state import from_state, to_state
 
 Mapper = Callable[[Callable[[int], Any], Sequence[int]], Iterable[Any]]
@@ -33,7 +26,7 @@ _NO_FOLD = -1
 
 @dataclass(frozen=True)
 class Library:
-    """The learners as fitted to one set of rows; None for one that failed."""
+    """The learners as fitted to one set of rows; None for one that failed or has no weight."""
 
     preparation: Preparation
     learners: tuple[Learner | None, ...]
@@ -63,26 +56,23 @@ class SuperLearner:
 
     def predict(self, values: Floats) -> Floats:
         used = self.weights > 0
-        each = self._predict(values, used)[used]
+        each = self.predict_each(values)[used]
         if self.pools_log_odds:
             return pool_log_odds(each, self.weights[used])
         mixed = np.tensordot(self.weights[used], each, 1)
         return np.minimum(mixed, 1) if self.classes else mixed
 
     def predict_each(self, values: Floats) -> Floats:
-        """Learners × rows × columns, NaN for a dropped learner."""
-        return self._predict(values, np.array([not error for error in self.errors]))
-
-    def _predict(self, values: Floats, wanted: Mask) -> Floats:
+        """Learners × rows × columns, NaN for a learner with no weight."""
         each = np.zeros((len(self.names), len(values), max(self.classes, 1)))
-        each[~wanted] = np.nan
+        each[self.weights == 0] = np.nan
         for library in self.libraries:
             design = library.preparation.apply(values)
             for index, learner in enumerate(library.learners):
-                if learner and wanted[index]:
+                if learner and self.weights[index]:
                     predictions = learner.predict(design)
                     if self.recalibration is not None:
-                        predictions = _recalibrated(predictions, self.recalibration[index])
+                        predictions = recalibrated(predictions, self.recalibration[index])
                     each[index] += predictions / len(self.libraries)
         return each
 
@@ -94,12 +84,12 @@ class SuperLearner:
         return from_state(state, (cls, Library, *PREPARATION_TYPES, *LEARNER_TYPES))
 
 
-@dataclass(frozen=True)
-class _FoldResult:
-    library: Library | None
-    """None if it will never predict again."""
-    predictions: Floats
-    errors: list[str]
+class _Fits(NamedTuple):
+    held_out: Floats
+    """Learners × rows × columns."""
+    errors: dict[int, str]
+    libraries: tuple[Library, ...]
+    """Only those that will predict again."""
 
 
 @dataclass(frozen=True)
@@ -119,31 +109,58 @@ class _Training:
         possible = self.options.balance and self.classes and self.folds.any()
         return bool(possible and shortfalls(self.outcome).any())
 
-    def fit_without(self, fold: int) -> _FoldResult:
-        held_out = self.folds == fold
-        preparation, design, rows = self._prepare(np.flatnonzero(~held_out), fold)
-        unseen = preparation.apply(self.values[held_out])
+    @property
+    def pools_log_odds(self) -> bool:
+        return self.options.weighting == "log_likelihood" and self.classes > 0
+
+    def cross_validate(self, mapper: Mapper) -> _Fits:
+        learners = range(len(self.options.library))
+        folds = list(range(self.folds.max() + 1)) if self.folds.any() else []
+        results: list[_Fits] = list(mapper(partial(self.fit_without, learners=learners), folds))
+        held_out = np.full((len(learners), len(self.folds), max(self.classes, 1)), np.nan)
+        for fold, result in enumerate(results):
+            held_out[:, self.folds == fold] = result.held_out
+        errors = {index: error for result in results for index, error in result.errors.items()}
+        return _Fits(held_out, errors, tuple(x for result in results for x in result.libraries))
+
+    def fit_without(self, fold: int, learners: Sequence[int]) -> _Fits:
+        preparation, design, rows = self._prepare(np.flatnonzero(self.folds != fold), fold)
+        unseen = preparation.apply(self.values[self.folds == fold])
         data = design, self.outcome[rows], self.classes, self.groups[rows]
         choices = self.options.library
-        predictions = np.full((len(choices), len(unseen), max(self.classes, 1)), np.nan)
-        learners: list[Learner | None] = [None] * len(choices)
-        errors = [""] * len(choices)
-        for index, choice in enumerate(choices):
+        held_out = np.full((len(choices), len(unseen), max(self.classes, 1)), np.nan)
+        fitted: list[Learner | None] = [None] * len(choices)
+        errors = {}
+        for index in learners:
+            generator = self._generator(fold, index + 1)
             try:
-                learner = fit_learner(choice, *data, self._generator(fold, index + 1), self.options)
+                learner = fit_learner(choices[index], *data, generator, self.options)
                 # The last fit holds out no row, but must be seen to predict like the others.
-                made = learner.predict(unseen if len(unseen) else design[:1])
-                if not np.isfinite(made).all():
+                predictions = learner.predict(unseen if len(unseen) else design[:1])
+                if not np.isfinite(predictions).all():
                     raise ValueError("its predictions are not finite")
-                learners[index], predictions[index] = learner, made
+                fitted[index], held_out[index] = learner, predictions
             except (MemoryError, ImportError):
                 # Faults of the machine. Dropping the learner would make results depend on it.
                 raise
             except Exception as error:
                 errors[index] = f"{type(error).__name__}: {error}"
         kept = fold == _NO_FOLD or not self.options.refit
-        library = Library(preparation, tuple(learners)) if kept else None
-        return _FoldResult(library, predictions, errors)
+        return _Fits(held_out, errors, (Library(preparation, tuple(fitted)),) if kept else ())
+
+    def weigh(self, out_of_fold: Floats, errors: Mapping[int, str]) -> Floats:
+        if 0 in errors:
+            raise ValueError(f"Not even the mean of the outcome could be fitted. {errors[0]}")
+        working = [index for index in range(len(out_of_fold)) if index not in errors]
+        weights = np.zeros(len(out_of_fold))
+        if not self.folds.any():
+            weights[working] = 1 / len(working)
+        elif self.pools_log_odds:
+            weights[working] = log_likelihood_weights(out_of_fold[working], self.outcome)
+        else:
+            target = np.eye(self.classes)[self.outcome] if self.classes else self.outcome[:, None]
+            weights[working] = least_squares_weights(out_of_fold[working], target)
+        return weights
 
     def _prepare(self, rows: Ints, fold: int) -> tuple[Preparation, Floats, Ints]:
         """The preparation, the design to train on, and the input row behind each of its rows."""
@@ -180,57 +197,32 @@ def fit_super_learner(
     folds = assign_folds(outcome, classes, groups, options.folds, generator)
     seed = int(generator.integers(2**63))
     training = _Training(values, levels, outcome, classes, groups, folds, options, seed)
-    held_out = list(range(folds.max() + 1)) if folds.any() else []
-    fits = [*held_out, _NO_FOLD] if options.refit or not held_out else held_out
-    results: list[_FoldResult] = list(mapper(training.fit_without, fits))
-
-    by_learner = zip(*(result.errors for result in results), strict=True)
-    errors = tuple(next(filter(None, messages), "") for messages in by_learner)
-    working = np.array([not error for error in errors])
-    if errors[0]:
-        raise ValueError(f"Not even the mean of the outcome could be fitted. {errors[0]}")
-    out_of_fold = np.full((len(errors), len(outcome), max(classes, 1)), np.nan)
-    for fold, result in zip(fits, results, strict=True):
-        out_of_fold[:, folds == fold] = result.predictions
-    out_of_fold[~working] = np.nan
+    out_of_fold, errors, libraries = training.cross_validate(mapper)
 
     recalibration = None
     if training.balances:
-        recalibration = np.zeros((len(errors), classes if classes > 2 else 1, 2))
-        for index in np.flatnonzero(working):
-            recalibration[index] = _fit_recalibration(out_of_fold[index], outcome)
-            out_of_fold[index] = _recalibrated(out_of_fold[index], recalibration[index])
+        recalibration = np.zeros((len(out_of_fold), classes if classes > 2 else 1, 2))
+        for index in set(range(len(out_of_fold))) - set(errors):
+            recalibration[index] = fit_recalibration(out_of_fold[index], outcome)
+            out_of_fold[index] = recalibrated(out_of_fold[index], recalibration[index])
 
-    pools = options.weighting == "log_likelihood" and classes > 0
-    weights = working / working.sum()
-    if held_out:
-        weights[working] = _weigh(out_of_fold[working], outcome, classes, pools)
-    libraries = tuple(result.library for result in results if result.library)
+    weights = training.weigh(out_of_fold, errors)
+    while not libraries:
+        last = partial(training.fit_without, learners=np.flatnonzero(weights).tolist())
+        [result] = mapper(last, [_NO_FOLD])
+        if result.errors:
+            errors |= result.errors
+            weights = training.weigh(out_of_fold, errors)
+        else:
+            libraries = result.libraries
+    out_of_fold[list(errors)] = np.nan
     return SuperLearner(
-        options.names, weights, errors, classes, pools, libraries, recalibration, out_of_fold
+        names=options.names,
+        weights=weights,
+        errors=tuple(errors.get(index, "") for index in range(len(weights))),
+        classes=classes,
+        pools_log_odds=training.pools_log_odds,
+        libraries=libraries,
+        recalibration=recalibration,
+        out_of_fold=out_of_fold,
     )
-
-
-def _weigh(out_of_fold: Floats, outcome: Numbers, classes: int, pools_log_odds: bool) -> Floats:
-    if pools_log_odds:
-        return log_likelihood_weights(out_of_fold, outcome)
-    target = np.eye(classes)[outcome] if classes else outcome[:, None]
-    return least_squares_weights(out_of_fold, target)
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    expected = expected_targets(probabilities)
-    return trimmed_log(expected) - trimmed_log(1 - expected)
-
-
-def _fit_recalibration(out_of_fold: Floats, outcome: Ints) -> Floats:
-    """Brings a learner trained on balanced rows back to the real rows' risks.
-
-    Shifting by the known change of prevalence would overcorrect a forest, which SMOTE moves less.
-    """
-    targets = as_targets(outcome, out_of_fold.shape[1])
-    return np.array(list(map(platt_scaling, _log_odds(out_of_fold).T, targets.T)))
-
-
-def _recalibrated(probabilities: Floats, lines: Floats) -> Floats:
-    return as_probabilities(expit(lines[:, 0] + lines[:, 1] * _log_odds(probabilities)))

@@ -48,10 +48,10 @@ def fit_mean(task: Task) -> Constant:
 def fit_ridge(task: Task) -> Linear:
     design = task.design
     rows, columns = design.shape
-    # A ridge solution lies in the span of the rows, so a wide table costs no more than a square one.
+    # A ridge solution lies in the span of the rows, so a wide table costs what a square one does.
     factor = kernel_factor(design @ design.T) if columns > rows else None
     terms = with_intercept(design if factor is None else factor)
-    penalties = [Penalty(0.0, l2) for l2 in columns * np.geomspace(100, 1e-4, 13)]
+    penalties = [Penalty(0.0, l2) for l2 in columns * 30 / 4.0 ** np.arange(11)]
     fitted = np.column_stack(
         [problem.tune(penalties, task.groups, 2)[0] for problem in _problems(terms, task)]
     )

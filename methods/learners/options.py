@@ -58,7 +58,7 @@ def is_built_in(choice: Any) -> bool:
 
 
 def as_estimator(choice: Any) -> Any:
-    """What a choice that is not built in stands for: a `NamedEstimator`, or an instance as given."""
+    """A choice that is not built in, as a `NamedEstimator` or as the instance that it is."""
     if isinstance(choice, str):
         return NamedEstimator(name=choice)
     return NamedEstimator(**choice) if isinstance(choice, dict) else choice
@@ -140,5 +140,5 @@ class Options:
         return tuple(names)
 
 
-QUICK = Options(folds=3, refit=False, trees=50, rounds=25)
+QUICK = Options(folds=3, trees=40, rounds=20)
 """For campaigns that fit thousands of ensembles."""

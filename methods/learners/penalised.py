@@ -69,7 +69,7 @@ class Problem:
         value, residual, curvature = self.loss(self.terms @ point, self.target)
         value += penalty.of(point)
         for _ in range(50):
-            step = self._step(point, residual, curvature, penalty, tolerance * value)
+            step = self._step(point, residual, curvature, penalty, value * tolerance**2)
             for _ in range(30):
                 reached, residual, curvature = self.loss(self.terms @ (point + step), self.target)
                 reached += penalty.of(point + step)
@@ -129,8 +129,8 @@ class Problem:
         point = np.zeros(self.terms.shape[1])
         best, least, waited = (point, np.zeros(len(groups))), np.inf, 0
         for penalty in penalties:
-            # Newton's method converges so fast that a step this small leaves almost nothing.
-            point = self.solve(penalty, point, tolerance=3e-3)
+            # Newton's method converges quadratically: a step this small leaves almost nothing.
+            point = self.solve(penalty, point, tolerance=0.03)
             scores = self.held_out_scores(point, penalty, groups)
             risk, _, _ = self.loss(scores, self.target)
             waited = 0 if risk < least * (1 - 1e-5) else waited + 1
