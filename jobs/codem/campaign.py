@@ -1,0 +1,102 @@
+"""The Cause of Death Ensemble model (Foreman et al. 2012, as Bannick et al. 2020 describe it)."""
+
+import numpy as np
+
+from fanfold.jobs.codem import stages
+from fanfold.jobs.codem.components import Fitting, Library, Selection, Smoothing, Split
+from fanfold.jobs.codem.draws import Drawing
+from fanfold.jobs.codem.estimates import fold_draws
+from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.predictions import Predictions, gather
+from fanfold.jobs.codem.ranking import share_draws
+from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.report import findings
+from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.settings import DRAWS_PER_JOB, Settings
+from fanfold.jobs.codem.tables import Ensemble
+from fanfold.jobs.codem.validation import TEST_SHARE, draw_splits, final_test, rank_components
+from fanfold.jobs.named_columns import named_table
+from fanfold.methods.covariate_sets import CovariateSet, select_covariate_sets
+from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.stage import Results, Run
+from fanfold.pipeline.study import Study
+
+
+def plan(study: Study, settings: Settings) -> Plan:
+    panel = read_panel(study, settings)
+    responses = len(_responses(settings))
+    selections = responses if settings.covariates else 0
+    fits = (responses + bool(settings.all_deaths)) * (settings.knockouts + 2)
+    draws = settings.draws // DRAWS_PER_JOB
+    sets = min(2 ** len(settings.covariates), settings.covariate_sets + 1)
+    predicted = study.rows * (1 + TEST_SHARE * (settings.knockouts + 1))
+    return Plan(
+        settings,
+        jobs=selections + fits + draws,
+        seconds=(selections + fits) * stages.fit_seconds(panel, sets)
+        + draws * stages.draw_seconds(panel),
+        disk=int(
+            5 * study.rows * settings.draws + 4 * predicted * responses * len(Smoothing) * sets
+        ),
+        memory=stages.job_bytes(panel),
+        reduce_seconds=2 + 7e-8 * study.rows * settings.draws,
+    )
+
+
+def analyse(study: Study, settings: Settings, run: Run) -> Findings:
+    panel = read_panel(study, settings)
+    splits = draw_splits(panel, settings.knockouts, run.generator("knock-outs"))
+    library = _choose_covariates(panel.hiding(splits[-1].hidden), settings, run)
+    everything = np.ones(study.rows, dtype=bool)
+    validation, final = run(
+        stages.fitting_stage("knock-outs", Fitting(panel, library, splits), for_draws=False),
+        stages.fitting_stage(
+            "components", Fitting(panel, library, [Split(~everything, everything)]), for_draws=True
+        ),
+    )
+    *firsts, second = _predictions(library, validation, [each.predicted.sum() for each in splits])
+    ranking = rank_components(panel, splits[:-1], firsts)
+    test = final_test(panel, splits[-1], second, ranking, run.generator("test 2"))
+
+    shares = share_draws(ranking.weights, settings.draws)
+    [predictions] = _predictions(library, final, [study.rows])
+    fitted = {name: final[name] for name in ("precision", "kernel_variances", "slope")}
+    component = np.repeat(np.arange(len(shares)), shares)
+    [draws] = run(stages.draws_stage(Drawing(panel, library, predictions, fitted, component)))
+    estimates, totals = fold_draws(named_table(study), panel, settings, draws)
+    return findings(Ensemble(panel, settings, library, ranking, test, shares, estimates, totals))
+
+
+def _responses(settings: Settings) -> list[Response]:
+    return [Response.LOG_RATE, Response.COUNTS] + [Response.CAUSE_FRACTION] * bool(
+        settings.all_deaths
+    )
+
+
+def _choose_covariates(panel: Panel, settings: Settings, run: Run) -> Library:
+    names, responses = sorted(settings.covariates), _responses(settings)
+    sets: dict[Response, list[CovariateSet]] = {response: [()] for response in responses}
+    if names:
+        [equations] = run(stages.selection_stage(Selection(panel, responses), names))
+        levels = np.array([settings.covariates[name].level for name in names])
+        signs = np.array([settings.covariates[name].sign for name in names])
+        for response, information, evidence in zip(
+            responses, equations["information"], equations["evidence"], strict=True
+        ):
+            sets[response] += select_covariate_sets(
+                information, evidence, levels, signs, settings.covariate_sets
+            )
+    if settings.all_deaths:
+        sets[Response.ALL_CAUSES] = [tuple(range(len(names)))]
+    return Library(sets)
+
+
+def _predictions(library: Library, results: Results, rows: list[int]) -> list[Predictions]:
+    """For each split of a stage, given how many rows each predicts."""
+    outputs = {
+        name: np.split(results[name], len(rows)) for name in ("log_values", "variance", "noise")
+    }
+    return [
+        gather(library, {name: parts[split] for name, parts in outputs.items()}, count)
+        for split, count in enumerate(rows)
+    ]

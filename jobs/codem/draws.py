@@ -1,0 +1,54 @@
+"""The jobs that draw rates and deaths, jointly over all rows, from the weighted components."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanfold.jobs.codem.components import Library
+from fanfold.jobs.codem.fitting import condition, process_design
+from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.predictions import Predictions, drawn_deaths, drawn_rates
+from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.settings import DRAWS_PER_JOB
+from fanfold.methods.arrays import Floats, Ints, Numbers
+
+
+@dataclass(frozen=True)
+class Drawing:
+    panel: Panel
+    library: Library
+    predictions: Predictions
+    fitted: Mapping[str, Floats]
+    """Each response's `precision`, `kernel_variances` and `slope`."""
+    component: Ints
+    """Of each draw, in order, so that a job seldom needs more than one response."""
+
+
+def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) -> dict[str, Numbers]:
+    component = inputs.component[job * DRAWS_PER_JOB : (job + 1) * DRAWS_PER_JOB]
+    predictions, population = inputs.predictions, inputs.panel.population
+    rates, deaths = np.zeros((2, len(population), DRAWS_PER_JOB), dtype=np.float32)
+    for position in np.unique(predictions.response[component]):
+        own = predictions.response[component] == position
+        response = inputs.library.responses[position]
+        deviations = _deviations(inputs, response, int(own.sum()), generator)
+        if response is Response.CAUSE_FRACTION:
+            deviations += _deviations(inputs, Response.ALL_CAUSES, int(own.sum()), generator)
+        expected = predictions.rates[component[own]].T
+        drawn = drawn_rates(expected, predictions.variance[position, :, None], deviations)
+        noise = predictions.noise[position, :, None]
+        rates[:, own], deaths[:, own] = drawn, drawn_deaths(drawn, population, noise, generator)
+    return {"rate": rates, "deaths": deaths, "component": component}
+
+
+def _deviations(
+    inputs: Drawing, response: Response, count: int, generator: np.random.Generator
+) -> Floats:
+    """Rows × draws, on the log scale."""
+    panel, position = inputs.panel, inputs.library.responses.index(response)
+    fitted = {name: values[position] for name, values in inputs.fitted.items()}
+    design = process_design(panel, inputs.library.covariates(response))
+    process = condition(panel, design, fitted["kernel_variances"], fitted["precision"])
+    deviations = process.deviations(design, count, generator).reshape(panel.cells, count)
+    return (deviations[panel.cell] * fitted["slope"][:, None]).astype(np.float32)

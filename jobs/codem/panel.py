@@ -1,0 +1,91 @@
+"""The table as the models see it: series (location × sex × age) by years."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.hierarchy import Parents
+
+
+@dataclass(frozen=True)
+class Panel:
+    parents: Parents
+    """The tiers of locations."""
+    sexes: int
+    ages: int
+    years: Floats
+    location: Ints
+    """Of each series."""
+    stratum: Ints
+    """Of each series: sex × `ages` + age."""
+    covariates: Floats
+    """Series × years × covariates, standardised."""
+    cell: Ints
+    """Of each row of the table: series × years + year. Several sources may share one."""
+    deaths: Floats
+    """Of each row; NaN where none were recorded."""
+    population: Floats
+    all_deaths: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.location), len(self.years)
+
+    @property
+    def cells(self) -> int:
+        return len(self.location) * len(self.years)
+
+    @property
+    def strata(self) -> int:
+        return self.sexes * self.ages
+
+    @property
+    def locations(self) -> int:
+        return len(self.parents[-1])
+
+    @property
+    def series(self) -> Ints:
+        """Of each row."""
+        return self.cell // len(self.years)
+
+    @property
+    def year(self) -> Ints:
+        """Of each row, as a position in `years`."""
+        return self.cell % len(self.years)
+
+    @property
+    def observed(self) -> Mask:
+        """The rows that say something about the rate."""
+        return ~np.isnan(self.deaths) & (self.population > 0)
+
+    @property
+    def grid_index(self) -> tuple[Ints, Ints, Ints]:
+        """Each row's place in an array of locations × strata × years."""
+        return self.location[self.series], self.stratum[self.series], self.year
+
+    def hiding(self, rows: Mask) -> "Panel":
+        """The panel with these rows made to look like its real gaps."""
+        # All-cause deaths stay only if the real gaps have them too: otherwise the cause-fraction
+        # components would be ranked and tested with help that they will not have.
+        in_gaps = self.all_deaths[np.isnan(self.deaths)]
+        known_in_gaps = len(in_gaps) > 0 and not np.isnan(in_gaps).any()
+        return replace(
+            self,
+            deaths=np.where(rows, np.nan, self.deaths),
+            all_deaths=np.where(rows & (not known_in_gaps), np.nan, self.all_deaths),
+        )
+
+    def only_series(self, kept: Ints) -> "Panel":
+        """`kept` is sorted."""
+        rows = np.isin(self.series, kept)
+        return replace(
+            self,
+            location=self.location[kept],
+            stratum=self.stratum[kept],
+            covariates=self.covariates[kept],
+            cell=np.searchsorted(kept, self.series[rows]) * len(self.years) + self.year[rows],
+            deaths=self.deaths[rows],
+            population=self.population[rows],
+            all_deaths=self.all_deaths[rows],
+        )

@@ -1,0 +1,179 @@
+"""What a CODEm campaign tells its reader."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.codem import plots
+from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.tables import Ensemble, component_table, covariate_table, psi_table
+from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+
+LOWEST_COVERAGE = 0.9
+
+
+def findings(ensemble: Ensemble) -> Findings:
+    components, covariates = component_table(ensemble), covariate_table(ensemble)
+    summary = _summary(ensemble)
+    shown = [ensemble.settings.year, "expected_deaths", "rate", "rate_low", "rate_high"]
+    return Findings(
+        answer=_answer(ensemble),
+        sections=[
+            _estimates_section(ensemble),
+            _test_section(ensemble, summary["test_2"]),
+            _ensemble_section(ensemble, components, covariates),
+        ],
+        methods=_methods(ensemble),
+        tables={
+            "estimates": ensemble.estimates,
+            "totals": ensemble.totals,
+            "components": components,
+            "covariates": covariates,
+            "psi": psi_table(ensemble),
+        },
+        summary=summary,
+        preview=ensemble.overall[shown].tail(5),
+    )
+
+
+def _summary(ensemble: Ensemble) -> dict[str, Any]:
+    ranking, test = ensemble.ranking, ensemble.test
+    names = ("rmse", "trend", "deviance")
+    mixed = (*test.by_psi[ranking.choice].tolist(), test.deviance)
+    best = (*test.errors[ranking.best].tolist(), test.best_deviance)
+    return {
+        "components": len(ranking.ranks),
+        "psi": ranking.psi,
+        "draws": ensemble.settings.draws,
+        "test_2": {
+            "rows": len(test.deaths),
+            "coverage": float(test.covered.mean()),
+            "ensemble": dict(zip(names, mixed, strict=True)),
+            "best_component": dict(zip(names, best, strict=True)),
+        },
+    }
+
+
+def _answer(ensemble: Ensemble) -> str:
+    last = ensemble.overall.query("not extrapolated").iloc[-1]
+    deaths, low, high = (last[f"expected_deaths{end}"] for end in ("", "_low", "_high"))
+    coverage = ensemble.test.covered.mean()
+    return (
+        f"In {last[ensemble.settings.year]:g} there were an estimated {deaths:,.0f} deaths "
+        f"(95% interval {low:,.0f} to {high:,.0f}) in all the places and ages of the table, or "
+        f"{plots.PER * last['rate']:,.4g} per 100,000. When data were hidden from the model, its "
+        f"95% intervals held {coverage:.0%} of the hidden counts"
+        + (": take them as too narrow." if coverage < LOWEST_COVERAGE else ".")
+    )
+
+
+def _estimates_section(ensemble: Ensemble) -> Section:
+    return Section(
+        "Estimates",
+        [
+            Plot(
+                "overall",
+                "The crude death rate of all the places and ages in the table.",
+                partial(plots.draw_overall, ensemble),
+            ),
+            Plot(
+                "series",
+                "Series from the best recorded to the worst. Points are data; the band is the 95% "
+                "interval of the underlying rate, which single counts scatter beyond.",
+                partial(plots.draw_series, ensemble),
+                inches=(7.0, 4.6),
+            ),
+            _gaps(ensemble),
+        ],
+    )
+
+
+def _gaps(ensemble: Ensemble) -> str:
+    panel = ensemble.panel
+    cells, sources = np.unique(panel.cell[panel.observed], return_counts=True)
+    unseen = panel.locations - len(np.unique(panel.grid_index[0][panel.observed]))
+    beyond = ensemble.overall["extrapolated"].sum()
+    sentences = [
+        f"{len(cells):,} of the {len(np.unique(panel.cell)):,} cells have data, and "
+        f"{np.mean(panel.deaths[panel.observed] == 0):.0%} of the counts are zero."
+    ]
+    if unseen:
+        sentences.append(
+            f"Locations with no data: {unseen} of {panel.locations}. Their estimates rest on "
+            "covariates and on the places around them."
+        )
+    if (sources > 1).any():
+        sentences.append(
+            f"Cells with several rows: {(sources > 1).sum():,}. Those rows were taken as sources "
+            "for the same people; if they are different people, name the column that separates them."
+        )
+    if beyond:
+        sentences.append(
+            f"Years outside the range of the data: {beyond}. They are marked as extrapolated, and "
+            "are no forecast."
+        )
+    return " ".join(sentences)
+
+
+def _test_section(ensemble: Ensemble, test: dict[str, Any]) -> Section:
+    errors = pd.DataFrame([test["ensemble"], test["best_component"]]).rename(
+        columns={"rmse": "RMSE of log rate", "trend": "RMSE of trend", "deviance": "Deviance"}
+    )
+    errors.insert(0, "Model", ["Ensemble", "Best component of test 1"])
+    return Section(
+        "Error on untouched data",
+        [
+            f"The {test['rows']:,} rows of test 2 took no part in choosing covariates, ranks or ψ. "
+            f"The 95% predictive intervals held {test['coverage']:.1%} of their counts. Where "
+            "counts are small, intervals of whole numbers hold more than 95%.",
+            Listing("Errors on test 2. They include the counts' own chance variation.", errors),
+            Plot("test", "The counts of test 2.", partial(plots.draw_test, ensemble)),
+        ],
+    )
+
+
+def _ensemble_section(
+    ensemble: Ensemble, components: pd.DataFrame, covariates: pd.DataFrame
+) -> Section:
+    leading = components[["rank", "response", "smoothing", "covariates", "draws", "test_1_rmse"]]
+    parts: list[str | Plot | Listing] = [
+        Plot(
+            "psi",
+            "How ψ shares weight among the ranks, and the ensemble against its best component.",
+            partial(plots.draw_psi, ensemble),
+        ),
+        Listing(f"The best of the {len(components)} components.", leading.head(10)),
+    ]
+    if len(covariates):
+        caption = (
+            "The weight of each covariate. It measures use in prediction, not a causal effect."
+        )
+        height = 1.0 + 0.25 * len(covariates)
+        draw = partial(plots.draw_covariates, covariates)
+        parts.append(Plot("covariates", caption, draw, inches=(7.0, height)))
+    return Section("The ensemble", parts)
+
+
+def _methods(ensemble: Ensemble) -> str:
+    settings = ensemble.settings
+    responses = [each.value for each in ensemble.library.sets if each is not Response.ALL_CAUSES]
+    selection = (
+        f"Sets of {len(settings.covariates)} candidate covariates were searched by level, and kept "
+        "if every term was significant at 5% with its prior sign. "
+    )
+    return (
+        "Mortality was estimated with a Cause of Death Ensemble model (Bannick et al. 2020). "
+        + (selection if settings.covariates else "")
+        + f"The {len(ensemble.draws)} components modelled {', '.join(responses[:-1])} or "
+        f"{responses[-1]}, with fixed effects of age, sex and year and random intercepts for "
+        f"{' > '.join(settings.location)}; each was fitted alone, with nested Matérn Gaussian "
+        "processes over time, and with those after smoothing its residuals over space, time and "
+        "age. About 15% of the cells (test 2) were set aside, in patterns that copied the data's "
+        f"gaps. Components were ranked by RMSE plus trend error over {settings.knockouts} further "
+        f"knock-outs of 15% (test 1), and weighted by ψ^(N − rank) with ψ = {ensemble.ranking.psi:g}"
+        f", also chosen on test 1. After refitting on all data, {settings.draws:,} draws were shared "
+        "among them by weight. Estimates are the means of the draws, and intervals their 2.5th and "
+        "97.5th percentiles. Errors and coverage are from test 2."
+    )

@@ -1,0 +1,79 @@
+"""The likelihoods, as working responses for weighted least squares.
+
+No logarithm is ever taken of a count, so a zero is data like any other.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from fanfold.jobs.codem.panel import Panel
+from fanfold.methods.arrays import Floats, Ints
+
+
+class Response(Enum):
+    LOG_RATE = "log rate"
+    """Error beyond Poisson is constant on the log scale: a negative binomial variance."""
+    COUNTS = "counts"
+    """Error beyond Poisson is in proportion to the count: a quasi-Poisson variance."""
+    CAUSE_FRACTION = "logit cause fraction"
+    ALL_CAUSES = "all causes"
+    """The log rate that turns a cause fraction into a rate. It is no component itself."""
+
+
+@dataclass(frozen=True)
+class Working:
+    """The likelihood of each row, as a normal one about the present fit."""
+
+    residual: Floats
+    weight: Floats
+    excess: Floats
+    """The variance that a unit of dispersion adds."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    response: Response
+    cell: Ints
+    events: Floats
+    exposure: Floats
+
+    @classmethod
+    def of(cls, panel: Panel, response: Response) -> "Observations":
+        events = panel.all_deaths if response is Response.ALL_CAUSES else panel.deaths
+        exposure = panel.all_deaths if response is Response.CAUSE_FRACTION else panel.population
+        used = ~np.isnan(events) & (exposure > 0)
+        return cls(response, panel.cell[used], events[used], exposure[used])
+
+    @property
+    def crude(self) -> float:
+        """The pooled rate or fraction, on the scale of the link."""
+        share = (self.events.sum() + 0.5) / (self.exposure.sum() + 1)
+        return float(logit(share) if self.response is Response.CAUSE_FRACTION else np.log(share))
+
+    def working(self, linked: Floats, dispersion: float) -> Working:
+        """`linked` is the link of each row's expected rate or fraction."""
+        if self.response is Response.CAUSE_FRACTION:
+            expected = self.exposure * expit(linked)
+            information = expected * expit(-linked)
+        else:
+            expected = information = self.exposure * np.exp(linked)
+        excess = 1 / information if self.response is Response.COUNTS else np.ones_like(linked)
+        weight = 1 / (1 / information + dispersion * excess)
+        return Working((self.events - expected) / information, weight, excess)
+
+    def lift(self, mean: Floats, variance: Floats) -> Floats:
+        """How far the link of the expected value lies above a normal predictor's mean."""
+        if self.response is Response.CAUSE_FRACTION:
+            # The logistic-normal mean: exact for a rare cause, and bounded as the variance grows.
+            return np.tanh(-mean / 2) * variance / 2 / (1 + variance * expit(mean) * expit(-mean))
+        return variance / 2
+
+    def log_value(self, linked: Floats) -> Floats:
+        return log_expit(linked) if self.response is Response.CAUSE_FRACTION else linked
+
+    def log_slope(self, linked: Floats) -> Floats:
+        """The derivative of `log_value`."""
+        return expit(-linked) if self.response is Response.CAUSE_FRACTION else np.ones_like(linked)

@@ -1,0 +1,93 @@
+"""The stages of a campaign, and what each costs."""
+
+from collections.abc import Sequence
+
+from fanfold.jobs.codem.components import (
+    Fitting,
+    Selection,
+    fit_components,
+    weigh_covariates,
+)
+from fanfold.jobs.codem.draws import Drawing, draw_estimates
+from fanfold.jobs.codem.fitting import PILOT_SERIES
+from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.settings import DRAWS_PER_JOB
+from fanfold.methods.nested_process import time_kernels
+from fanfold.pipeline.stage import Output, Stage
+
+BEFORE_DRAWS = ("draws",)
+
+
+def selection_stage(inputs: Selection, names: Sequence[str]) -> Stage[Selection]:
+    outputs = {
+        "information": Output("float64", {"covariate": names, "other_covariate": names}),
+        "evidence": Output("float64", {"covariate": names}),
+    }
+    return Stage(
+        "covariates",
+        len(inputs.responses),
+        weigh_covariates,
+        inputs,
+        outputs,
+        seconds=fit_seconds(inputs.panel, sets=0),
+        unaffected_by=BEFORE_DRAWS,
+    )
+
+
+def fitting_stage(name: str, inputs: Fitting, for_draws: bool) -> Stage[Fitting]:
+    panel, rows = inputs.panel, {"row": inputs.longest}
+    outputs = {
+        "log_values": Output("float32", {"model": inputs.library.widest, **rows}),
+        "variance": Output("float32", rows),
+        "noise": Output("float32", rows),
+    }
+    if for_draws:
+        terms = {"tier": len(panel.parents) + 2, "term": len(time_kernels(panel.years))}
+        outputs |= {
+            "slope": Output("float32", rows),
+            "precision": Output("float64", dict(zip(("series", "year"), panel.shape, strict=True))),
+            "kernel_variances": Output("float64", terms),
+        }
+    return Stage(
+        name,
+        len(inputs.splits) * len(inputs.library.responses),
+        fit_components,
+        inputs,
+        outputs,
+        seconds=fit_seconds(panel, max(map(len, inputs.library.sets.values()))),
+        unaffected_by=BEFORE_DRAWS,
+    )
+
+
+def draws_stage(inputs: Drawing) -> Stage[Drawing]:
+    shape = {"row": len(inputs.panel.cell), "draw": DRAWS_PER_JOB}
+    outputs = {
+        "rate": Output("float32", shape),
+        "deaths": Output("float32", shape),
+        "component": Output("int32", {"draw": DRAWS_PER_JOB}),
+    }
+    jobs = len(inputs.component) // DRAWS_PER_JOB
+    return Stage("draws", jobs, draw_estimates, inputs, outputs, draw_seconds(inputs.panel))
+
+
+def fit_seconds(panel: Panel, sets: int) -> float:
+    series = len(panel.location)
+    steps = 20 if series <= 2 * PILOT_SERIES else 5 + 20 * PILOT_SERIES / series
+    return steps * _step_seconds(panel) + (sets + 1) * (0.03 + 1e-6 * panel.cells)
+
+
+def draw_seconds(panel: Panel) -> float:
+    return _step_seconds(panel) + 1.6e-7 * len(panel.cell) * DRAWS_PER_JOB
+
+
+def job_bytes(panel: Panel) -> int:
+    return 8 * (panel.cells + panel.locations * len(panel.years)) * (4 * _width(panel) + 150)
+
+
+def _step_seconds(panel: Panel) -> float:
+    return 0.002 + 4e-8 * (panel.cells + panel.locations * len(panel.years)) * _width(panel)
+
+
+def _width(panel: Panel) -> int:
+    """The numbers that a step holds for each cell: a row of covariances, and of the design."""
+    return len(panel.years) + panel.strata + panel.covariates.shape[-1]

@@ -1,0 +1,79 @@
+"""The finished ensemble, and the tables that describe it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fanfold.jobs.codem.components import Library
+from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.ranking import PSI_GRID
+from fanfold.jobs.codem.settings import Settings
+from fanfold.jobs.codem.validation import FinalTest, Ranking
+from fanfold.methods.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    panel: Panel
+    settings: Settings
+    library: Library
+    ranking: Ranking
+    test: FinalTest
+    draws: Ints
+    """Each component's share."""
+    estimates: pd.DataFrame
+    totals: pd.DataFrame
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """The totals of the whole table, by year."""
+        summed_over = [name for name in self.settings.keys if name != self.settings.year]
+        return self.totals[self.totals[summed_over].isna().all(axis=1)]
+
+
+def component_table(ensemble: Ensemble) -> pd.DataFrame:
+    names, components = sorted(ensemble.settings.covariates), ensemble.library.components
+    ranking, test = ensemble.ranking, ensemble.test
+    table = pd.DataFrame(
+        {
+            "rank": ranking.ranks,
+            "component": range(len(components)),
+            "response": [each.response.value for each in components],
+            "smoothing": [each.smoothing.value for each in components],
+            "covariates": [
+                " + ".join(names[index] for index in each.covariates) for each in components
+            ],
+            "weight": ranking.weights,
+            "draws": ensemble.draws,
+            "test_1_rmse": ranking.errors[:, 0],
+            "test_1_trend": ranking.errors[:, 1],
+            "test_2_rmse": test.errors[:, 0],
+            "test_2_trend": test.errors[:, 1],
+        }
+    )
+    return table.sort_values("rank", ignore_index=True)
+
+
+def covariate_table(ensemble: Ensemble) -> pd.DataFrame:
+    """A covariate's weight is that of all the components that use it."""
+    weighted = list(zip(ensemble.library.components, ensemble.ranking.weights, strict=True))
+    rows = [
+        (name, prior.level, prior.sign, sum(w * (index in c.covariates) for c, w in weighted))
+        for index, (name, prior) in enumerate(sorted(ensemble.settings.covariates.items()))
+    ]
+    table = pd.DataFrame(rows, columns=["covariate", "level", "sign", "weight"])
+    return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+
+
+def psi_table(ensemble: Ensemble) -> pd.DataFrame:
+    ranking, test = ensemble.ranking, ensemble.test
+    return pd.DataFrame(
+        {
+            "psi": PSI_GRID,
+            "chosen": ranking.psi == PSI_GRID,
+            "test_1_rmse": ranking.by_psi[:, 0],
+            "test_1_trend": ranking.by_psi[:, 1],
+            "test_2_rmse": test.by_psi[:, 0],
+            "test_2_trend": test.by_psi[:, 1],
+        }
+    )
