@@ -1,0 +1,31 @@
+"""Which reader opens which source."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from fanfold.pipeline.reading.delimited import open_delimited
+from fanfold.pipeline.reading.frames import open_frame, open_parquet
+from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.reading.source import Source
+
+
+def open_source(
+    source: Any, title: str, data: Data, sought: Collection[str] = ()
+) -> AbstractContextManager[Source]:
+    """`title` names the source in messages. `sought` columns choose among a workbook's sheets."""
+    if not isinstance(source, Path):
+        return open_frame(source, title)
+    match source.suffix.lower():
+        case ".parquet" | ".pq":
+            return open_parquet(source, title)
+        case ".xlsx" | ".xlsm" | ".xlsb" | ".xls":
+            from fanfold.pipeline.reading.workbook import open_workbook
+
+            return open_workbook(source, title, data, sought)
+        case ".sav" | ".zsav" | ".por" | ".dta" | ".sas7bdat" | ".xpt":
+            from fanfold.pipeline.reading.packages import open_package_file
+
+            return open_package_file(source, title)
+    return open_delimited(source, title, data)

@@ -1,0 +1,146 @@
+"""Tables whose columns have types: DataFrames, arrays and Parquet files."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading import limits
+from fanfold.pipeline.reading.cells import TEXT, Cells, parse
+from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, number_label
+from fanfold.pipeline.reading.source import Piece, Source
+from fanfold.pipeline.reading.spelling import Notation
+
+
+@dataclass(frozen=True)
+class FramePiece:
+    rows: NDArray[np.int64]
+    table: pd.DataFrame
+
+    def cells(self, columns: Sequence[int], verbatim: Collection[int]) -> Cells:
+        chosen = np.array(columns, dtype=np.intp)
+        typed = np.array([dtype.kind in "iuf" for dtype in self.table.dtypes], dtype=bool)[chosen]
+        typed &= ~np.isin(chosen, list(verbatim))
+        cells = Cells(np.empty((len(chosen), len(self.rows))))
+        cells.numbers[typed] = self.table.iloc[:, chosen[typed]].to_numpy(float, na_value=np.nan).T
+        if others := np.flatnonzero(~typed).tolist():
+            objects = self.table.iloc[:, chosen[others]].astype(object).to_numpy().ravel()
+            objects = np.where(pd.isna(objects), "", objects)
+            text = pa.array([cell_text(cell) for cell in objects], TEXT)
+            kept = [n for n, position in enumerate(others) if columns[position] in verbatim]
+            parsed = parse(text, len(others), kept, Notation())
+            cells.numbers[others] = parsed.numbers
+            cells.words = {others[n]: words for n, words in parsed.words.items()}
+            cells.padded = {others[n] for n in parsed.padded}
+        return cells
+
+    def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        return self.table.set_axis(list(names), axis=1).reset_index(drop=True)
+
+
+def cell_text(cell: object) -> str:
+    return number_label(float(cell)) if isinstance(cell, float) else str(cell)
+
+
+def as_frame(table: Any, title: str) -> pd.DataFrame:
+    """An array's columns are named x0, x1 and so on. An index that holds names is a column."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame()
+    if not isinstance(table, pd.DataFrame):
+        if not isinstance(table, np.ndarray) or table.ndim != (1 if table.dtype.names else 2):
+            raise InputError(f"{title} must be a path, a pandas DataFrame or a 2-D NumPy array.")
+        names = None if table.dtype.names else [f"x{n}" for n in range(table.shape[1])]
+        return pd.DataFrame(table, columns=names, copy=False)
+    index = table.index
+    if index.names == [None] and index.dtype.kind in "iu":
+        return table
+    levels = index.to_frame(index=False, allow_duplicates=True)
+    levels.columns = [ROW_NAMES if name is None else name for name in index.names]
+    new = [name not in table.columns for name in levels.columns]
+    return pd.concat([levels.loc[:, new], table.reset_index(drop=True)], axis=1)
+
+
+def frame_digest(table: Any, title: str) -> str:
+    with open_frame(table, title) as source:
+        digest = hashlib.sha256(repr((source.names, source.categorical)).encode())
+    frame = as_frame(table, title)
+    typed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
+    for part in _slices(frame):
+        digest.update(part.iloc[:, typed].to_numpy(float, na_value=np.nan).tobytes())
+        digest.update(repr(part.iloc[:, ~typed].to_numpy(object).tolist()).encode())
+    return digest.hexdigest()
+
+
+def frame_source(first: pd.DataFrame, frames: Iterable[pd.DataFrame], title: str) -> Source:
+    """`first` shows the columns of `frames`."""
+    limits.check_columns(first.shape[1], title)
+    names = distinct_names(first.columns)
+    declared = [isinstance(dtype, pd.CategoricalDtype) for dtype in first.dtypes]
+    categorical = [name for name, chosen in zip(names, declared, strict=True) if chosen]
+    return Source(names, _pieces(frames), categorical=categorical)
+
+
+def piece_rows(columns: int) -> int:
+    return max(1, min(200_000, limits.PIECE_CELLS // max(1, columns)))
+
+
+@contextmanager
+def open_frame(table: Any, title: str) -> Iterator[Source]:
+    frame = as_frame(table, title)
+    yield frame_source(frame, _slices(frame), title)
+
+
+@contextmanager
+def open_parquet(path: Path, title: str) -> Iterator[Source]:
+    import pyarrow.parquet as pq
+
+    def frames(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
+        with _parquet_errors(title):
+            # Each batch costs time for every column, so wide files take taller ones.
+            rows = max(256, piece_rows(len(file.schema_arrow)))
+            for batch in file.iter_batches(rows, use_threads=False):
+                yield _from_arrow(batch)
+
+    with _parquet_errors(title):
+        file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
+        limits.check_columns(len(file.schema_arrow), title)
+        first = _from_arrow(file.schema_arrow.empty_table())
+    with file:
+        yield frame_source(first, frames(file), title)
+
+
+def _from_arrow(table: Any) -> pd.DataFrame:
+    frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, use_threads=False)
+    return frame.rename(columns={"__index_level_0__": ROW_NAMES})
+
+
+@contextmanager
+def _parquet_errors(title: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"{title} is empty, cut off or not a Parquet file ({error}). Copy or export it again."
+        ) from None
+
+
+def _slices(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    step = piece_rows(frame.shape[1])
+    return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
+
+
+def _pieces(frames: Iterable[pd.DataFrame]) -> Iterator[Callable[[], Piece | None]]:
+    first = 1
+    for frame in frames:
+        if len(frame):
+            yield partial(FramePiece, np.arange(first, first + len(frame)), frame)
+        first += len(frame)

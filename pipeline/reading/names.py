@@ -1,0 +1,76 @@
+"""Column names and labels: how they are tidied, compared and quoted."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
+
+ROW_NAMES = "row names"
+"""The name given to a first column that has none: R's row names, or a saved pandas index."""
+UNNAMED = "unnamed"
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+
+
+def tidy(name: object) -> str:
+    """A name without the differences that nobody can see."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
+
+
+def folded(label: str) -> str:
+    """Equal for labels that differ only in case or spacing."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def words_of(name: str) -> list[str]:
+    """`patientID_2` gives patient, id, 2."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def distinct_names(header: Iterable[object]) -> list[str]:
+    """Blank names become `unnamed`; a repeated `x` becomes `x (2)`, `x (3)` and so on."""
+    names = [tidy(name) or UNNAMED for name in header]
+    taken = set(names)
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(names):
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} ({seen[name]})" in taken:
+                seen[name] += 1
+            names[position] = f"{name} ({seen[name]})"
+    return names
+
+
+def is_unnamed(name: str) -> bool:
+    return name == UNNAMED or name.startswith(f"{UNNAMED} (")
+
+
+def number_label(number: float) -> str:
+    """The same label for 1, 1.0 and 1e0."""
+    return str(int(number)) if number.is_integer() and abs(number) < 1e18 else repr(number)
+
+
+def quoted(text: str) -> str:
+    """Users' text inside a message: short, on one line, and without terminal control codes."""
+    shown = text if len(text) <= 80 else f"{text[:77]}…"
+    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in shown) + '"'
+
+
+def listed(texts: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(map(quoted, texts[:most]))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def suggestion(name: str, names: Collection[str]) -> str:
+    """A sentence that helps to correct a column name that was not found."""
+    key = folded(name)
+    nearest = [other for other in names if folded(other) == key]
+    nearest = nearest or get_close_matches(name, names, n=1)
+    if nearest:
+        return f"Did you mean {quoted(nearest[0])}?"
+    return f"The columns are {listed(list(names), 8)}."

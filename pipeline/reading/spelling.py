@@ -1,0 +1,83 @@
+"""What the text of one cell means: a number, a missing value, or a word."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+MISSING = frozenset(
+    {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat"}
+    | {"null", "#null!", "\\n", "missing"}
+)
+DASHES = frozenset({"-", "--", "---", "–", "—"})
+MISSING_AMONG_NUMBERS = DASHES | {"none", "unknown", "notavailable"}
+"""Among words these can be real categories: no treatment, or a negative receptor."""
+TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+_LONGEST_WORD = 200
+_SIGNS = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_PLAIN = {
+    mark: re.compile(rf"[+-]?(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:[eE][+-]?\d+)?") for mark in ".,"
+}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '])\d{{3}}(?:\1\d{{3}})*(?:[{mark}]\d+)?")
+    for mark, other in (".,", ",.")
+}
+TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its numbers."""
+
+    decimal: str = "."
+    """Empty if the file does not show it."""
+    declared: bool = False
+    """The user named the decimal mark, so the other one separates thousands."""
+
+
+def notation_of(cells: Iterable[str], default: str) -> Notation:
+    """The decimal mark of most of the numbers that can be read in only one way."""
+    votes = {".": 0, ",": 0}
+    for cell in map(str.strip, cells):
+        for mark in votes:
+            if mark in cell and not TWO_WAYS.fullmatch(cell):
+                votes[mark] += _number(cell, mark) is not None
+    return Notation(max(votes, key=votes.__getitem__) if any(votes.values()) else default)
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return any(_number(cell.strip(), mark) is not None for mark in ".,")
+
+
+def read_cell(cell: str, notation: Notation) -> float | str | None:
+    cell = cell.strip()
+    if cell.lower() in MISSING:
+        return None
+    if len(cell) > _LONGEST_WORD:
+        # Free text is never used, so its start is enough; the checksum keeps it distinct.
+        return f"{cell[:_LONGEST_WORD]}… {zlib.crc32(cell.encode()):08x}"
+    plain = cell if cell.isascii() else cell.translate(_SIGNS)
+    if TWO_WAYS.fullmatch(plain) and not notation.declared and plain[-4] != notation.decimal:
+        return cell
+    for mark in notation.decimal or ".,":
+        if (number := _number(plain, mark)) is not None:
+            return number
+    return cell
+
+
+def read_name(cell: str) -> str | None:
+    """An id keeps its leading zeros. It loses only the `.0` that a column of floats gave it."""
+    cell = cell.strip()
+    if cell.lower() in MISSING:
+        return None
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
+
+
+def _number(cell: str, mark: str) -> float | None:
+    if len(cell) > _LONGEST_WORD:
+        return None
+    if grouped := _GROUPED[mark].fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    return float(cell.replace(mark, ".")) if _PLAIN[mark].fullmatch(cell) else None

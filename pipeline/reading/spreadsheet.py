@@ -1,0 +1,35 @@
+"""CSV text that a spreadsheet opens without running any of it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
+_HARMLESS = re.compile(r"\s*(?:[+-][\d.,]+(?:[eE][+-]?\d+)?|[+-]+)\s*")
+
+
+def escaped(cell: Any) -> Any:
+    """Text that would start a formula gets the apostrophe that spreadsheets use to mark text."""
+    if not isinstance(cell, str):
+        return cell
+    # Before Python 3.13 a lone carriage return is written unquoted, and would start a new row.
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """The frame without its index. Floats keep every digit, and a missing value is blank."""
+    cells = frame.to_numpy(dtype=object, copy=True)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            cells[:, position] = [escaped(cell) for cell in cells[:, position]]
+        elif dtype == "float32":
+            # Widened to 64 bits, 0.1 would be written as 0.10000000149011612.
+            cells[:, position] = frame.iloc[:, position].to_numpy().astype(str).astype(float)
+    names = [escaped(str(name)) for name in frame.columns]
+    safe = type(frame)(cells, columns=names, dtype=object)
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
