@@ -1,0 +1,49 @@
+"""Rough CPU times, for sizing blocks and for `fanfold plan`."""
+
+import numpy as np
+
+from fanfold.jobs.cbda.paper.design import Design, job_options, pool_size
+from fanfold.jobs.cbda.settings import Settings
+from fanfold.methods.learners.options import Options
+from fanfold.pipeline.study import Study
+
+
+def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> float:
+    """Of one super learner, from timings of each learner's three folds."""
+    cells = rows * columns
+    milliseconds = {
+        "mean": 3 + 1.5e-4 * cells,
+        "logistic": 5 + 3e-4 * cells,
+        "linear": 5 + 3e-4 * cells,
+        "elastic_net": 8 + 2e-4 * cells,
+        "svm": 5 + 1e-4 * min(rows, 5000) ** 2 + 4e-4 * cells,
+        "random_forest": (2 + 0.04 * rows + 8e-4 * cells) * options.trees / 50,
+        "xgboost": (12 + 0.02 * rows + 1e-3 * cells) * options.rounds / 25,
+        "knn": 1 + 0.015 * rows + 1e-4 * cells,
+        "bart": 1000 + 5 * rows,
+    }
+    three_folds = sum(milliseconds.get(name, 100 + 3e-3 * cells) for name in options.names)
+    targets = 1 + 0.35 * max(classes - 2, 0)
+    return three_folds * targets * (options.folds + options.refit) / 3000
+
+
+def job_seconds(study: Study, settings: Settings, design: Design) -> float:
+    assert study.outcome is not None
+    rows = float(np.mean(design.case_range)) * pool_size(study, settings)
+    columns = max(float(np.mean(design.feature_range)) * design_width(study), 1)
+    knockoffs = 1.5e-3 + 1.5e-7 * rows * columns + 5e-10 * columns**3
+    if settings.knockoff_solver == "sdp":
+        knockoffs += 5e-3 + 3e-8 * columns**3
+    # Dear, but a column with no gap needs no forest.
+    forests = 0.01 * columns if settings.imputation == "forest" and design.missing else 0
+    return (
+        fit_seconds(rows, columns, len(study.outcome.classes), job_options(settings))
+        + knockoffs * (settings.knockoff_method != "none")
+        + forests
+        + 1.5e-7 * study.rows
+    )
+
+
+def design_width(study: Study) -> int:
+    """Columns, once categories have become dummies."""
+    return int(np.where(study.levels > 2, study.levels, 1).sum())

@@ -1,0 +1,103 @@
+"""Nested models on the top j features, and the rules that choose j.
+
+Cross-validating one ranking rewards size, since the held-out rows helped to put each lucky feature
+there. So each fold has its own ranking, from the jobs' scores on rows outside that fold.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import fdtrc
+
+from fanfold.jobs.cbda.paper.split import Rows
+from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.intervals import clustered_variance
+from fanfold.methods.learners.options import Options
+from fanfold.pipeline.stage import Output, Stage
+
+_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
+# The paper's two rules start here, and stop at the first step that fails.
+_PAPER_START = 5
+_LEAST_GAIN = 0.005
+_F_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Nesting:
+    rows: Rows
+    folds: Ints
+    """A fold for each of the rows."""
+    orders: Sequence[Ints]
+    """For each fold, the leading features when its rows score no job."""
+    options: Options
+
+    @property
+    def sizes(self) -> list[int]:
+        return nested_sizes(len(self.rows.study.features))
+
+
+@dataclass(frozen=True)
+class Curve:
+    sizes: Ints
+    mse: Floats
+    standard_errors: Floats
+    accuracy: Floats
+    groups: int
+
+    @classmethod
+    def of(cls, inputs: Nesting, scores: Floats) -> "Curve":
+        """From sizes × measures × rows."""
+        groups, (mse, accuracy) = inputs.rows.groups, scores.mean(axis=2).T
+        influence = (scores[:, 0] - mse[:, None]) / len(groups)
+        errors = np.sqrt([clustered_variance(row, groups) for row in influence])
+        return cls(np.array(inputs.sizes), mse, errors, accuracy, int(groups.max()) + 1)
+
+    def chosen_size(self, rule: str) -> int:
+        if rule == "one-standard-error":
+            best = self.mse.argmin()
+            return int(self.sizes[self.mse <= self.mse[best] + self.standard_errors[best]][0])
+        improves = (
+            np.diff(self.accuracy) > _LEAST_GAIN
+            if rule == "accuracy-gain"
+            else self._f_tests() < _F_LEVEL
+        )
+        stops = np.append(~improves & (self.sizes[:-1] >= _PAPER_START), True)
+        return int(self.sizes[stops][0])
+
+    def _f_tests(self) -> Floats:
+        """The p-value of each step's fall in squared error."""
+        added, left = np.diff(self.sizes), np.maximum(self.groups - self.sizes[1:] - 1, 1)
+        fall = np.maximum(-np.diff(self.mse), 0) / np.maximum(self.mse[1:], 1e-300)
+        return fdtrc(added, left, fall * left / added)
+
+
+def nested_sizes(width: int) -> list[int]:
+    return sorted({min(size, width) for size in _SIZES})
+
+
+def nested_stage(inputs: Nesting, seconds: float) -> Stage[Nesting]:
+    return Stage(
+        "nested",
+        len(inputs.sizes),
+        cross_validate_size,
+        inputs,
+        {"scores": Output("float64", {"measure": MEASURES, "row": len(inputs.rows)})},
+        seconds,
+        unaffected_by=("fdr", "stopping_rule", "true_features"),
+    )
+
+
+def cross_validate_size(
+    inputs: Nesting, job: int, generator: np.random.Generator
+) -> dict[str, ArrayLike]:
+    scores = np.empty((len(MEASURES), len(inputs.rows)))
+    for fold in np.unique(inputs.folds):
+        features = inputs.orders[fold][: inputs.sizes[job]]
+        held_out = inputs.folds == fold
+        cases, scored = inputs.rows[~held_out], inputs.rows[held_out]
+        learner = cases.fit(cases.values(features), features, inputs.options, generator)
+        scores[:, held_out] = row_scores(scored, learner.predict(scored.values(features)))
+    return {"scores": scores}

@@ -1,0 +1,152 @@
+"""Steps 4 to 6: one job draws cases and features, fits a super learner and filters by knockoffs."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fanfold.jobs.cbda.paper.design import Design, job_options
+from fanfold.jobs.cbda.paper.split import FOLDS, Rows, Training
+from fanfold.jobs.cbda.settings import Settings
+from fanfold.methods import knockoffs
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.metrics import squared_errors
+from fanfold.methods.preparation import fit_preparation
+from fanfold.pipeline.stage import Output
+
+MEASURES = ("mse", "accuracy")
+NO_ENTRY = -1
+# A small share of a few large groups would be one group, which cannot be cross-validated.
+_FEWEST_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Subsampling:
+    settings: Settings
+    design: Design
+    training: Training
+    pool: Rows
+    """The rows that jobs draw from."""
+    fixed: Rows | None
+    """The rows that score every job, if they are not those left undrawn."""
+    missing_key: int
+
+    @property
+    def most_features(self) -> int:
+        return max(1, round(self.design.feature_range[1] * len(self.pool.study.features)))
+
+    @property
+    def most_cases(self) -> int:
+        return ceil(self.design.case_range[1] * len(self.pool))
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        drawn = {"drawn_feature": self.most_features}
+        return {
+            "features": Output("int32", drawn),
+            "knockoff_picks": Output("bool", drawn),
+            # Rounding within each class can add a row for each.
+            "cases": Output("int32", {"drawn_case": self.most_cases + self.pool.classes + 1}),
+            "mse": Output("float64"),
+            "accuracy": Output("float64"),
+            "scores_without_fold": Output("float32", {"measure": MEASURES, "fold": FOLDS}),
+            "weights": Output("float32", {"learner": job_options(self.settings).names}),
+        }
+
+    def values(self, rows: Rows, features: Ints) -> Floats:
+        values = rows.values(features)
+        if self.design.missing:
+            draws = cell_draws(rows.positions, features, self.missing_key)
+            values[draws < self.design.missing] = np.nan
+        return values
+
+
+def score_subsample(
+    inputs: Subsampling, job: int, generator: np.random.Generator
+) -> dict[str, ArrayLike]:
+    """Lists are padded with −1. A learner that failed has NaN for its weight."""
+    features, cases, scored = draw_subsample(inputs, generator)
+    values = inputs.values(cases, features)
+    learner = cases.fit(values, features, job_options(inputs.settings), generator)
+    scores = row_scores(scored, learner.predict(inputs.values(scored, features)))
+    picks = knockoff_picks(cases, values, features, inputs.settings, generator)
+    outputs = inputs.outputs
+    return {
+        "features": _padded(features, outputs["features"], NO_ENTRY),
+        "knockoff_picks": _padded(picks, outputs["knockoff_picks"], False),
+        "cases": _padded(cases.positions, outputs["cases"], NO_ENTRY),
+        **dict(zip(MEASURES, scores.mean(axis=1), strict=True)),
+        "scores_without_fold": _without_each_fold(scores, inputs.training.folds[scored.positions]),
+        "weights": np.where([bool(error) for error in learner.errors], np.nan, learner.weights),
+    }
+
+
+def draw_subsample(inputs: Subsampling, generator: np.random.Generator) -> tuple[Ints, Rows, Rows]:
+    """A job's features, the rows that it is fitted to, and the rows that score it."""
+    pool, width = inputs.pool, len(inputs.pool.study.features)
+    count = max(1, round(generator.uniform(*inputs.design.feature_range) * width))
+    features = np.sort(generator.choice(width, count, replace=False))
+    share = generator.uniform(*inputs.design.case_range)
+    least = min(0.5, _FEWEST_GROUPS / (pool.groups.max() + 1))
+    drawn, undrawn = pool.divided(max(share, least), generator)
+    cases = drawn.thinned(inputs.most_cases, generator)
+    scored = inputs.fixed or undrawn.thinned(inputs.training.enough, generator)
+    return features, cases, scored
+
+
+def row_scores(rows: Rows, predictions: Floats) -> Floats:
+    """Measures × rows. A continuous outcome has no accuracy."""
+    right = predictions.argmax(axis=1) == rows.outcome if rows.classes else np.nan
+    return np.array(np.broadcast_arrays(squared_errors(rows.outcome, predictions), right))
+
+
+def knockoff_picks(
+    cases: Rows, values: Floats, features: Ints, settings: Settings, generator: np.random.Generator
+) -> Mask:
+    """From the real rows: SMOTE's would count as evidence."""
+    if settings.knockoff_method == "none":
+        return np.zeros(len(features), dtype=bool)
+    levels = cases.study.levels[features]
+    preparation = fit_preparation(values, levels, settings.imputation, generator)
+    design = preparation.apply(values)
+    usable = _independent_columns(design, preparation.source)
+    if not len(usable):
+        return np.zeros(len(features), dtype=bool)
+    design = design[:, usable]
+    fixed = settings.knockoff_method == "fixed-x" and len(design) > 2 * len(usable)
+    build = knockoffs.fixed_x_knockoffs if fixed else knockoffs.model_x_knockoffs
+    copies = build(design, generator, settings.knockoff_solver)
+    by_column = knockoffs.lasso_statistics(design, copies, cases.outcome, cases.classes, generator)
+    statistics = np.bincount(preparation.source[usable], by_column, len(features))
+    return knockoffs.kept_features(statistics, settings.knockoff_fdr, settings.knockoff_plus)
+
+
+def cell_draws(rows: Ints, features: Ints, key: int) -> Floats:
+    """A uniform draw for each cell that is the same in every job, with no table of them stored.
+
+    It is the SplitMix64 hash of the cell's place.
+    """
+    cells = (rows.astype(np.uint64)[:, None] << 32) + features.astype(np.uint64)
+    mixed = cells * 0x9E3779B97F4A7C15 + key
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> shift)) * factor
+    return (mixed ^ (mixed >> 31)) / 2.0**64
+
+
+def _independent_columns(design: Floats, source: Ints) -> Ints:
+    """Not a constant column, nor the first of a set of dummies: correlations would be singular."""
+    varying = np.flatnonzero(np.ptp(design, axis=0) > 0)
+    owners = source[varying]
+    first = np.diff(owners, prepend=-1) != 0
+    return varying[~first | (np.bincount(owners)[owners] == 1)]
+
+
+def _without_each_fold(scores: Floats, folds: Ints) -> Floats:
+    """Measures × folds: the job's scores on its other rows, or NaN if it has none."""
+    outside = folds[:, None] != np.arange(FOLDS)
+    return scores @ outside / np.where(outside.any(axis=0), outside.sum(axis=0), np.nan)
+
+
+def _padded(entries: Ints | Mask, output: Output, filler: int) -> Ints | Mask:
+    return np.pad(entries, (0, output.shape[0] - len(entries)), constant_values=filler)
