@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion_model import AT_ONCE, CUBIC, NEAR, FusionModel, Terms
+from fanfold.methods.learners.penalised import Penalty, Problem, logistic_loss
 
 FOR_THE_MEAN = 30_000
 """Fusions enough for the AUROC. The odds learn only from those near the boundary, and need all."""
@@ -48,14 +48,10 @@ def _ridge(basis: Floats, target: Floats, penalty: float) -> Floats:
 
 
 def _fit_odds(basis: Floats, gained: Mask, weights: Floats) -> Floats:
-    """Logistic regression with a unit normal prior, by Newton's method."""
-    coefficients = np.zeros(len(basis))
-    for _ in range(30):
-        probability = expit(coefficients @ basis)
-        scaled = basis * np.sqrt(weights * probability * (1 - probability))
-        gradient = basis @ (weights * (gained - probability)) - coefficients
-        step = np.linalg.solve(scaled @ scaled.T + np.eye(len(basis)), gradient)
-        coefficients += step
-        if step @ gradient < 0.1:
-            break
-    return coefficients
+    def weighted_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
+        _, residual, curvature = logistic_loss(scores, target)
+        losses = np.logaddexp(0, scores) - target * scores
+        return float(weights @ losses), weights * residual, weights * curvature
+
+    problem = Problem(basis.T, gained.astype(np.float64), weighted_loss)
+    return problem.solve(Penalty(l1=0, l2=1), np.zeros(len(basis)))

@@ -66,7 +66,7 @@ class Terms:
         """Far from the boundary the polynomials fade, so that they cannot overturn a clear call."""
         slope = np.arcsinh(2 * margin / NEAR)
         faded = self.basis / (1 + (margin / NEAR) ** 2)
-        return np.vstack([slope, np.tanh(margin / 2), faded, slope * faded[:QUADRATIC]])
+        return np.vstack([faded, slope * faded[:QUADRATIC], slope, np.tanh(margin / 2)])
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from fanfold.methods import fusion_kernels as kernels
 from fanfold.methods.arrays import Floats, Ints
 
 MEASURES = ("auroc_a", "auroc_b", "pearson", "spearman", "score_auroc", "rank_auroc")
+CONDITIONS = ("sign_a", "sign_b", "controls", "cases")
 CACHED_VALUES = 2**16
 """Fused scores made at a time: few enough to stay in the processor's cache."""
 
@@ -77,9 +78,50 @@ def fuse(systems: Systems, pairs: Ints) -> dict[str, Floats]:
         "spearman": _within_class_correlation(
             systems.ranks.astype(systems.scores.dtype), pairs, systems.controls
         ),
-        "score_auroc": _score_wins(systems, pairs) / (2 * systems.comparisons),
+        "score_auroc": summed_auroc(systems.scores, pairs, systems.controls),
         "rank_auroc": rank_wins / (2 * systems.comparisons),
     }
+
+
+def summed_auroc(scores: Floats, pairs: Ints, controls: int) -> Floats:
+    """The AUROC of each pair's sum, for scores from 0 to 1."""
+    # Sums are rounded to a grid, so that 1/6 + 3/6 ties with 2/6 + 2/6 as it should.
+    steps, whole = (2**28, np.int32) if scores.dtype == np.float32 else (2**42, np.int64)
+    wins = np.empty(len(pairs), np.int64)
+    count = max(1, CACHED_VALUES // scores.shape[1])
+    room = np.empty((min(count, len(pairs)), scores.shape[1]), whole)
+    for start in range(0, len(pairs), count):
+        chosen = pairs[start : start + count]
+        keys = room[: len(chosen)]
+        kernels.pack_sums(scores, chosen, controls, float(steps), keys)
+        keys.sort()
+        kernels.count_sorted_wins(keys, wins[start : start + count])
+    return wins / (2 * controls * (scores.shape[1] - controls))
+
+
+def fuse_incomplete(scores: Floats, controls: int, pairs: Ints, least: int) -> dict[str, Floats]:
+    """Orients and fuses each pair on the subjects who have both scores. NaN marks a missing one.
+
+    Adds `sign_a`, `sign_b`, `controls` and `cases`. With fewer than `least` in either class, only
+    the last two are known.
+    """
+    present = ~np.isnan(scores)
+    seen: dict[bytes, int] = {}
+    patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in present])
+    kinds = np.sort(patterns[pairs], axis=1) @ [len(seen), 1]
+    order = np.argsort(kinds, kind="stable")
+    results = {name: np.full(len(pairs), np.nan) for name in (*MEASURES, *CONDITIONS)}
+    for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+        shared = present[pairs[alike[0]]].all(axis=0)
+        sizes = int(shared[:controls].sum()), int(shared[controls:].sum())
+        results["controls"][alike], results["cases"][alike] = sizes
+        if min(sizes) >= least:
+            used, renumbered = np.unique(pairs[alike], return_inverse=True)
+            systems, signs = oriented_by_auroc(scores[used][:, shared], sizes[0])
+            results["sign_a"][alike], results["sign_b"][alike] = signs[renumbered].T
+            for name, values in fuse(systems, renumbered).items():
+                results[name][alike] = values
+    return results
 
 
 def _scaled(scores: Floats) -> Floats:
@@ -94,19 +136,3 @@ def _within_class_correlation(values: Floats, pairs: Ints, controls: int) -> Flo
     kernels.add_correlations(values, pairs, 0, controls, totals)
     kernels.add_correlations(values, pairs, controls, values.shape[1], totals)
     return np.clip(totals / 2, -1, 1)
-
-
-def _score_wins(systems: Systems, pairs: Ints) -> Ints:
-    scores = systems.scores
-    # Sums are rounded to a grid, so that 1/6 + 3/6 ties with 2/6 + 2/6 as it should.
-    steps, whole = (2**28, np.int32) if scores.dtype == np.float32 else (2**42, np.int64)
-    wins = np.empty(len(pairs), np.int64)
-    count = max(1, CACHED_VALUES // scores.shape[1])
-    room = np.empty((min(count, len(pairs)), scores.shape[1]), whole)
-    for start in range(0, len(pairs), count):
-        chosen = pairs[start : start + count]
-        keys = room[: len(chosen)]
-        kernels.pack_sums(scores, chosen, systems.controls, float(steps), keys)
-        keys.sort()
-        kernels.count_sorted_wins(keys, wins[start : start + count])
-    return wins

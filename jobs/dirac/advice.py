@@ -1,0 +1,94 @@
+"""The reduce of the choices: which fusions beat the best system, and what a partner needs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.dirac.choices import FOLDS, Choosing
+from fanfold.jobs.dirac.fits import Fit, nearest_fit
+from fanfold.methods.arrays import Floats
+from fanfold.methods.fusion_choice import STRATEGIES
+from fanfold.methods.significance import Difference, corrected_t_test
+from fanfold.pipeline.stage import Arrays, Results
+
+FALSE_ALARMS = 0.05
+"""The chance of advising any fusion in a campaign where none helps."""
+PARTNER_CORRELATIONS = np.round(np.linspace(-0.9, 0.9, 19), 1) + 0.0
+
+
+def advice_table(choosing: Choosing, results: Results) -> pd.DataFrame:
+    arrays = {name: results[name] for name in results.outputs}
+    rows = [
+        {"target": analysis.target, "quantiles": analysis.quantiles, **row}
+        for job, analysis in enumerate(choosing.analyses)
+        for row in _verdicts({name: array[job] for name, array in arrays.items()}, choosing)
+    ]
+    return pd.DataFrame(rows).astype({"quantiles": "Int32"})
+
+
+def _verdicts(result: Arrays, choosing: Choosing) -> Iterator[dict[str, Any]]:
+    """A fusion helps if it beats both the single system and chance.
+
+    Each analysis has two one-sided tests, of its best pair and of stepwise fusion, so a two-sided
+    p-value times the number of analyses is Bonferroni's. Each runner-up is tested only if the pair
+    before it passed, which spends nothing more.
+    """
+    held_out, level = result["held_out_auroc"], FALSE_ALARMS / len(choosing.analyses)
+    sequence_holds = True
+    for number, strategy in enumerate(STRATEGIES):
+        signs = result["signs"][number]
+        if not signs.any():
+            continue
+        names = [choosing.scores.names[system] for system in result["members"][number][signs != 0]]
+        over_chance = _tested(held_out[:, number] - 0.5)
+        gain = _tested(held_out[:, number] - held_out[:, 0])
+        beats_chance, beats_single = (
+            test.estimate > 0 and test.p_value < level for test in (over_chance, gain)
+        )
+        helps = beats_chance and beats_single
+        if strategy.startswith("pair"):
+            helps = sequence_holds = helps and sequence_holds
+        yield {
+            "strategy": strategy,
+            "systems": " + ".join(map(_signed, names, signs)),
+            "count": len(names),
+            "apparent_auroc": result["apparent_auroc"][number],
+            "held_out_auroc": 0.5 + over_chance.estimate,
+            "gain": gain.estimate,
+            "gain_low": gain.low if number else np.nan,
+            "gain_high": gain.high if number else np.nan,
+            "p_value": gain.p_value if number else np.nan,
+            "stability": result["stability"][number],
+            "beats_chance": beats_chance,
+            "helps": helps,
+        }
+
+
+def _tested(differences: Floats) -> Difference:
+    return corrected_t_test(differences[~np.isnan(differences)], FOLDS)
+
+
+def _signed(name: str, sign: int) -> str:
+    return name if sign > 0 else f"{name} (reversed)"
+
+
+def partner_table(choosing: Choosing, advice: pd.DataFrame, fits: Sequence[Fit]) -> pd.DataFrame:
+    """For each analysis's best system, the AUROC that a partner needs at each correlation."""
+    singles = advice[advice["strategy"] == "single"]
+    parts = []
+    for analysis, single in zip(choosing.analyses, singles.to_dict("records"), strict=True):
+        model = nearest_fit(fits, *analysis.size).model
+        # The highest apparent AUROC of many is partly luck, which a partner need not match.
+        auroc = max(single["held_out_auroc"], 0.5)
+        needed = {
+            name: model.partner_auroc(auroc, PARTNER_CORRELATIONS, probability).round(4)
+            for name, probability in (("even_chance", 0.5), ("nine_in_ten", 0.9))
+        }
+        labels = {"target": analysis.target, "quantiles": analysis.quantiles}
+        system = {"system": single["systems"], "auroc": auroc}
+        parts.append(
+            pd.DataFrame({**labels, **system, "correlation": PARTNER_CORRELATIONS, **needed})
+        )
+    return pd.concat(parts, ignore_index=True).astype({"quantiles": "Int32"})

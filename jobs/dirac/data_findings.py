@@ -1,0 +1,223 @@
+"""What was found in a real table: the advice first, then the pairs, then the simulation."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from fanfold.jobs.dirac import charts, maps
+from fanfold.jobs.dirac.advice import FALSE_ALARMS, partner_table
+from fanfold.jobs.dirac.analyses import Analysis
+from fanfold.jobs.dirac.choices import FOLDS, REPEATS, Choosing
+from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
+from fanfold.jobs.dirac.pair_results import PairResults
+from fanfold.jobs.dirac.sizes import Size
+from fanfold.methods.fusion_choice import MOST_SYSTEMS
+from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+
+MOST_LISTED = 18
+
+
+def data_findings(
+    choosing: Choosing,
+    advice: pd.DataFrame,
+    pairs: PairResults,
+    fits: Sequence[Fit],
+    usual: Size,
+    simulation: Findings,
+) -> Findings:
+    predicting = predicting_fits(fits, "rank")
+    partners = partner_table(choosing, advice, predicting)
+    # Each analysis's rows begin with its single system.
+    numbered = advice.assign(analysis=(advice["strategy"] == "single").cumsum() - 1)
+    fusions = numbered[numbered["strategy"].isin(["pair 1", "stepwise"])]
+    ordered = fusions.sort_values(["helps", "gain_low"], ascending=False, kind="stable")
+    number = int(ordered["analysis"].iloc[0])
+    lead, own = choosing.analyses[number], advice[numbered["analysis"] == number]
+    own_partners = partners.groupby(["target", "quantiles"], sort=False, dropna=False).ngroup()
+    return Findings(
+        answer=_answer(lead, own, fusions),
+        sections=[
+            _advice_section(choosing, lead, own, ordered),
+            _partner_section(lead, partners[own_partners == number]),
+            _pairs_section(choosing, pairs, nearest_fit(predicting, *usual)),
+            *simulation.sections,
+        ],
+        methods=f"{simulation.methods} {_methods(choosing.analyses)}",
+        tables={
+            "advice": advice,
+            "partners": partners,
+            "pairs": pairs.table,
+            "pair_accuracy": pairs.accuracy,
+            **simulation.tables,
+        },
+        summary={
+            "fusion_helps": bool(advice["helps"].any()),
+            "analyses": len(choosing.analyses),
+            "analyses_helped": fusions.loc[fusions["helps"], "analysis"].nunique(),
+            "pairs": len(pairs.table),
+            "calls": {fusion: card.figures() for fusion, card in pairs.scorecards.items()},
+            **simulation.summary,
+        },
+        preview=own[["strategy", "systems", "held_out_auroc", "gain", "helps"]],
+        model=simulation.model,
+    )
+
+
+def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
+    rows = {row["strategy"]: row for row in own.to_dict("records")}
+    single, pair, stepwise = rows["single"], rows["pair 1"], rows["stepwise"]
+    analyses = fusions["analysis"].nunique()
+    helped = fusions.loc[fusions["helps"], "analysis"].nunique()
+    if not helped:
+        scope = f"for {lead}" if analyses == 1 else f"in any of the {analyses} analyses"
+        verdict = f"Nothing helps: no fusion was shown to beat the best single score {scope}."
+        if analyses > 1:
+            return verdict
+        if not single["beats_chance"]:
+            return f"{verdict} Nor was any single score shown to beat chance."
+        return f"{verdict} That is {single['systems']}, with a held-out AUROC of {_auroc(single)}."
+    best = pair if pair["helps"] else stepwise
+    opening = (
+        f"Fusion helps for {lead}."
+        if analyses == 1
+        else f"Fusion helps in {helped} of {analyses} analyses, most clearly for {lead}."
+    )
+    answer = (
+        f"{opening} Averaging the ranks of {best['systems']} has a held-out AUROC of "
+        f"{_auroc(best)}, against {_auroc(single)} for the best single score, {single['systems']}: "
+        f"a gain of {best['gain']:.3f} (95% interval {best['gain_low']:.3f} to "
+        f"{best['gain_high']:.3f})."
+    )
+    if best is pair and stepwise["helps"] and stepwise["count"] > 2:
+        answer += f" Stepwise fusion of {stepwise['count']} scores has {_auroc(stepwise)}."
+    if analyses > 1:
+        answer += " As the clearest of several, this gain may be overstated."
+    return answer
+
+
+def _auroc(row: dict) -> str:
+    return f"{row['held_out_auroc']:.3f}"
+
+
+def _advice_section(
+    choosing: Choosing, lead: Analysis, own: pd.DataFrame, ordered: pd.DataFrame
+) -> Section:
+    fusions = own.iloc[1:]
+    labels = [
+        f"stepwise, {row['count']} scores" if row["strategy"] == "stepwise" else row["systems"]
+        for row in fusions.to_dict("records")
+    ]
+    parts: list[str | Plot | Listing] = [
+        Plot(
+            "advice",
+            f"The best fusions for {lead}, with 95% intervals.",
+            partial(charts.draw_gains, advice=fusions, labels=labels),
+            (7.0, 1.2 + 0.3 * len(labels)),
+        ),
+        "The scores named are those chosen on all rows, where the apparent AUROC flatters them. "
+        "The held-out AUROC is that of making the same choice afresh in each training fold. "
+        "Stability is the share of the named scores that the folds chose too: where it is low, "
+        "other scores may do as well.",
+        Listing(f"{lead}, {lead.size}.", _listed(own)),
+    ]
+    if len(choosing.analyses) > 1:
+        shown = ordered.drop_duplicates("analysis").head(MOST_LISTED)
+        rows = _listed(shown).drop(columns=["Choice", "Apparent AUROC", "Stability"])
+        rows.insert(0, "Analysis", [str(choosing.analyses[each]) for each in shown["analysis"]])
+        caption = "Each analysis's clearest gain, the clearest first. advice.csv has them all."
+        parts.append(Listing(caption, rows))
+    return Section("Advice", parts)
+
+
+def _listed(advice: pd.DataFrame) -> pd.DataFrame:
+    verdicts = advice["helps"].map({True: "yes", False: "not shown"})
+    return pd.DataFrame(
+        {
+            "Choice": advice["strategy"],
+            "Scores": advice["systems"],
+            "Apparent AUROC": advice["apparent_auroc"],
+            "Held-out AUROC": advice["held_out_auroc"],
+            "Gain": advice["gain"].round(4),
+            "Stability": advice["stability"],
+            "Helps": verdicts.where(advice["strategy"] != "single", ""),
+        }
+    )
+
+
+def _partner_section(lead: Analysis, partners: pd.DataFrame) -> Section:
+    caption = (
+        f"The AUROC at which a new score would improve on {partners['system'].iloc[0]} for {lead}. "
+        "Where a line is absent, not even an equally good partner reaches that chance."
+    )
+    draw = partial(charts.draw_partner, partners=partners)
+    return Section("What a partner would need", [Plot("partner", caption, draw, (7.0, 3.2))])
+
+
+def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
+    features = choosing.scores.study.features
+    unordered = [feature.name for feature in features if len(feature.levels) > 2]
+    notes = []
+    if unordered:
+        names = ", ".join(unordered[:MOST_LISTED]) + (" …" if len(unordered) > MOST_LISTED else "")
+        notes.append(
+            f"Columns of more than two categories have no order, and were not used: {names}."
+        )
+    if unscored := pairs.table["rank_auroc"].isna().sum():
+        notes.append(f"{unscored:,} pairs have too few rows in common to be scored.")
+    if not pairs.scorecards:
+        return Section("Every pair", notes)
+    accuracy = pairs.accuracy
+    rows = pd.DataFrame(
+        {
+            "Fusion": accuracy["fusion"],
+            "% that gained": 100 * accuracy["gain_rate"],
+            "Model, % right": 100 - 100 * accuracy["wrong_model"],
+            "LOWESS, % right": 100 - 100 * accuracy["wrong_lowess"],
+            "Commoner result, % right": 100 - 100 * accuracy["wrong_commoner"],
+        }
+    )
+    gain_maps = {
+        f"{fusion.title()} fusion": pairs.gain_maps[fusion] for fusion in ("score", "rank")
+    }
+    return Section(
+        "Every pair",
+        [
+            f"{accuracy['scored'].iloc[0]:,} pairs were fused, and each result was foretold from "
+            "the simulation alone. These gains are within this sample, and many are luck: use the "
+            "advice above to decide what to fuse.",
+            *notes,
+            Listing("Calls of gain or loss on the real pairs.", rows),
+            Plot(
+                "pairs_foretold",
+                "Predictions against results. A curve flatter than the diagonal on the right means "
+                "that the probabilities are too confident for this table.",
+                partial(charts.draw_foretold, pairs=pairs.table, scorecards=pairs.scorecards),
+            ),
+            Plot(
+                "pairs",
+                "The real fusions by within-class correlation, with the boundaries of simulated "
+                f"rank fusions at {fit.design.size} (the paper's Figure 6). {maps.HOW_TO_READ}",
+                partial(maps.draw_by_correlation, maps=gain_maps, boundaries=fit.boundaries),
+                (8.4, 7.2),
+            ),
+        ],
+    )
+
+
+def _methods(analyses: Sequence[Analysis]) -> str:
+    cuts = (
+        "Each target was cut into its top and bottom quantile, with tied values kept together. "
+        if analyses[0].quantiles
+        else ""
+    )
+    return (
+        f"{cuts}Pairs of columns were oriented to AUROCs of at least 0.5 and fused on the rows "
+        f"that had both. Advice came from {REPEATS} repeats of stratified {FOLDS}-fold "
+        "cross-validation that kept groups whole. The rank scales, the directions, the best single "
+        f"score, the best pairs and a forward selection of up to {MOST_SYSTEMS} equally weighted "
+        "scores were all found in the training folds, and a missing value took the middle rank. A "
+        "fusion was said to help if its held-out AUROC exceeded both 0.5 and the single score's by "
+        "the corrected resampled t-test (Nadeau and Bengio 2003), with a Bonferroni correction "
+        f"that holds the family-wise error rate at {FALSE_ALARMS:.0%}."
+    )
