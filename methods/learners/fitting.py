@@ -23,7 +23,7 @@ _FITTERS: dict[str, Callable[[Task, np.random.Generator, Options], Model]] = {
     "mean": lambda task, generator, options: fit_mean(task),
     "logistic": lambda task, generator, options: fit_ridge(task),
     "linear": lambda task, generator, options: fit_ridge(task),
-    "elastic_net": lambda task, generator, options: fit_elastic_net(task),
+    "elastic_net": lambda task, generator, options: fit_elastic_net(task, generator),
     "svm": lambda task, generator, options: fit_svm(task, generator),
     "random_forest": lambda task, generator, options: fit_forest(
         task.design, task.targets, task.classes, options.trees, generator

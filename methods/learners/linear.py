@@ -12,13 +12,15 @@ from fanfold.methods.learners.penalised import (
     dual_coefficients,
     kernel_factor,
     logistic_loss,
+    platt_scaled,
     squared_loss,
     with_intercept,
 )
 from fanfold.methods.learners.task import Task
+from fanfold.methods.resampling import assign_folds
 
 # Near the lasso, since ridge is a learner of its own.
-_L1_SHARE = 0.9
+_L1_SHARE = 0.95
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,31 @@ def fit_ridge(task: Task) -> Linear:
     terms = with_intercept(design if factor is None else factor)
     penalties = [Penalty(0.0, l2) for l2 in columns * 30 / 4.0 ** np.arange(11)]
     fitted = np.column_stack(
-        [problem.tune(penalties, task.groups, 2)[0] for problem in _problems(terms, task)]
+        [
+            problem.tune(penalties, problem.leaving_out(task.groups), patience=2)[0]
+            for problem in _problems(terms, task)
+        ]
     )
     slopes = fitted[1:] if factor is None else design.T @ dual_coefficients(factor, fitted[1:])
     return Linear(fitted[0], slopes, task.classes > 0)
 
 
-def fit_elastic_net(task: Task) -> Linear:
-    problems = _problems(with_intercept(task.design), task)
-    fitted = np.column_stack(
-        [problem.tune(_elastic_path(problem), task.groups, 4)[0] for problem in problems]
-    )
+def fit_elastic_net(task: Task, generator: np.random.Generator) -> Linear:
+    # In a wide table, leaving one row out changes which features are in use. One Newton step misses
+    # that, and on omics data it so overstates the loss that no feature is ever let in.
+    wide = task.design.shape[1] > 2 * len(task.design) and task.groups.any()
+    folds = assign_folds(task.outcome, task.classes, task.groups, 5, generator) if wide else None
+    columns = []
+    for problem in _problems(with_intercept(task.design), task):
+        scorer = (
+            problem.leaving_out(task.groups) if folds is None else problem.cross_validating(folds)
+        )
+        coefficients, held_out = problem.tune(_elastic_path(problem), scorer, patience=4)
+        # A penalty strong enough to keep noise out leaves the probabilities too timid.
+        columns.append(
+            platt_scaled(coefficients, held_out, problem.target) if task.classes else coefficients
+        )
+    fitted = np.column_stack(columns)
     return Linear(fitted[0], fitted[1:], task.classes > 0)
 
 

@@ -17,7 +17,7 @@ from fanfold.methods.learners.penalised import (
     Problem,
     dual_coefficients,
     kernel_factor,
-    platt_scaling,
+    platt_scaled,
     squared_hinge_loss,
     squared_loss,
     with_intercept,
@@ -57,9 +57,5 @@ def fit_svm(task: Task, generator: np.random.Generator) -> KernelMachine:
 
 def _fit_target(terms: Floats, target: Floats, task: Task) -> Floats:
     problem = Problem(terms, target, squared_hinge_loss if task.classes else squared_loss)
-    coefficients, held_out = problem.tune(_PENALTIES, task.groups, patience=1)
-    if task.classes:
-        intercept, slope = platt_scaling(held_out, target)
-        coefficients = slope * coefficients
-        coefficients[0] += intercept
-    return coefficients
+    coefficients, held_out = problem.tune(_PENALTIES, problem.leaving_out(task.groups), patience=1)
+    return platt_scaled(coefficients, held_out, target) if task.classes else coefficients
