@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+MAX_FAILED = 0.05
+
 
 class Amendable(Enum):
     """Marks, in `Annotated`, a setting that may change in a campaign that has results."""

@@ -12,6 +12,9 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"
 threadpool_limits(1)
 
+# Commands and workers find the toy kind through its entry point, as they would anyone's.
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "support")
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -24,3 +27,10 @@ def real_data():
 @pytest.fixture(scope="session")
 def r_reference():
     return Path(__file__).parent / "reference"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    from command_runner import Toy
+
+    return Toy(tmp_path)

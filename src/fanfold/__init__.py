@@ -1,1 +1,52 @@
-"""Resumable statistical campaigns for wide biomedical tables."""
+"""Resumable statistical campaigns for wide biomedical tables.
+
+Names are imported when first used, so that commands and workers load only what they need.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fanfold.jobs.cbda.adaptive.selector import CBDASelector as CBDASelector
+    from fanfold.methods.fisher_selector import FisherSelector as FisherSelector
+    from fanfold.methods.fusion.estimator import FusionClassifier as FusionClassifier
+    from fanfold.methods.fusion_gain import partner_needed as partner_needed
+    from fanfold.methods.fusion_gain import predict_fusion as predict_fusion
+    from fanfold.methods.super_learner_estimators import (
+        SuperLearnerClassifier as SuperLearnerClassifier,
+    )
+    from fanfold.methods.super_learner_estimators import (
+        SuperLearnerRegressor as SuperLearnerRegressor,
+    )
+    from fanfold.pipeline.campaign import Campaign as Campaign
+    from fanfold.pipeline.campaign import open as open
+    from fanfold.pipeline.campaign import resume as resume
+    from fanfold.pipeline.campaign import run as run
+    from fanfold.pipeline.errors import CampaignError as CampaignError
+    from fanfold.pipeline.errors import InputError as InputError
+
+_HOMES = {
+    "CBDASelector": "jobs.cbda.adaptive.selector",
+    "FisherSelector": "methods.fisher_selector",
+    "FusionClassifier": "methods.fusion.estimator",
+    "partner_needed": "methods.fusion_gain",
+    "predict_fusion": "methods.fusion_gain",
+    "SuperLearnerClassifier": "methods.super_learner_estimators",
+    "SuperLearnerRegressor": "methods.super_learner_estimators",
+    "Campaign": "pipeline.campaign",
+    "open": "pipeline.campaign",
+    "resume": "pipeline.campaign",
+    "run": "pipeline.campaign",
+    "CampaignError": "pipeline.errors",
+    "InputError": "pipeline.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fanfold' has no attribute {name!r}")
+    return getattr(import_module(f"fanfold.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,105 @@
+"""A Dask cluster whose workers are jobs of a batch system."""
+
+import logging
+import shutil
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fanfold.cluster.environment import DASK, NO_DASHBOARD
+from fanfold.cluster.fleet import Fleet, rejection
+from fanfold.cluster.pool import ClusterError, Demand, Pool, ProfileError
+from fanfold.cluster.profile import Profile
+from fanfold.cluster.queues import QUEUES, QueueError
+from fanfold.cluster.scripts import driver_script, job_name
+
+if TYPE_CHECKING:
+    from distributed import Security
+
+
+@contextmanager
+def batch_pool(profile: Profile, workspace: Path, note: Callable[[str], None]) -> Iterator[Pool]:
+    import dask
+    from distributed import Client, Scheduler, Security, SpecCluster
+
+    with ExitStack() as stack:
+        security = Security.temporary()
+        stack.enter_context(dask.config.set(DASK))
+        stack.callback(clear_leftovers, workspace, note)
+        _share_keys(security, workspace / "keys")
+        (workspace / "backend").write_text(profile.backend)
+        options = _scheduler_options(profile, security)
+        cluster = SpecCluster(
+            scheduler={"cls": Scheduler, "options": options},
+            security=security,
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        address = options.get("contact_address") or cluster.scheduler_address
+        fleet = Fleet(profile, workspace, address, note)
+
+        def tend(demand: Demand) -> int:
+            workers = list(cluster.scheduler.workers.values())
+            fleet.tend(demand, {str(worker.name): bool(worker.processing) for worker in workers})
+            return sum(worker.nthreads for worker in workers)
+
+        yield Pool(client, tend)
+
+
+def clear_leftovers(workspace: Path, note: Callable[[str], None]) -> None:
+    """Removes this campaign's keys and cancels its worker jobs, a killed driver's included."""
+    shutil.rmtree(workspace / "keys", ignore_errors=True)
+    record = workspace / "backend"
+    if record.exists() and (queue := QUEUES.get(record.read_text())):
+        name = job_name("worker", workspace)
+        try:
+            # By name, not by recorded id: a driver can die between submitting and recording.
+            queue.cancel(list(queue.listing(name)))
+        except ClusterError as error:
+            note(f'Worker jobs named "{name}" may still be queued: {error}')
+    record.unlink(missing_ok=True)
+
+
+def submit_driver(profile: Profile, workspace: Path, arguments: Sequence[str]) -> str:
+    queue = QUEUES[profile.backend]
+    script = driver_script(profile, workspace, arguments)
+    workspace.mkdir(parents=True, exist_ok=True)
+    try:
+        if queued := queue.listing(job_name("driver", workspace)):
+            raise ProfileError(
+                f"This campaign's driver is already in the queue, as job {next(iter(queued))}. "
+                f"Follow it with `fanfold status`, or cancel it with {queue.cancel_command}."
+            )
+        return queue.submit(script, workspace)
+    except QueueError as error:
+        raise rejection(error) from None
+
+
+def _share_keys(security: "Security", keys: Path) -> None:
+    keys.parent.mkdir(parents=True, exist_ok=True)
+    keys.mkdir(mode=0o700)
+    pems = security.get_tls_config_for_role("worker")
+    for name, pem in (("certificate", pems["cert"]), ("key", pems["key"])):
+        (keys / name).touch(mode=0o600)
+        (keys / name).write_text(pem)
+
+
+def _scheduler_options(profile: Profile, security: "Security") -> dict[str, Any]:
+    import psutil
+
+    options = dict(profile.options.get("scheduler_options", {}))
+    if "host" not in options:
+        # With neither a host nor an interface, Dask would listen on every network.
+        interface = options.setdefault("interface", profile.options.get("interface"))
+        if interface is None:
+            options["host"] = socket.gethostname()
+        elif interface not in psutil.net_if_addrs():
+            raise ProfileError(
+                f'This machine has no network interface "{interface}". '
+                f"Set `interface` to one of: {', '.join(psutil.net_if_addrs())}."
+            )
+    safe = {"protocol": "tls://", "security": security, "dashboard_address": NO_DASHBOARD}
+    return {"port": 0, **options, **safe, "dashboard": False}

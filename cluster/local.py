@@ -1,0 +1,78 @@
+"""A Dask cluster on this machine: loopback only, and closed to its other users."""
+
+import logging
+import multiprocessing.forkserver
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
+
+from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES, variables_set
+from fanfold.cluster.pool import Pool
+
+_SETTINGS = {
+    **DASK,
+    "distributed.worker.multiprocessing-method": "forkserver",
+    "distributed.nanny.pre-spawn-environ": {},
+    "logging.distributed": "critical",
+}
+
+
+def usable_cores() -> int:
+    from dask.system import cpu_count
+
+    return cpu_count()
+
+
+def warm_up(modules: Sequence[str]) -> None:
+    """Starts importing in the process that workers are forked from, once for all of them."""
+    with ExitStack() as stack:
+        stack.enter_context(variables_set(VARIABLES))
+        if threading.current_thread() is threading.main_thread():
+            # Workers inherit this, and leave Ctrl-C to the driver.
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        multiprocessing.forkserver.set_forkserver_preload(["distributed", *modules])
+        multiprocessing.forkserver.ensure_running()
+
+
+@contextmanager
+def local_pool(workers: int) -> Iterator[Pool]:
+    import dask
+    from distributed import Client, LocalCluster
+
+    with (
+        dask.config.set(_SETTINGS),
+        _main_not_rerun(),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": NO_DASHBOARD},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        try:
+            yield Pool(client, lambda demand: workers)
+        except BaseException:
+            # Blocks in flight are lost anyway: do not wait for them.
+            for nanny in cluster.workers.values():
+                cluster.sync(nanny.close, timeout=0.5)
+            raise
+
+
+@contextmanager
+def _main_not_rerun() -> Iterator[None]:
+    """`multiprocessing` runs the user's script again in each worker, unless it has this name."""
+    main = sys.modules["__main__"]
+    spec = getattr(main, "__spec__", None)
+    main.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = spec

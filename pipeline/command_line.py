@@ -1,0 +1,108 @@
+"""The `fanfold` command: its arguments and its exit codes."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from fanfold.cluster.environment import ONE_THREAD
+from fanfold.pipeline import commands
+from fanfold.pipeline.errors import CampaignError, InputError
+from fanfold.pipeline.kinds import installed_kinds
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    os.environ.update(ONE_THREAD)  # Before NumPy starts its threads.
+    # A batch system ends a job with SIGTERM, and a closed terminal sends SIGHUP.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        options.command(options)
+    except InputError as error:
+        return _stop(2, str(error))
+    except CampaignError as error:
+        return _stop(1, f"{error}{_way_on(options, 'When that is mended, resume with')}")
+    except KeyboardInterrupt:
+        return _stop(130, f"Interrupted.{_way_on(options, 'Finished work is kept. Resume with')}")
+    except BrokenPipeError:  # As in `fanfold predict … | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _stop(code: int, message: str) -> int:
+    print(message, file=sys.stderr)
+    return code
+
+
+def _way_on(options: argparse.Namespace, words: str) -> str:
+    if options.command not in (commands.run, commands.resume):
+        return ""
+    folder = getattr(options, "folder", None)
+    if folder and Path(folder, "campaign.json").exists():
+        command = ["resume", str(folder)]
+    else:
+        command = ["run", str(options.config), *(["--out", options.out] if options.out else [])]
+    if options.cluster:
+        command += ["--cluster", options.cluster]
+    return f"\n{words}: fanfold {shlex.join(command)}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fanfold",
+        description="Resumable statistical campaigns for wide biomedical tables.",
+        epilog="To start: fanfold example cbda demo && fanfold run demo/study.toml",
+    )
+    parser.add_argument("--version", action="version", version=f"fanfold {version('fanfold')}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    arguments = {
+        "config": {"help": "the campaign's TOML file"},
+        "folder": {"metavar": "DIR", "help": "the campaign folder"},
+        "kind": {"help": ", ".join(sorted(installed_kinds()))},
+        "table": {"type": Path, "help": "a CSV, Excel, Parquet, SPSS, Stata or SAS file"},
+        "destination": {"metavar": "DIR", "type": Path, "help": "the folder to write into"},
+        "stage": {"help": "as `fanfold errors` names it"},
+        "job": {"type": int, "help": "the job's number"},
+        "--out": {"metavar": "DIR", "help": "the campaign folder (default: CONFIG.campaign)"},
+        "--workers": {
+            "type": int,
+            "metavar": "N",
+            "help": "local worker processes (default: one per core; 0: run in this process)",
+        },
+        "--cluster": {"metavar": "PROFILE", "help": "a cluster profile's TOML file"},
+        "--json": {"action": "store_true", "help": "print JSON"},
+        "--dry-run": {"action": "store_true", "help": "print the scripts and submit nothing"},
+    }
+
+    def add(command: Callable[[argparse.Namespace], None], *names: str) -> argparse.ArgumentParser:
+        sub = subparsers.add_parser(
+            command.__name__, help=command.__doc__, description=command.__doc__
+        )
+        sub.set_defaults(command=command)
+        for name in names:
+            sub.add_argument(name, **arguments[name])  # type: ignore[arg-type]
+        return sub
+
+    add(commands.example, "kind", "destination")
+    add(commands.init, "kind", "table").add_argument(
+        "--out", type=Path, metavar="FILE", default=Path("study.toml"), help="default: study.toml"
+    )
+    add(commands.plan, "config", "--workers")
+    add(commands.run, "config", "--out", "--workers", "--cluster")
+    add(commands.resume, "folder", "--workers", "--cluster")
+    add(commands.submit, "config", "--out", "--cluster", "--dry-run")
+    add(commands.status, "folder", "--json")
+    add(commands.report, "folder")
+    add(commands.predict, "folder", "table").add_argument(
+        "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)"
+    )
+    add(commands.errors, "folder")
+    add(commands.rerun, "folder", "stage", "job")
+    add(commands.verify, "folder")
+    return parser

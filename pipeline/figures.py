@@ -1,0 +1,51 @@
+"""Drawing a kind's plots, all in one style."""
+
+import io
+import warnings
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from fanfold.pipeline.findings import Plot
+from fanfold.pipeline.terminal import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#7F7F7F")
+
+_STYLE = {
+    "text.parse_math": False,  # A `$` in a column's name stays text.
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fanfold",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
+    "legend.frameon": False,
+    "savefig.dpi": 150,
+}
+
+
+def svg(plot: Plot) -> bytes:
+    with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        figure = Figure(figsize=plot.inches, layout="constrained")
+        plot.draw(figure)
+        _plain_logarithms(figure)
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return printable(text.getvalue()).encode()
+
+
+def _plain_logarithms(figure: Figure) -> None:
+    """Matplotlib labels a log axis in math text, which is switched off."""
+    from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
+
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatter):
+                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+            if isinstance(axis.get_minor_formatter(), LogFormatter):
+                axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,102 @@
+"""Writing a campaign's findings into its folder."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fanfold.pipeline.durable import checksum, write_durably
+from fanfold.pipeline.figures import svg
+from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.ledger import ledgers
+from fanfold.pipeline.model import model_files
+from fanfold.pipeline.reading.describe import column_table, describe
+from fanfold.pipeline.reading.spreadsheet import csv_text
+from fanfold.pipeline.record import read_record
+from fanfold.pipeline.report import report_page
+from fanfold.pipeline.state import State, write_state
+from fanfold.pipeline.store import discard_stage
+from fanfold.pipeline.stored_run import ReadingRun
+from fanfold.pipeline.study import Study
+from fanfold.pipeline.terminal import printable, table_text
+
+
+def write_findings(findings: Findings, study: Study | None, run: ReadingRun) -> None:
+    folder = run.folder
+    tables = {**({"columns": column_table(study)} if study else {}), **findings.tables}
+    sections = [*findings.sections, *([describe(study)] if study else []), _jobs_section(run)]
+    plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
+    figures = {plot.name: svg(plot) for plot in plots}
+    files = {
+        **{f"tables/{name}.csv": csv_text(table).encode() for name, table in tables.items()},
+        **{f"figures/{name}.svg": content for name, content in figures.items()},
+        **(model_files(findings.model) if findings.model else {}),
+        "summary.json": json.dumps(_summary(findings, run), indent=1).encode(),
+        "report.html": report_page(findings, sections, figures, read_record(folder)).encode(),
+    }
+    write_state(folder, State("running"))
+    for name, content in files.items():
+        write_durably(folder.path / name, content)
+    # What other values of the amendable settings called for, and these do not.
+    for ledger in ledgers(folder):
+        if ledger.stage not in run.tallies:
+            discard_stage(ledger)
+    preview = "" if findings.preview is None else f"\n\n{table_text(findings.preview)}"
+    finished = State(
+        "finished",
+        message=printable(findings.answer) + preview,
+        stages=list(run.tallies),
+        files={name: checksum(folder.path / name) for name in files},
+        text_columns={name: _text_columns(table) for name, table in tables.items()},
+    )
+    write_state(folder, finished)
+
+
+def _jobs_section(run: ReadingRun) -> Section:
+    total, failed = _job_counts(run)
+    if not failed:
+        return Section("Jobs", [f"All {total:,} jobs succeeded."])
+    failures = pd.DataFrame(
+        (stage, traceback.strip().splitlines()[-1][:300])
+        for stage, tally in run.tallies.items()
+        for _, traceback in sorted(tally.failures.items())
+    )
+    causes = failures.set_axis(["stage", "error"], axis=1).value_counts().rename("jobs")
+    text = (
+        f"{failed:,} of {total:,} jobs failed, and the results leave them out. "
+        "`fanfold errors` prints their tracebacks."
+    )
+    return Section(
+        "Jobs", [text, Listing("The commonest failures.", causes.head(10).reset_index())]
+    )
+
+
+def _job_counts(run: ReadingRun) -> tuple[int, int]:
+    tallies = run.tallies.values()
+    return sum(t.order.layout.jobs for t in tallies), sum(len(t.failures) for t in tallies)
+
+
+def _summary(findings: Findings, run: ReadingRun) -> Any:
+    total, failed = _job_counts(run)
+    return _plain(
+        {"answer": findings.answer, **findings.summary, "jobs_run": total, "jobs_failed": failed}
+    )
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON, which has no NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _text_columns(table: pd.DataFrame) -> list[int]:
+    kinds = [pd.api.types.infer_dtype(column) for _, column in table.items()]
+    return [position for position, kind in enumerate(kinds) if kind in ("string", "categorical")]

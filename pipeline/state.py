@@ -1,0 +1,31 @@
+"""`state.json`: how the last run stands, or how it ended."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from fanfold.pipeline.durable import read_json, write_json
+from fanfold.pipeline.folder import Folder
+
+
+@dataclass(frozen=True)
+class State:
+    state: Literal["submitted", "running", "interrupted", "failed", "finished"]
+    seconds_left: float | None = None
+    message: str = ""
+    """The findings in brief, or the cause of the failure."""
+    stages: list[str] = field(default_factory=list)
+    files: dict[str, str | None] = field(default_factory=dict)
+    """Checksums of the findings' files."""
+    text_columns: dict[str, list[int]] = field(default_factory=dict)
+    """For each table, the columns that are text even where they look like numbers."""
+
+
+def read_state(folder: Folder) -> State:
+    try:
+        return State(**read_json(folder.state))
+    except TypeError:
+        return State("interrupted")
+
+
+def write_state(folder: Folder, state: State) -> None:
+    write_json(folder.state, asdict(state))

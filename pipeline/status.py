@@ -1,0 +1,58 @@
+"""How far a campaign has got. It reads only small files, so it is safe and quick during a run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.ledger import ledgers
+from fanfold.pipeline.lock import live_driver
+from fanfold.pipeline.record import read_record
+from fanfold.pipeline.state import read_state
+from fanfold.pipeline.units import duration
+
+
+def status(folder: Folder) -> dict[str, Any]:
+    record, driver, stored = read_record(folder), live_driver(folder), read_state(folder)
+    stages = {}
+    for ledger in ledgers(folder):
+        if layout := ledger.layout():
+            markers = ledger.markers()
+            stages[ledger.stage] = {
+                "jobs_done": sum(marker.jobs for marker in markers),
+                "jobs_total": layout.jobs,
+                "failures": sum(len(marker.failures) for marker in markers),
+            }
+    done, total, failures = (
+        sum(stage[count] for stage in stages.values())
+        for count in ("jobs_done", "jobs_total", "failures")
+    )
+    state = "running" if driver else stored.state.replace("running", "interrupted")
+    return {
+        "kind": record.settings["kind"],
+        "state": state,
+        "jobs_done": done,
+        "jobs_total": total if state == "finished" else max(total, record.jobs),
+        "failures": failures,
+        "seconds_left": {"running": stored.seconds_left, "finished": 0}.get(state),
+        "cause": stored.message if state == "failed" else None,
+        "driver": driver and {"host": driver.hostname, "process": driver.pid},
+        "stages": stages,
+    }
+
+
+def status_text(found: dict[str, Any]) -> str:
+    text = "{state}: {jobs_done:,} of {jobs_total:,} jobs done, {failures:,} failed".format(**found)
+    if found["seconds_left"]:
+        text += f", about {duration(found['seconds_left'])} left"
+    if found["driver"]:
+        text += "\nThe driver is process {process} on {host}.".format(**found["driver"])
+    return text + (f"\n{found['cause']}" if found["cause"] else "")
+
+
+def failed_jobs(folder: Folder) -> Iterator[tuple[str, int, str]]:
+    """The stage, number and traceback of each."""
+    read_record(folder)
+    for ledger in ledgers(folder):
+        for marker in ledger.markers():
+            for job, traceback in marker.failures.items():
+                yield ledger.stage, int(job), traceback

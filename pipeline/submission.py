@@ -1,0 +1,42 @@
+"""`fanfold submit`: the driver as a batch job, so that nothing runs on the login node."""
+
+import shlex
+from functools import partial
+from pathlib import Path
+
+from fanfold.cluster.batch import submit_driver
+from fanfold.cluster.scripts import driver_script, worker_script
+from fanfold.pipeline.config import campaign_folder, read_config, read_profile
+from fanfold.pipeline.driver import enrol_campaign, explained
+from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.folder import Folder
+
+
+def submit_campaign(config_path: str, out: str | None, cluster: str | None, dry_run: bool) -> str:
+    """Returns what to tell the user."""
+    config, profile = read_config(config_path), read_profile(cluster, None)
+    if cluster is None or not profile.is_batch:
+        raise InputError(
+            'submit needs --cluster PROFILE, whose backend is "slurm", "pbs", "sge" or "lsf".'
+        )
+    folder = campaign_folder(out, config_path, config)
+    arguments = ["run", _absolute(config_path), "--out", str(folder.path)]
+    arguments += ["--cluster", _absolute(cluster)]
+    with explained(folder):
+        worker = worker_script(profile, folder.cluster, "tls://DRIVER:PORT", "worker")
+        if dry_run:
+            driver = driver_script(profile, folder.cluster, arguments)
+            return f"# The driver's job:\n{driver}\n# Each worker's job:\n{worker}"
+        submit = partial(submit_driver, profile, folder.cluster, arguments)
+        return _submitted(enrol_campaign(config, folder, submit), folder)
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _submitted(job: str, folder: Folder) -> str:
+    return (
+        f"Submitted the driver as job {job}. Its log is {folder.cluster / 'driver.log'}.\n"
+        f"Follow it with: fanfold status {shlex.quote(str(folder.path))}"
+    )

@@ -1,0 +1,4 @@
+from fanfold.pipeline.command_line import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

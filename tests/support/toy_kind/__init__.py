@@ -1,0 +1,1 @@
+"""A kind whose jobs are quick, and fail on request."""
