@@ -37,6 +37,14 @@ def association_p_values(
     return 1 - np.searchsorted(pooled, scores[:, 0] - 1e-4) / len(pooled)
 
 
+def excess_association(values: Floats, levels: Ints, outcome: Numbers, classes: int) -> Floats:
+    """Each feature's chi-square for the same terms, less what it is expected to be by chance."""
+    basis = expand(values, levels, orders=2)
+    products = basis.columns @ outcome_contrasts(outcome, classes).T
+    excess = (len(outcome) * products**2 - 1).sum(axis=1)
+    return np.bincount(basis.source, excess, values.shape[1])
+
+
 def _explained(basis: Basis, outcomes: list[Numbers], classes: int) -> Floats:
     """Columns × outcomes of squared correlations, summed over an outcome's contrasts."""
     contrasts = np.array([outcome_contrasts(outcome, classes) for outcome in outcomes])

@@ -11,13 +11,11 @@ from fanfold.jobs.cbda.paper.design import designs, job_options, pool_size, reso
 from fanfold.jobs.cbda.paper.manuscript import methods_paragraph
 from fanfold.jobs.cbda.paper.nested import nested_sizes
 from fanfold.jobs.cbda.paper.protocol import (
-    CHECK_ROWS,
-    FINAL_ROWS,
     Analysis,
     final_options,
     run_protocol,
 )
-from fanfold.jobs.cbda.paper.split import FOLDS, Rows, enough_rows
+from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, FOLDS, Rows, enough_rows
 from fanfold.jobs.cbda.predict import saved_model
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.findings import Findings, Plan

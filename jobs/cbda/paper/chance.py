@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.paper.design import AMENDABLE
-from fanfold.jobs.cbda.paper.split import Rows
+from fanfold.jobs.cbda.paper.split import FOLDS, Rows, Training
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.association import association_p_values
-from fanfold.pipeline.stage import Output, Results, Stage
+from fanfold.methods.association import association_p_values, excess_association
+from fanfold.pipeline.stage import Output, Stage
 
 _MOST_FEATURES = 1000
 _MOST_CELLS = 4_000_000
@@ -23,6 +23,7 @@ _MOST_CELLS = 4_000_000
 @dataclass(frozen=True)
 class Shuffling:
     rows: Rows
+    folds: Ints
     pieces: int
 
     def features(self, piece: int) -> Ints:
@@ -32,38 +33,48 @@ class Shuffling:
 def association_cost(rows: float, width: int) -> tuple[int, float]:
     """The jobs that the features are dealt into, and the seconds of each."""
     pieces = ceil(width / min(_MOST_FEATURES, _MOST_CELLS // rows))
-    return pieces, 0.3 + rows * (2e-4 + 2e-7 * width / pieces)
+    return pieces, 0.3 + rows * (2e-4 + 7e-7 * width / pieces)
 
 
-def association_stage(rows: Rows) -> Stage[Shuffling]:
+def association_stage(training: Training) -> Stage[Shuffling]:
+    rows = training.checked
     pieces, seconds = association_cost(len(rows), len(rows.study.features))
-    inputs = Shuffling(rows, pieces)
-    size = len(inputs.features(0))
+    inputs = Shuffling(rows, training.folds, pieces)
+    place = {"place": len(inputs.features(0))}
+    outputs = {
+        "p_value": Output("float64", place),
+        "strength_without_fold": Output("float64", {"fold": FOLDS, **place}),
+    }
     return Stage(
         "association",
         pieces,
-        shuffle_outcome,
+        measure_association,
         inputs,
-        {"p_value": Output("float64", {"place": size})},
+        outputs,
         seconds,
         unaffected_by=AMENDABLE,
     )
 
 
-def shuffle_outcome(
+def measure_association(
     inputs: Shuffling, job: int, generator: np.random.Generator
 ) -> dict[str, ArrayLike]:
     rows, features = inputs.rows, inputs.features(job)
-    p_values = np.full(len(inputs.features(0)), np.nan)
-    levels = rows.study.levels[features]
-    p_values[: len(features)] = association_p_values(
-        rows.values(features), levels, rows.outcome, rows.classes, rows.groups, generator
-    )
-    return {"p_value": p_values}
+    values, levels = rows.values(features), rows.study.levels[features]
+    found = np.full((1 + FOLDS, len(inputs.features(0))), np.nan)
+    found[:, : len(features)] = [
+        association_p_values(values, levels, rows.outcome, rows.classes, rows.groups, generator),
+        *(
+            excess_association(values[kept], levels, rows.outcome[kept], rows.classes)
+            for kept in inputs.folds != np.arange(FOLDS)[:, None]
+        ),
+    ]
+    return {"p_value": found[0], "strength_without_fold": found[1:]}
 
 
-def by_feature(results: Results, width: int) -> Floats:
-    return results["p_value"].T.ravel()[:width]
+def by_feature(output: Floats, width: int) -> Floats:
+    """An output of the stage, with its pieces put back together along the last axis."""
+    return np.moveaxis(output, 0, -1).reshape(*output.shape[1:-1], -1)[..., :width]
 
 
 def q_values(frequency_p_values: Floats, association: Floats) -> Floats:

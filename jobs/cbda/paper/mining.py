@@ -1,6 +1,6 @@
 """Steps 7 and 8: ranking the jobs, and counting the features of the best."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import bdtrc
 
 from fanfold.jobs.cbda.paper.design import Design
-from fanfold.jobs.cbda.paper.split import FOLDS
 from fanfold.jobs.cbda.paper.subsample import MEASURES, NO_ENTRY
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.pipeline.stage import Results
@@ -22,7 +21,6 @@ class Cell(NamedTuple):
     measure: str
     first_share: float = 1.0
     top_share: float = 1.0
-    without_fold: int | None = None
 
     def first(self, jobs: int) -> int:
         return max(1, round(self.first_share * jobs))
@@ -85,14 +83,15 @@ class Mined:
     top_jobs: Mapping[Cell, Ints]
     """Positions among the successful jobs, best first."""
     tallies: Mapping[Cell, Tally]
+    fold_tallies: Sequence[Tally]
+    """For each fold of the nested models, a tally that owes nothing to its rows."""
     drawn: Ints
     """For each feature, the jobs that drew it."""
     picked: Ints
     """For each feature, the jobs whose knockoff filter picked it."""
 
 
-def pooled(experiments: Sequence[Mined], cell: Cell) -> Tally:
-    tallies = [experiment.tallies[cell] for experiment in experiments]
+def summed(tallies: Sequence[Tally]) -> Tally:
     return Tally(
         sum(tally.jobs for tally in tallies),
         np.sum([tally.counts for tally in tallies], axis=0),
@@ -100,13 +99,22 @@ def pooled(experiments: Sequence[Mined], cell: Cell) -> Tally:
     )
 
 
+def pooled(experiments: Sequence[Mined], cell: Cell) -> Tally:
+    return summed([experiment.tallies[cell] for experiment in experiments])
+
+
 def grid(measure: str) -> list[Cell]:
     return [Cell(measure, first, top) for first in FIRST_SHARES for top in TOP_SHARES]
 
 
-def mine(design: Design, results: Results, width: int, top: int, measures: Sequence[str]) -> Mined:
-    """Lists of features are read a block at a time, and only those of top jobs are kept."""
-    numbers, by_fold = results["job"], results["scores_without_fold"]
+def mine(
+    design: Design, results: Results, top: int, measures: Sequence[str], strengths: Floats
+) -> Mined:
+    """`strengths` is folds × features: each feature's association on the rows outside the fold.
+
+    Lists of features are read a block at a time, and only those of top jobs are kept.
+    """
+    numbers, width = results["job"], strengths.shape[1]
     scores = {measure: results[measure] for measure in MEASURES}
     top_jobs = {}
     for measure in measures:
@@ -114,31 +122,36 @@ def mine(design: Design, results: Results, width: int, top: int, measures: Seque
         for cell in grid(measure):
             early = order[numbers[order] < cell.first(design.jobs)]
             top_jobs[cell] = early[: cell.top(top, design.jobs)]
-        for fold in range(FOLDS):
-            order = _best_first(measure, *by_fold[:, :, fold].T)
-            top_jobs[Cell(measure, without_fold=fold)] = order[:top]
-    wanted = np.unique(np.concatenate(list(top_jobs.values())))
-    lists, drawn, picked = _read_features(
-        results.blocks("features", "knockoff_picks"), numbers[wanted], width
+    fold_jobs = np.argsort(-_total_strengths(results, strengths), kind="stable")[:, :top]
+    wanted = np.unique(np.concatenate([*top_jobs.values(), *fold_jobs]))
+    lists, drawn, picked = _read_features(results, numbers[wanted], width)
+
+    def tally(jobs: Ints) -> Tally:
+        return Tally.of(lists[np.searchsorted(wanted, jobs)], width)
+
+    tallies = {cell: tally(jobs) for cell, jobs in top_jobs.items()}
+    fold_tallies = list(map(tally, fold_jobs))
+    return Mined(design, scores, results["weights"], top_jobs, tallies, fold_tallies, drawn, picked)
+
+
+def _total_strengths(results: Results, strengths: Floats) -> Ints:
+    """Folds × jobs. Whole numbers, so that no sum depends on where the blocks end."""
+    # Padding is −1, which reads the column of zeros at the end.
+    whole = np.pad(np.rint(1000 * strengths).astype(np.int64), ((0, 0), (0, 1)))
+    return np.hstack(
+        [whole[:, block["features"]].sum(axis=2) for block in results.blocks("features")]
     )
-    tallies = {
-        cell: Tally.of(lists[np.searchsorted(wanted, jobs)], width)
-        for cell, jobs in top_jobs.items()
-    }
-    return Mined(design, scores, results["weights"], top_jobs, tallies, drawn, picked)
 
 
 def _best_first(measure: str, mse: Floats, accuracy: Floats) -> Ints:
-    """Accuracy on a few rows ties often; the squared error then decides. NaN sorts last."""
+    """Accuracy on a few rows ties often; the squared error then decides."""
     return np.lexsort((mse, -accuracy) if measure == "accuracy" else (mse,))
 
 
-def _read_features(
-    blocks: Iterable[Mapping[str, Ints]], wanted: Ints, width: int
-) -> tuple[Ints, Ints, Ints]:
+def _read_features(results: Results, wanted: Ints, width: int) -> tuple[Ints, Ints, Ints]:
     lists = []
     drawn, picked = np.zeros((2, width), dtype=np.int64)
-    for block in blocks:
+    for block in results.blocks("features", "knockoff_picks"):
         features = block["features"]
         lists.append(features[np.isin(block["job"], wanted)])
         np.add.at(drawn, features[features != NO_ENTRY], 1)

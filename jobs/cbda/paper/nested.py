@@ -1,7 +1,9 @@
 """Nested models on the top j features, and the rules that choose j.
 
-Cross-validating one ranking rewards size, since the held-out rows helped to put each lucky feature
-there. So each fold has its own ranking, from the jobs' scores on rows outside that fold.
+Cross-validating the final ranking would reward size, because the held-out rows helped to put each
+lucky feature there: on pure noise it picks dozens of features and shows 66% accuracy. Rescoring
+the jobs without a fold is no cure, since they were also fitted to it. So for each fold the same
+subsamples are ranked afresh, by their features' associations on the rows outside it.
 """
 
 from collections.abc import Sequence
@@ -18,9 +20,7 @@ from fanfold.methods.intervals import clustered_variance
 from fanfold.methods.learners.options import Options
 from fanfold.pipeline.stage import Output, Stage
 
-_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100)
-# The paper's two rules start here, and stop at the first step that fails.
-_PAPER_START = 5
+_SIZES = (5, 7, 10, 15, 20, 30, 40, 50, 75, 100)
 _LEAST_GAIN = 0.005
 _F_LEVEL = 0.05
 
@@ -31,7 +31,7 @@ class Nesting:
     folds: Ints
     """A fold for each of the rows."""
     orders: Sequence[Ints]
-    """For each fold, the leading features when its rows score no job."""
+    """For each fold, the leading features by a ranking that never saw its rows."""
     options: Options
 
     @property
@@ -44,6 +44,7 @@ class Curve:
     sizes: Ints
     mse: Floats
     standard_errors: Floats
+    """Of each size's excess over the lowest squared error."""
     accuracy: Floats
     groups: int
 
@@ -51,21 +52,20 @@ class Curve:
     def of(cls, inputs: Nesting, scores: Floats) -> "Curve":
         """From sizes × measures × rows."""
         groups, (mse, accuracy) = inputs.rows.groups, scores.mean(axis=2).T
-        influence = (scores[:, 0] - mse[:, None]) / len(groups)
+        excess = scores[:, 0] - scores[mse.argmin(), 0]
+        influence = (excess - excess.mean(axis=1, keepdims=True)) / len(groups)
         errors = np.sqrt([clustered_variance(row, groups) for row in influence])
         return cls(np.array(inputs.sizes), mse, errors, accuracy, int(groups.max()) + 1)
 
     def chosen_size(self, rule: str) -> int:
         if rule == "one-standard-error":
-            best = self.mse.argmin()
-            return int(self.sizes[self.mse <= self.mse[best] + self.standard_errors[best]][0])
+            return int(self.sizes[self.mse <= self.mse.min() + self.standard_errors][0])
         improves = (
             np.diff(self.accuracy) > _LEAST_GAIN
             if rule == "accuracy-gain"
             else self._f_tests() < _F_LEVEL
         )
-        stops = np.append(~improves & (self.sizes[:-1] >= _PAPER_START), True)
-        return int(self.sizes[stops][0])
+        return int(self.sizes[np.append(~improves, True)][0])
 
     def _f_tests(self) -> Floats:
         """The p-value of each step's fall in squared error."""

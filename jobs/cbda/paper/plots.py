@@ -68,12 +68,14 @@ def draw_heatmap(figure: Figure, convergence: pd.DataFrame, column: str, most: i
 def draw_nested(figure: Figure, nested: pd.DataFrame) -> None:
     panels = figure.subplots(1, 1 + ("accuracy" in nested), squeeze=False)[0]
     sizes, style = nested["features"], {"marker": "o", "markersize": 4}
-    panels[0].errorbar(sizes, nested["mse"], nested["mse_standard_error"], elinewidth=0.7, **style)
+    panels[0].errorbar(
+        sizes, nested["mse"], nested["excess_standard_error"], elinewidth=0.7, **style
+    )
     panels[0].set_ylabel("Mean squared error")
     if "accuracy" in nested:
         panels[1].plot(sizes, nested["accuracy"], **style)
         panels[1].set_ylabel("Accuracy")
-    ticks = [size for size in (1, 2, 5, 10, 20, 50, 100) if size <= sizes.max()]
+    ticks = sizes.tolist()
     for axes in panels:
         axes.axvline(sizes[nested["chosen"]].item(), color="C1", linestyle="--", linewidth=1)
         axes.set(xscale="log", xlabel="Features in the model")

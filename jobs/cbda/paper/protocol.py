@@ -9,9 +9,16 @@ import numpy as np
 from fanfold.jobs.cbda.paper import chance
 from fanfold.jobs.cbda.paper.cost import fit_seconds, job_seconds
 from fanfold.jobs.cbda.paper.design import AMENDABLE, designs, job_options
-from fanfold.jobs.cbda.paper.mining import Cell, Mined, Tally, mine, pooled
+from fanfold.jobs.cbda.paper.mining import Cell, Mined, Tally, mine, pooled, summed
 from fanfold.jobs.cbda.paper.nested import Curve, Nesting, nested_sizes, nested_stage
-from fanfold.jobs.cbda.paper.split import FIXED_SHARE, FOLDS, Rows, Training, split_study
+from fanfold.jobs.cbda.paper.split import (
+    FINAL_ROWS,
+    FIXED_SHARE,
+    FOLDS,
+    Rows,
+    Training,
+    split_study,
+)
 from fanfold.jobs.cbda.paper.subsample import MEASURES, Subsampling, score_subsample
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
@@ -22,8 +29,6 @@ from fanfold.methods.super_learner import SuperLearner
 from fanfold.pipeline.stage import Run, Stage
 from fanfold.pipeline.study import Outcome, Study
 
-# Steps that run once may use this many times the rows of a job.
-CHECK_ROWS, FINAL_ROWS = 2, 10
 _PREDICTED_AT_ONCE = 10_000
 
 
@@ -94,7 +99,7 @@ def subsample_stages(training: Training, settings: Settings, run: Run) -> list[S
             design.name,
             design.jobs,
             score_subsample,
-            inputs := Subsampling(settings, design, training, pool, fixed, key),
+            inputs := Subsampling(settings, design, pool, fixed, training.enough, key),
             inputs.outputs,
             job_seconds(pool.study, settings, design),
             may_fail=True,
@@ -108,26 +113,27 @@ def rank_features(training: Training, settings: Settings, run: Run) -> Ranking:
     assert settings.top
     width = len(training.rows.study.features)
     measures = MEASURES if training.rows.classes else MEASURES[:1]
-    shuffling = chance.association_stage(_checked_rows(training, run))
-    *results, shuffled = run(*subsample_stages(training, settings, run), shuffling)
+    shuffling = chance.association_stage(training)
+    *results, associations = run(*subsample_stages(training, settings, run), shuffling)
+    strengths = chance.by_feature(associations["strength_without_fold"], width)
     experiments = [
-        mine(design, result, width, settings.top, measures)
+        mine(design, result, settings.top, measures, strengths)
         for design, result in zip(designs(settings), results, strict=True)
     ]
     tally = pooled(experiments, Cell(settings.rank_by))
-    association = chance.by_feature(shuffled, width)
+    association = chance.by_feature(associations["p_value"], width)
     q_values = chance.q_values(tally.p_values, association)
     return Ranking(experiments, measures, tally, association, q_values, q_values <= settings.fdr)
 
 
 def nested_curve(training: Training, ranking: Ranking, settings: Settings, run: Run) -> Curve:
-    rows = _checked_rows(training, run)
+    rows = training.checked
     sizes = nested_sizes(len(rows.study.features))
     orders = [
-        pooled(ranking.experiments, Cell(settings.rank_by, without_fold=fold)).order[: sizes[-1]]
+        summed([each.fold_tallies[fold] for each in ranking.experiments]).order[: sizes[-1]]
         for fold in range(FOLDS)
     ]
-    inputs = Nesting(rows, training.folds[rows.positions], orders, job_options(settings))
+    inputs = Nesting(rows, training.folds, orders, job_options(settings))
     seconds = FOLDS * fit_seconds(len(rows), float(np.mean(sizes)), rows.classes, inputs.options)
     [results] = run(nested_stage(inputs, seconds))
     return Curve.of(inputs, results["scores"])
@@ -135,10 +141,6 @@ def nested_curve(training: Training, ranking: Ranking, settings: Settings, run: 
 
 def final_options(settings: Settings) -> Options:
     return replace(settings.ensemble(Options()), balance=settings.balance)
-
-
-def _checked_rows(training: Training, run: Run) -> Rows:
-    return training.rows.thinned(CHECK_ROWS * training.enough, run.generator("checked rows"))
 
 
 def _final_model(

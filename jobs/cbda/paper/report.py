@@ -90,7 +90,7 @@ def _features(analysis: Analysis, features: pd.DataFrame) -> Section:
         "outcome by luck passes too. The association test asks whether the feature, on its own, is "
         "related to the outcome more strongly than to shuffled outcomes.",
         "The q-value is the false discovery rate of the larger p-value. A false discovery here is "
-        "a feature that on its own is unrelated to the outcome. One that merely tracks a true cause "
+        "a feature that on its own is unrelated to the outcome. One that only tracks a true cause "
         "counts as true, and one that acts only with others can lead without being selected.",
     ]
     if "knockoff_frequency" in features:
@@ -156,9 +156,9 @@ def _experiment_listing(experiments: pd.DataFrame) -> pd.DataFrame:
 def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
     panel = analysis.names(analysis.final.panel)
     caption = (
-        "Super learners on ever more leading features, cross-validated on the training rows. "
-        "Bars are one standard error, and the dashed line is the chosen size. These rows helped to "
-        "rank the features, so the curve serves to choose a size and is no estimate of performance."
+        "Super learners on ever more leading features, cross-validated on the training rows. Each "
+        "fold ranks the subsamples afresh, by a quick score that leaves its rows out. Bars are one "
+        "standard error of the gap to the best size, and the dashed line is the chosen size."
     )
     return Section(
         "How many features the model needs",

@@ -15,11 +15,13 @@ from fanfold.pipeline.study import Study
 
 FOLDS = 5
 FIXED_SHARE = 0.2
+# Steps that run once may use this many times the rows of a job.
+CHECK_ROWS, FINAL_ROWS = 2, 10
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Some of a study's rows. Whatever is handed one of these has no outcome but theirs."""
+    """Some of a study's rows, with their outcomes."""
 
     study: Study
     positions: Ints
@@ -70,8 +72,10 @@ class Training:
     """The rows that are not test rows."""
 
     rows: Rows
+    checked: Rows
+    """Those of them that the association test and the nested models use: all, up to a bound."""
     folds: Ints
-    """For each row of the study, its fold in the nested models; −1 for a test row."""
+    """For each checked row, its fold in the nested models."""
     enough: int
     """The rows that one job needs, however many there are."""
 
@@ -82,9 +86,10 @@ def split_study(
     """The training rows, and the test rows."""
     every = Rows.of(study)
     test, rows = every.divided(test_share, generator)
-    folds = np.full(study.rows, -1, dtype=np.int8)
-    folds[rows.positions] = assign_folds(rows.outcome, rows.classes, rows.groups, FOLDS, generator)
-    return Training(rows, folds, enough_rows(every)), test
+    enough = enough_rows(every)
+    checked = rows.thinned(CHECK_ROWS * enough, generator)
+    folds = assign_folds(checked.outcome, checked.classes, checked.groups, FOLDS, generator)
+    return Training(rows, checked, folds, enough), test
 
 
 def enough_rows(rows: Rows) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.paper.design import Design, job_options
-from fanfold.jobs.cbda.paper.split import FOLDS, Rows, Training
+from fanfold.jobs.cbda.paper.split import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods import knockoffs
 from fanfold.methods.arrays import Floats, Ints, Mask
@@ -25,11 +25,11 @@ _FEWEST_GROUPS = 10
 class Subsampling:
     settings: Settings
     design: Design
-    training: Training
     pool: Rows
     """The rows that jobs draw from."""
     fixed: Rows | None
     """The rows that score every job, if they are not those left undrawn."""
+    most_scored: int
     missing_key: int
 
     @property
@@ -50,7 +50,6 @@ class Subsampling:
             "cases": Output("int32", {"drawn_case": self.most_cases + self.pool.classes + 1}),
             "mse": Output("float64"),
             "accuracy": Output("float64"),
-            "scores_without_fold": Output("float32", {"measure": MEASURES, "fold": FOLDS}),
             "weights": Output("float32", {"learner": job_options(self.settings).names}),
         }
 
@@ -77,7 +76,6 @@ def score_subsample(
         "knockoff_picks": _padded(picks, outputs["knockoff_picks"], False),
         "cases": _padded(cases.positions, outputs["cases"], NO_ENTRY),
         **dict(zip(MEASURES, scores.mean(axis=1), strict=True)),
-        "scores_without_fold": _without_each_fold(scores, inputs.training.folds[scored.positions]),
         "weights": np.where([bool(error) for error in learner.errors], np.nan, learner.weights),
     }
 
@@ -91,7 +89,7 @@ def draw_subsample(inputs: Subsampling, generator: np.random.Generator) -> tuple
     least = min(0.5, _FEWEST_GROUPS / (pool.groups.max() + 1))
     drawn, undrawn = pool.divided(max(share, least), generator)
     cases = drawn.thinned(inputs.most_cases, generator)
-    scored = inputs.fixed or undrawn.thinned(inputs.training.enough, generator)
+    scored = inputs.fixed or undrawn.thinned(inputs.most_scored, generator)
     return features, cases, scored
 
 
@@ -140,12 +138,6 @@ def _independent_columns(design: Floats, source: Ints) -> Ints:
     owners = source[varying]
     first = np.diff(owners, prepend=-1) != 0
     return varying[~first | (np.bincount(owners)[owners] == 1)]
-
-
-def _without_each_fold(scores: Floats, folds: Ints) -> Floats:
-    """Measures × folds: the job's scores on its other rows, or NaN if it has none."""
-    outside = folds[:, None] != np.arange(FOLDS)
-    return scores @ outside / np.where(outside.any(axis=0), outside.sum(axis=0), np.nan)
 
 
 def _padded(entries: Ints | Mask, output: Output, filler: int) -> Ints | Mask:

@@ -118,7 +118,7 @@ def nested(analysis: Analysis) -> pd.DataFrame:
         {
             "features": curve.sizes,
             "mse": curve.mse,
-            "mse_standard_error": curve.standard_errors,
+            "excess_standard_error": curve.standard_errors,
             **({"accuracy": curve.accuracy} if analysis.classes else {}),
             "chosen": curve.sizes == len(analysis.final.panel),
         }
