@@ -13,7 +13,7 @@ from fanfold.methods.learners.options import QUICK, Options
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.study import Study
 
-AMENDABLE = ("jobs", "experiments", "top", "fdr", "rank_by", "stopping_rule", "true_features")
+AMENDABLE = ("jobs", "top", "fdr", "rank_by", "stopping_rule", "true_features")
 
 # One to test on, one to score a job, and two to cross-validate its learners.
 _FEWEST_GROUPS = 4
