@@ -5,7 +5,6 @@ good that sum is small, and dividing inflates the noise. Here the sum is a const
 """
 
 import numpy as np
-from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from fanfold.methods.arrays import Floats, Ints
@@ -16,6 +15,8 @@ _LEAST_PROBABILITY = 1e-3
 
 def least_squares_weights(predictions: Floats, target: Floats) -> Floats:
     """The exact minimum of squared error. `predictions` is learners × the shape of `target`."""
+    from scipy.optimize import nnls
+
     errors = (predictions - target).reshape(len(predictions), -1).T
     size = np.linalg.norm(errors, axis=0)
     if size.min() == 0:
@@ -30,6 +31,8 @@ def least_squares_weights(predictions: Floats, target: Floats) -> Floats:
 
 def log_likelihood_weights(probabilities: Floats, outcome: Ints) -> Floats:
     """The most likely weights for `pool_log_odds`. `probabilities` is learners × rows × classes."""
+    from scipy.optimize import minimize
+
     logs = trimmed_log(probabilities)
     learners, rows, _ = logs.shape
     observed = logs[:, np.arange(rows), outcome].mean(axis=1)

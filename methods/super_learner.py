@@ -127,14 +127,14 @@ class _Training:
         preparation, design, rows = self._prepare(np.flatnonzero(self.folds != fold), fold)
         unseen = preparation.apply(self.values[self.folds == fold])
         data = design, self.outcome[rows], self.classes, self.groups[rows]
-        choices = self.options.library
+        choices, synthetic = self.options.library, len(rows) + len(unseen) - len(self.values)
         held_out = np.full((len(choices), len(unseen), max(self.classes, 1)), np.nan)
         fitted: list[Learner | None] = [None] * len(choices)
         errors = {}
         for index in learners:
             generator = self._generator(fold, index + 1)
             try:
-                learner = fit_learner(choices[index], *data, generator, self.options)
+                learner = fit_learner(choices[index], *data, generator, self.options, synthetic)
                 # The last fit holds out no row, but must be seen to predict like the others.
                 predictions = learner.predict(unseen if len(unseen) else design[:1])
                 if not np.isfinite(predictions).all():

@@ -76,11 +76,16 @@ def fit_learner(
     groups: Ints,
     generator: np.random.Generator,
     options: Options | None = None,
+    synthetic: int = 0,
 ) -> Learner:
-    """Fits a `LearnerChoice`, or a copy of an estimator, to the output of `Preparation.apply`."""
+    """Fits a `LearnerChoice`, or a copy of an estimator, to the output of `Preparation.apply`.
+
+    If the last `synthetic` rows are SMOTE's, the caller must recalibrate the probabilities.
+    """
     built_in = is_built_in(choice)
     if built_in and len(design) > _MOST_ROWS.get(choice, np.inf):
-        rows = generator.choice(len(design), _MOST_ROWS[choice], replace=False)
+        rows = np.sort(generator.choice(len(design), _MOST_ROWS[choice], replace=False))
+        synthetic = int((rows >= len(design) - synthetic).sum())
         design, outcome, groups = design[rows], outcome[rows], groups[rows]
     seen, centre, spread = np.arange(0), 0.0, 1.0
     if classes:
@@ -88,7 +93,7 @@ def fit_learner(
     elif built_in:
         centre, spread = float(outcome.mean()), float(outcome.std()) or 1.0
         outcome = (outcome - centre) / spread
-    task = Task(design, outcome, len(seen), dense_codes(groups))
+    task = Task(design, outcome, len(seen), dense_codes(groups), synthetic)
     model: Model
     if np.all(outcome == outcome[0]) or np.all(design == design[0]):
         model = fit_mean(task)

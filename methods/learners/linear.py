@@ -12,11 +12,9 @@ from fanfold.methods.learners.penalised import (
     dual_coefficients,
     kernel_factor,
     logistic_loss,
-    platt_scaled,
-    squared_loss,
-    with_intercept,
 )
 from fanfold.methods.learners.task import Task
+from fanfold.methods.learners.tuning import Search
 from fanfold.methods.resampling import assign_folds
 
 # Near the lasso, since ridge is a learner of its own.
@@ -50,42 +48,25 @@ def fit_mean(task: Task) -> Constant:
 def fit_ridge(task: Task) -> Linear:
     design = task.design
     rows, columns = design.shape
+    penalties = [Penalty(0.0, l2) for l2 in columns * 30 / 4.0 ** np.arange(11)]
+    search = Search(logistic_loss, lambda _: penalties, patience=2, calibrate=False)
     # A ridge solution lies in the span of the rows, so a wide table costs what a square one does.
     factor = kernel_factor(design @ design.T) if columns > rows else None
-    terms = with_intercept(design if factor is None else factor)
-    penalties = [Penalty(0.0, l2) for l2 in columns * 30 / 4.0 ** np.arange(11)]
-    fitted = np.column_stack(
-        [
-            problem.tune(penalties, problem.leaving_out(task.groups), patience=2)[0]
-            for problem in _problems(terms, task)
-        ]
-    )
+    fitted = search.fit(design if factor is None else factor, task)
     slopes = fitted[1:] if factor is None else design.T @ dual_coefficients(factor, fitted[1:])
     return Linear(fitted[0], slopes, task.classes > 0)
 
 
 def fit_elastic_net(task: Task, generator: np.random.Generator) -> Linear:
+    outcome, groups = task.outcome[task.real], task.groups[task.real]
     # In a wide table, leaving one row out changes which features are in use. One Newton step misses
     # that, and on omics data it so overstates the loss that no feature is ever let in.
-    wide = task.design.shape[1] > 2 * len(task.design) and task.groups.any()
-    folds = assign_folds(task.outcome, task.classes, task.groups, 5, generator) if wide else None
-    columns = []
-    for problem in _problems(with_intercept(task.design), task):
-        scorer = (
-            problem.leaving_out(task.groups) if folds is None else problem.cross_validating(folds)
-        )
-        coefficients, held_out = problem.tune(_elastic_path(problem), scorer, patience=4)
-        # A penalty strong enough to keep noise out leaves the probabilities too timid.
-        columns.append(
-            platt_scaled(coefficients, held_out, problem.target) if task.classes else coefficients
-        )
-    fitted = np.column_stack(columns)
+    wide = task.design.shape[1] > 2 * len(outcome) and groups.any()
+    folds = assign_folds(outcome, task.classes, groups, 5, generator) if wide else None
+    # Calibrated, since a penalty strong enough to keep noise out leaves probabilities too timid.
+    search = Search(logistic_loss, _elastic_path, patience=4, calibrate=True, folds=folds)
+    fitted = search.fit(task.design, task)
     return Linear(fitted[0], fitted[1:], task.classes > 0)
-
-
-def _problems(terms: Floats, task: Task) -> list[Problem]:
-    loss = logistic_loss if task.classes else squared_loss
-    return [Problem(terms, target, loss) for target in task.targets.T]
 
 
 def _elastic_path(problem: Problem) -> list[Penalty]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
+from numbers import Integral
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
@@ -29,6 +30,11 @@ class NamedEstimator(BaseModel):
 
     def build(self) -> Any:
         """The unfitted estimator. The name is looked up in scikit-learn, never imported."""
+        if self.name in BUILT_IN:
+            raise ValueError(
+                f'"{self.name}" tunes itself and takes no parameters. Give its name alone, or name '
+                "a scikit-learn estimator in its place."
+            )
         known = _scikit_learn_estimators()
         module, _, name = self.name.rpartition(".")
         if name not in known or module.partition(".")[0] not in ("", "sklearn"):
@@ -118,8 +124,9 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, least in (("folds", 2), ("trees", 1), ("rounds", 1)):
-            if getattr(self, name) < least:
-                raise ValueError(f"{name} is {getattr(self, name)}. Set it to {least} or more.")
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or int(value) < least:
+                raise ValueError(f"{name} is {value!r}. Set it to a whole number from {least} up.")
         for name, choices in (("weighting", Weighting), ("imputation", Imputation)):
             if getattr(self, name) not in get_args(choices):
                 raise ValueError(f"Set {name} to one of: {', '.join(get_args(choices))}.")

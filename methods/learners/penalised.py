@@ -1,28 +1,25 @@
-"""Penalised linear fits by Newton's method, tuned without inner folds.
+"""Penalised linear fits by Newton's method, and their held-out scores without refitting.
 
 The linear learners, the SVM and Platt scaling all stand on this. One Newton step away from a fit
 tells what it would have predicted for rows that it had not seen (approximate leave-one-out: Rahnama
 Rad and Maleki 2020), at a small part of the cost of refitting.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.sparse import csc_array
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Floats, Ints
 
 # From (scores, target): the total loss, and by row its negative slope and its curvature.
 Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 
 # Keeps the Hessian positive definite where the loss is flat or two columns are equal.
 _JITTER = 1e-8
-# Newton's method converges quadratically: a step that gains this share leaves almost nothing.
-_PATH_TOLERANCE = 0.03
 
 
 def squared_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
@@ -58,9 +55,8 @@ class Penalty:
         slopes = coefficients[1:]
         return float(self.l1 * np.abs(slopes).sum() + self.l2 * (slopes @ slopes) / 2)
 
-
-# From a fit on every row and its penalty: each row's score from a fit that did not see it.
-HeldOut = Callable[[Floats, Penalty], Floats]
+    def scaled(self, factor: float) -> "Penalty":
+        return Penalty(self.l1 * factor, self.l2 * factor)
 
 
 @dataclass(frozen=True)
@@ -126,54 +122,6 @@ class Problem:
         leverage = np.bincount(groups, curvature * shift**2) / np.maximum(length, 1e-300)
         return scores - shift / np.maximum(1 - leverage, 1e-6)[groups]
 
-    def leaving_out(self, groups: Ints) -> HeldOut:
-        return partial(self.held_out_scores, groups=groups)
-
-    def cross_validating(self, folds: Ints) -> HeldOut:
-        """Real refits, each starting from its fold's last."""
-        points = np.zeros((folds.max() + 1, self.terms.shape[1]))
-
-        def held_out(_: Floats, penalty: Penalty) -> Floats:
-            scores = np.empty(len(folds))
-            for fold in range(len(points)):
-                kept = folds != fold
-                problem = replace(self, loss=partial(_loss_on, kept, self.loss))
-                scaled = Penalty(penalty.l1 * kept.mean(), penalty.l2 * kept.mean())
-                points[fold] = problem.solve(scaled, points[fold], _PATH_TOLERANCE)
-                scores[~kept] = self.terms[~kept] @ points[fold]
-            return scores
-
-        return held_out
-
-    def tune(
-        self, penalties: Iterable[Penalty], held_out: HeldOut, patience: int
-    ) -> tuple[Floats, Floats]:
-        """The coefficients with the least held-out loss, and their held-out scores.
-
-        Walks from the strongest penalty until `patience` in a row have brought no gain.
-        """
-        point = np.zeros(self.terms.shape[1])
-        best, least, waited = (point, np.zeros(len(self.target))), np.inf, 0
-        for penalty in penalties:
-            point = self.solve(penalty, point, _PATH_TOLERANCE)
-            scores = held_out(point, penalty)
-            risk, _, _ = self.loss(scores, self.target)
-            waited = 0 if risk < least * (1 - 1e-5) else waited + 1
-            if risk < least:
-                best, least = (point, scores), risk
-            if waited == patience:
-                break
-        return best
-
-
-def _loss_on(
-    kept: Mask, loss: Loss, scores: Floats, target: Floats
-) -> tuple[float, Floats, Floats]:
-    """The loss of some rows only, which spares a copy of a wide table for each fold."""
-    residual, curvature = np.zeros((2, len(kept)))
-    value, residual[kept], curvature[kept] = loss(scores[kept], target[kept])
-    return value, residual, curvature
-
 
 def _hessian(terms: Floats, curvature: Floats, penalty: Penalty) -> Floats:
     weighted = terms * np.sqrt(curvature)[:, None]
@@ -218,9 +166,3 @@ def platt_scaling(scores: Floats, target: Floats) -> Floats:
         return line
     # Held-out scores of noise lean the wrong way. That is an artefact, not a signal to invert.
     return Problem(problem.terms * [1, 0], target, logistic_loss).solve(Penalty(0.0, 0.1), 0 * line)
-
-
-def platt_scaled(coefficients: Floats, held_out: Floats, target: Floats) -> Floats:
-    """The coefficients, with the Platt scaling of their held-out scores folded in."""
-    intercept, slope = platt_scaling(held_out, target)
-    return np.append(intercept + slope * coefficients[0], slope * coefficients[1:])

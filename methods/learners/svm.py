@@ -14,15 +14,12 @@ from fanfold.methods.distances import squared_distances
 from fanfold.methods.learners.linear import Linear
 from fanfold.methods.learners.penalised import (
     Penalty,
-    Problem,
     dual_coefficients,
     kernel_factor,
-    platt_scaled,
     squared_hinge_loss,
-    squared_loss,
-    with_intercept,
 )
 from fanfold.methods.learners.task import Task
+from fanfold.methods.learners.tuning import Search
 
 # Beyond this many rows the kernel is approximated on a random few of them (Nyström).
 _LANDMARKS = 400
@@ -49,13 +46,7 @@ def fit_svm(task: Task, generator: np.random.Generator) -> KernelMachine:
     features = factor = kernel_factor(radial_kernel(landmarks, landmarks))
     if not exact:
         features = solve_triangular(factor, radial_kernel(landmarks, task.design), lower=True).T
-    terms = with_intercept(features)
-    fitted = np.column_stack([_fit_target(terms, target, task) for target in task.targets.T])
+    search = Search(squared_hinge_loss, lambda _: _PENALTIES, patience=1, calibrate=True)
+    fitted = search.fit(features, task)
     linear = Linear(fitted[0], dual_coefficients(factor, fitted[1:]), task.classes > 0)
     return KernelMachine(landmarks, linear)
-
-
-def _fit_target(terms: Floats, target: Floats, task: Task) -> Floats:
-    problem = Problem(terms, target, squared_hinge_loss if task.classes else squared_loss)
-    coefficients, held_out = problem.tune(_PENALTIES, problem.leaving_out(task.groups), patience=1)
-    return platt_scaled(coefficients, held_out, target) if task.classes else coefficients

@@ -16,6 +16,12 @@ class Task:
     outcome: Numbers
     classes: int
     groups: Ints
+    synthetic: int = 0
+    """This many rows at the end are SMOTE's."""
+
+    @property
+    def real(self) -> slice:
+        return slice(len(self.design) - self.synthetic)
 
     @property
     def targets(self) -> Floats:
