@@ -27,13 +27,7 @@ def fit_boosting(task: Task, rounds: int, generator: np.random.Generator) -> Boo
     means = task.targets.mean(axis=0)
     start = logit(means) if task.classes else means
     booster = train_booster(task, start, rounds, generator)
-    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    indicators = np.eye(len(start))
-    trees = [
-        _read_tree(tree, indicators[target])
-        for tree, target in zip(model["trees"], model["tree_info"], strict=True)
-    ]
-    return Boosted(start, join_trees(trees), task.classes > 0)
+    return Boosted(start, read_booster(booster, len(start)), task.classes > 0)
 
 
 def train_booster(task: Task, start: Floats, rounds: int, generator: np.random.Generator) -> Any:
@@ -61,6 +55,17 @@ def train_booster(task: Task, start: Floats, rounds: int, generator: np.random.G
     for number in range(rounds):
         booster.update(data, number)
     return booster
+
+
+def read_booster(booster: Any, targets: int) -> TreeSum:
+    """The sum of a booster's trees, without its base margin."""
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    indicators = np.eye(targets)
+    trees = [
+        _read_tree(tree, indicators[target])
+        for tree, target in zip(model["trees"], model["tree_info"], strict=True)
+    ]
+    return join_trees(trees)
 
 
 def _read_tree(tree: dict[str, Any], indicator: Floats) -> Tree:

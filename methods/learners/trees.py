@@ -33,9 +33,12 @@ class TreeSum:
         from fanfold.methods.learners.tree_kernels import add_leaves
 
         total = np.zeros((len(design), self.value.shape[1]))
-        # Copies are writable and contiguous. Anything else would be compiled for anew.
-        arrays = (self.roots, self.splits, self.threshold, self.value)
-        add_leaves(single_precision(design), *(np.require(a, None, "CW") for a in arrays), total)
+        # A read-only array, as from a worker or a file, would have the kernel compiled again.
+        roots, splits, threshold, value = (
+            np.require(array, requirements=["C", "W"])
+            for array in (self.roots, self.splits, self.threshold, self.value)
+        )
+        add_leaves(single_precision(design), roots, splits, threshold, value, total)
         return total
 
 

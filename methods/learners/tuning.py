@@ -61,7 +61,7 @@ class Search:
         held_out: HeldOut = partial(problem.held_out_scores, groups=dense_codes(groups))
         if self.folds is not None:
             held_out = cross_validating(problem, self.folds)
-        point = np.zeros(problem.terms.shape[1])
+        point: Floats = np.zeros(problem.terms.shape[1])
         tried, risks = [], []
         for penalty in self.path(problem):
             point = problem.solve(penalty, point, _TOLERANCE)

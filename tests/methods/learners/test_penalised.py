@@ -55,14 +55,14 @@ def test_a_wide_elastic_net_agrees_with_scikit_learn():
 @pytest.mark.parametrize(
     ("loss", "peer"),
     [
-        (logistic_loss, LogisticRegression(C=0.5, tol=1e-10)),
+        (logistic_loss, LogisticRegression(tol=1e-10)),
         # liblinear penalises the intercept unless its column is large.
-        (squared_hinge_loss, LinearSVC(C=0.25, tol=1e-10, intercept_scaling=100, dual=False)),
+        (squared_hinge_loss, LinearSVC(C=0.5, tol=1e-10, intercept_scaling=100, dual=False)),
     ],
 )
 def test_ridge_fits_agree_with_scikit_learn(loss, peer):
     sample, _ = signal_sample(2, 80)
-    _, point = solved(sample.values, sample.outcome, loss, Penalty(0.0, 2.0))
+    _, point = solved(sample.values, sample.outcome, loss, Penalty(0.0, 1.0))
     peer.fit(*sample[:2])
     np.testing.assert_allclose(point, [*peer.intercept_, *peer.coef_[0]], atol=1e-4)
 
