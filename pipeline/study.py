@@ -58,6 +58,18 @@ class MemoryMatrix:
         return np.array(chosen if rows is None else chosen[rows], order="C")
 
 
+class Origin(Protocol):
+    """Where a study came from. Each part is read only when it is asked for."""
+
+    def where(self, row: int) -> str: ...
+
+    def ids(self) -> NDArray[np.object_]: ...
+
+    def notes(self) -> list[str]: ...
+
+    def columns(self) -> pd.DataFrame: ...
+
+
 @dataclass(frozen=True)
 class Study:
     features: tuple[Feature, ...]
@@ -71,6 +83,8 @@ class Study:
     present: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     """For each of `[data.tables]`, the rows that it has."""
     set_aside: tuple[SetAside, ...] = ()
+    """What the reader ruled out. Columns that the settings name or drop are not among them."""
+    origin: Origin | None = None
 
     @property
     def rows(self) -> int:
@@ -86,7 +100,14 @@ class Study:
 
     def where(self, row: int) -> str:
         """A row as an error message names it: `study.csv, row 212`."""
-        return f"row {row + 1}"
+        return self.origin.where(row) if self.origin else f"row {row + 1}"
+
+    @property
+    def ids(self) -> NDArray[np.object_]:
+        """Text for each row: its `id` (blank if it has none), or without `id` its number from 1."""
+        if self.origin:
+            return self.origin.ids()
+        return np.arange(1, self.rows + 1).astype(str).astype(object)
 
 
 def study_from_arrays(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,6 +44,30 @@ class Cells:
         words = {column: text.take(chosen) for column, text in self.words.items()}
         return Cells(numbers, words, self.padded, self.categorical)
 
+    def spread(self, positions: Sequence[int], width: int) -> Cells:
+        """These columns at `positions` among `width`, of which the others are missing."""
+        numbers = np.full((width, self.numbers.shape[1]), np.nan)
+        numbers[positions] = self.numbers
+        words = {positions[column]: text for column, text in self.words.items()}
+        return Cells(numbers, words, {positions[column] for column in self.padded})
+
+    def label(self, column: int, labels: Mapping[float, str], partly: bool) -> None:
+        """Replace codes by their value labels.
+
+        A column with only some values labelled (an age of 90 as "90 or more", the ends of a scale)
+        is a measurement, and is left as it is unless `partly`.
+        """
+        numbers = self.numbers[column]
+        labelled = np.isin(numbers, list(labels))
+        if labelled.any() and (partly or np.isnan(numbers[~labelled]).all()):
+            codes = sorted(labels)
+            texts = pa.array([read_name(labels[code]) for code in codes], TEXT)
+            self.words[column] = texts.take(
+                pa.array(np.searchsorted(codes, numbers), mask=~labelled)
+            )
+            self.categorical.add(column)
+            numbers[labelled] = np.nan
+
 
 def stacked(blocks: Sequence[Cells]) -> Cells:
     """Blocks of the same columns, one under another."""
@@ -55,7 +79,10 @@ def stacked(blocks: Sequence[Cells]) -> Cells:
         np.concatenate([block.numbers for block in blocks], axis=1),
         {
             column: pa.concat_arrays(
-                [block.words.get(column, blank) for block, blank in zip(blocks, blanks, strict=True)]
+                [
+                    block.words.get(column, blank)
+                    for block, blank in zip(blocks, blanks, strict=True)
+                ]
             )
             for column in wordy
         },

@@ -100,7 +100,9 @@ def _split(
         text = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, TEXT), "\n"), separator).flatten()
         if pc.max(pc.binary_length(text)).as_py() <= limits.CELL_CHARACTERS:
             return TextPiece(np.arange(first, first + len(lines)), text, notation)
-    return fitted(_records(lines, iter(()), separator, layout.title, first), first, layout, notation)
+    return fitted(
+        _records(lines, iter(()), separator, layout.title, first), first, layout, notation
+    )
 
 
 def _records(

@@ -66,11 +66,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def suggestion(name: str, names: Collection[str]) -> str:
+def suggestion(name: str, names: Collection[str], unlike: Collection[str] = ()) -> str:
     """A sentence that helps to correct a column name that was not found."""
     key = folded(name)
-    nearest = [other for other in names if folded(other) == key]
-    nearest = nearest or get_close_matches(name, names, n=1)
+    others = [other for other in names if other not in unlike]
+    nearest = [other for other in others if folded(other) == key]
+    nearest = nearest or get_close_matches(name, others, n=1)
     if nearest:
         return f"Did you mean {quoted(nearest[0])}?"
     return f"The columns are {listed(list(names), 8)}."

@@ -62,7 +62,7 @@ _SAVED = PlainSerializer(_saved, when_used="json")
 Source = Annotated[Any, PlainValidator(_source, json_schema_input_type=str), _SAVED]
 Sources = Annotated[Any, PlainValidator(_sources, json_schema_input_type=str | list[str]), _SAVED]
 Label = Annotated[str, BeforeValidator(_label)]
-Labels = Annotated[list[Label], BeforeValidator(_listed)]
+Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 
 
 class Data(Table):
@@ -81,17 +81,17 @@ class Data(Table):
     group: Literal[False] | str | None = None
     """The column whose rows never straddle a split, such as the patient. `false` declares that rows
     are independent, although a column looks like repeated subjects."""
-    drop: Labels = []
+    drop: Labels = ()
     """Columns that must not be predictors."""
-    categorical: Labels = []
+    categorical: Labels = ()
     """Columns to read as categories, whatever they look like."""
-    numeric: Labels = []
+    numeric: Labels = ()
     """Columns to read as measurements, although they look like identifiers or dates."""
-    missing: Labels = []
+    missing: Labels = ()
     """Codes that mean a missing value in every column, beyond blanks and the usual spellings."""
-    missing_in: dict[str, Labels] = {}
+    missing_in: dict[str, Labels] = Field(default_factory=dict)
     """Codes that mean a missing value in one column only: `{ smoker = [9] }`."""
-    tables: dict[str, Source] = {}
+    tables: dict[str, Source] = Field(default_factory=dict)
     """More tables by name, joined on `id`. For `multimodal`, the modalities."""
     outcome_type: Literal["auto", "classes", "continuous"] = "auto"
     """How to read an outcome of numbers. `auto` takes two values, or up to ten whole numbers, as
@@ -99,7 +99,7 @@ class Data(Table):
     quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Cuts a continuous outcome into `high` (above this quantile) and `low`: 0.9 gives the top
     decile."""
-    merge: dict[str, Labels] = {}
+    merge: dict[str, Labels] = Field(default_factory=dict)
     """New classes, each made of several of the outcome's: `{ impaired = ["MCI", "AD"] }`."""
     features_in_rows: bool | Labels = False
     """For omics matrices with a row per feature and a column per sample: the names of such
@@ -139,7 +139,7 @@ class Data(Table):
             )
         if both := sorted(set(self.categorical) & set(self.numeric)):
             raise ValueError(f'"{both[0]}" is in data.categorical and data.numeric: keep one')
-        listed = self.features_in_rows if isinstance(self.features_in_rows, list) else []
+        listed = self.features_in_rows if isinstance(self.features_in_rows, tuple) else ()
         if unknown := sorted(set(listed) - {"path", *self.tables}):
             raise ValueError(
                 f'data.features_in_rows names "{unknown[0]}": use "path" or a name in data.tables'
@@ -158,6 +158,6 @@ class Data(Table):
 
     def is_transposed(self, table: str) -> bool:
         """Whether one of `tables`, or the main table (""), has its features in rows."""
-        if isinstance(self.features_in_rows, list):
+        if isinstance(self.features_in_rows, tuple):
             return (table or "path") in self.features_in_rows
         return self.features_in_rows and bool(table or not self.tables)

@@ -104,7 +104,7 @@ def _check_size(path: Path, title: str) -> None:
         if size > limits.WORKBOOK_BYTES:
             raise InputError(
                 f"{title} unpacks to {size / 1e9:.1f} GB, and the limit for a workbook is "
-                f"{limits.WORKBOOK_BYTES / 1e9:g} GB. Save the sheet as CSV, which has no such limit."
+                f"{limits.WORKBOOK_BYTES / 1e9:g} GB. Save the sheet as CSV instead."
             )
         for member in archive.infolist():
             if "worksheets/" in member.filename:

@@ -1,0 +1,186 @@
+"""One source once it is staged: its columns by name, whichever way round the file has them."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading import limits
+from fanfold.pipeline.reading.cells import TEXT, Cells
+from fanfold.pipeline.reading.missing_codes import blank_declared
+from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, folded, quoted
+from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.reading.source import Source
+from fanfold.pipeline.reading.staging import Staged, stage
+
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    id: str | None
+    verbatim: Collection[str] = ()
+    """Columns whose text is kept as it is, leading zeros and all."""
+    only: Collection[str] | None = None
+
+
+@dataclass(frozen=True)
+class File:
+    title: str
+    source: Source
+    names: list[str]
+    positions: dict[str, int]
+    """Of the names that can be read."""
+    row_numbers: NDArray[np.int64]
+    read_positions: Callable[[Sequence[int]], Cells]
+    transposed: bool = False
+
+    @cached_property
+    def declared(self) -> set[str]:
+        return set(self.source.categorical)
+
+    def read(self, names: Sequence[str], data: Data) -> Cells:
+        """A column that this file lacks is all missing."""
+        held = [number for number, name in enumerate(names) if name in self.positions]
+        cells = self.read_positions([self.positions[names[number]] for number in held])
+        if len(held) < len(names):
+            cells = cells.spread(held, len(names))
+        blank_declared(cells, names, data)
+        for number in held:
+            if names[number] in self.declared:
+                cells.categorical.add(number)
+            if labels := self.source.value_labels.get(names[number]):
+                cells.label(number, dict(labels), partly=False)
+        if self.source.value_labels:
+            # A missing value may be declared by its code or by its label.
+            blank_declared(cells, names, data)
+        return cells
+
+    @property
+    def row_word(self) -> str:
+        return "column" if self.transposed else "row"
+
+    def where(self, row: int) -> str:
+        return f"{self.title}, {self.row_word} {self.row_numbers[row]}"
+
+    def place(self, row: int, name: str) -> str:
+        return f"{self.where(row)}, {'row' if self.transposed else 'column'} {quoted(name)}"
+
+
+def stage_file(
+    source: Source, title: str, wanted: Wanted, path: Path, progress: Callable[[int], None]
+) -> File:
+    names = list(source.names)
+    borrowed = _borrows_row_names(names, wanted.id)
+    if wanted.id is not None and borrowed:
+        names[0] = wanted.id
+    columns = [
+        n for n, name in enumerate(names) if not n or wanted.only is None or name in wanted.only
+    ]
+    verbatim = {column for column in columns if names[column] in wanted.verbatim}
+    staged = _with_rows(stage(source, columns, verbatim, path, progress), title)
+    positions = {names[column]: position for position, column in enumerate(columns)}
+    file = File(title, source, names, positions, staged.row_numbers, staged.read)
+    if (first := staged.read([0]).words.get(0)) is not None:
+        _refuse_totals(first, file)
+        if borrowed:
+            _refuse_row_numbers(first, file)
+            source.notes.append(f"{title}: the unnamed first column was taken as the id.")
+    return file
+
+
+def stage_transposed(
+    source: Source, title: str, wanted: Wanted, path: Path, progress: Callable[[int], None]
+) -> File:
+    """The first column names the features, and the header the samples."""
+    samples = source.names[1:]
+    if not samples:
+        raise InputError(
+            f"{title} has only one column. With features in rows, each sample needs one."
+        )
+    staged = _with_rows(stage(source, range(len(source.names)), {0}, path, progress), title)
+    limits.check_columns(len(staged.row_numbers), f"{title}, turned on its side,")
+    features = staged.read([0]).words[0].fill_null("").to_pylist()
+    names = distinct_names([wanted.id or ROW_NAMES, *features])
+    ids = pa.array(_as_written(samples), TEXT)
+
+    def read(positions: Sequence[int]) -> Cells:
+        return _read_across(staged, np.array(positions, dtype=np.intp) - 1, ids)
+
+    positions = {name: position for position, name in enumerate(names)}
+    return File(title, source, names, positions, np.arange(len(ids)) + 2, read, transposed=True)
+
+
+def _read_across(staged: Staged, rows: NDArray[np.intp], ids: pa.Array) -> Cells:
+    """The given rows of the file as columns. Row −1 is its header."""
+    samples = len(ids)
+    cells = Cells(np.full((len(rows), samples), np.nan))
+    cells.words = dict.fromkeys(np.flatnonzero(rows < 0).tolist(), ids)
+    first = 0
+    for tile in staged.tiles:
+        chosen = np.flatnonzero((first <= rows) & (rows < first + tile.rows))
+        if len(chosen):
+            block = staged.read(range(1, samples + 1), [tile]).take(rows[chosen] - first)
+            cells.numbers[chosen] = block.numbers.T
+            cells.words |= {int(chosen[row]): words for row, words in _words_by_row(block).items()}
+        first += tile.rows
+    return cells
+
+
+def _words_by_row(block: Cells) -> dict[int, pa.Array]:
+    if not block.words:
+        return {}
+    columns, rows = block.numbers.shape
+    blank = pa.nulls(rows, TEXT)
+    text = pa.concat_arrays([block.words.get(column, blank) for column in range(columns)])
+    wordy = text.is_valid().to_numpy(zero_copy_only=False).reshape(columns, rows).any(axis=0)
+    return {row: text.take(np.arange(row, len(text), rows)) for row in np.flatnonzero(wordy)}
+
+
+def _as_written(samples: Sequence[str]) -> list[str]:
+    """A repeated sample must stay repeated, although its column got a distinct name."""
+    known = set(samples)
+    plain = [re.sub(r" \(\d+\)$", "", sample) for sample in samples]
+    return [name if name in known else sample for name, sample in zip(plain, samples, strict=True)]
+
+
+def _with_rows(staged: Staged, title: str) -> Staged:
+    if not staged.tiles:
+        raise no_rows(title)
+    return staged
+
+
+def no_rows(title: str) -> InputError:
+    return InputError(f"{title} has a header but no rows. It may be cut off: export it again.")
+
+
+def _borrows_row_names(names: Sequence[str], id_name: str | None) -> bool:
+    """R and pandas write ids without a name. A near miss among the names is a typing error."""
+    if id_name is None or names[:1] != [ROW_NAMES] or id_name in names:
+        return False
+    return not get_close_matches(folded(id_name), map(folded, names), n=1, cutoff=0.85)
+
+
+def _refuse_row_numbers(ids: pa.Array, file: File) -> None:
+    cells = ids.drop_null().to_pylist()
+    if all(cell.isdecimal() and len(cell) < 10 and int(cell) <= 2 * len(ids) for cell in cells):
+        raise InputError(
+            f"data.id: {file.title} has no column {quoted(file.names[0])}, and its unnamed first "
+            "column only numbers the rows. Correct data.id, or give that column its name."
+        )
+
+
+def _refuse_totals(first: pa.Array, file: File) -> None:
+    last = first[-1].as_py()
+    if last and folded(last).rstrip(":") in _TOTALS and first.index(last).as_py() == len(first) - 1:
+        raise InputError(
+            f"{file.place(len(first) - 1, file.names[0])}: {quoted(last)} looks like a summary of "
+            "the other rows, not a case. Remove that row."
+        )

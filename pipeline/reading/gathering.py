@@ -1,0 +1,66 @@
+"""Staging every source of `[data]`, and lining their rows up."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fanfold.pipeline.reading.assembly import column_roles
+from fanfold.pipeline.reading.files import File, Wanted, stage_file, stage_transposed
+from fanfold.pipeline.reading.formats import open_source
+from fanfold.pipeline.reading.names import ROW_NAMES, tidy
+from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.reading.tables import View, cohort_notes, joined, no_column, whole
+from fanfold.pipeline.settings import Needs
+
+
+def gather(
+    data: Data, needs: Needs, scratch: Path, note: Callable[[str], None]
+) -> tuple[list[View], list[str]]:
+    """The main table and those joined to it, and notes on how they were read."""
+    roles = column_roles(data, needs)
+    id_name = tidy(data.id) if data.id else None
+    numbers = {name for names in needs.numbers.values() for name in names}
+    labels = [name for names in needs.labels.values() for name in names if name not in numbers]
+    verbatim = {tidy(name) for name in (data.id, data.group, *labels) if name}
+    wanted = Wanted(id_name, verbatim, None if needs.features else roles)
+    sources, titles = data.sources(), _titles(data)
+
+    def staged(role: str, key: str) -> File:
+        title, transposed = titles[role], data.is_transposed(key)
+        sought = [id_name] if id_name and data.tables else list(roles)
+        with open_source(sources[role], title, data, sought) as source:
+            if not transposed and not data.tables:
+                _check_header(source.names, roles, title)
+            return (stage_transposed if transposed else stage_file)(
+                source,
+                title,
+                wanted,
+                scratch / f"{list(sources).index(role)}.cells",
+                lambda rows: note(f"Reading {title}: {rows:,} rows"),
+            )
+
+    views = [whole("", [staged(role, "") for role in data.cohorts()], data)]
+    notes = list(cohort_notes(views[0]))
+    for key in sorted(data.tables):
+        table = whole(key, [staged(f"data.tables.{key}", key)], data)
+        views.append(joined(views[0], table, id_name or "", notes))
+    read = [note for view in views for file in view.files for note in file.source.notes]
+    return views, read + notes
+
+
+def _check_header(names: Sequence[str], roles: dict[str, str], title: str) -> None:
+    """A typing error must not wait for a million rows to be read. The id may be unnamed."""
+    for name, setting in roles.items():
+        if name not in names and not (setting == "data.id" and names[:1] == [ROW_NAMES]):
+            raise no_column(setting, name, title, names)
+
+
+def _titles(data: Data) -> dict[str, str]:
+    """How messages name each source: by its file name, with its folder where two share that."""
+    paths = {role: source for role, source in data.sources().items() if isinstance(source, Path)}
+    uses = Counter(path.name for path in paths.values())
+    titles = {role: f"the table in {role}" for role in data.sources()}
+    return titles | {
+        role: path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}"
+        for role, path in paths.items()
+    }

@@ -1,0 +1,48 @@
+"""Columns that give the outcome away without being a recoding of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fanfold.pipeline.reading.names import listed
+from fanfold.pipeline.reading.screening import Entry
+from fanfold.pipeline.reading.tables import View
+from fanfold.pipeline.study import Outcome, Study
+
+_ROWS = 2000
+
+
+def set_aside_cohort_markers(main: View, entries: Sequence[Entry], outcome: Outcome) -> None:
+    """With cases in one file and controls in another, a column that one lacks tells them apart."""
+    if len(main.files) == 1 or not outcome.classes:
+        return
+    classes = [set(np.unique(outcome.values[main.cohorts == n])) for n in range(len(main.files))]
+    for entry in entries:
+        if entry.view is main and not entry.reason:
+            having: set[int] = set()
+            lacking: set[int] = set()
+            for file, held in zip(main.files, classes, strict=True):
+                (having if entry.column in file.positions else lacking).update(held)
+            if lacking and not having & lacking:
+                entry.reason = "only some cohorts have it, and they are other classes than the rest"
+
+
+def leak_notes(study: Study) -> list[str]:
+    """Name the categorical features that settle the class of every row."""
+    if study.outcome is None or not study.outcome.classes:
+        return []
+    rows = np.random.default_rng(0).permutation(study.rows)[:_ROWS]
+    classes, count = study.outcome.values[rows], len(study.outcome.classes)
+    names = []
+    for column in np.flatnonzero(study.levels):
+        codes = study.values([column], rows)[:, 0]
+        seen = ~np.isnan(codes)
+        pairs = np.unique(codes[seen] * count + classes[seen])
+        settled = len(np.unique(pairs // count)) == len(pairs) and len(set(pairs % count)) > 1
+        if settled and seen.sum() >= max(30, 5 * len(pairs)):
+            names.append(study.features[column].name)
+    warning = (
+        f"Check {listed(names)}: each category has only one class of the outcome. If the outcome "
+        "was derived from such a column, add it to data.drop, or the results will look too good."
+    )
+    return [warning] if names else []

@@ -1,0 +1,154 @@
+"""New rows for `predict`, read by the rules of training and matched to its features by name."""
+
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading.cells import Cells
+from fanfold.pipeline.reading.checksums import require_file
+from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers
+from fanfold.pipeline.reading.files import Wanted, no_rows, stage_transposed
+from fanfold.pipeline.reading.formats import open_source
+from fanfold.pipeline.reading.missing_codes import blank_declared
+from fanfold.pipeline.reading.names import folded, listed, quoted, suggestion, tidy
+from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.reading.source import Piece, Source
+from fanfold.pipeline.reading.spelling import TRUTH
+from fanfold.pipeline.reading.spreadsheet import escaped
+from fanfold.pipeline.study import Feature
+
+NewRows = tuple[pd.DataFrame, NDArray[np.float64]]
+
+
+def read_new_rows(source: Any, features: Sequence[Feature], data: Data | None) -> Iterator[NewRows]:
+    """Pieces of the table as it was given, each with its rows × `features`.
+
+    A missing value and a category that training never saw are both NaN.
+    """
+    data = data or Data(path="")
+    title = "the new table"
+    if isinstance(source, str | os.PathLike):
+        source = Path(source)
+        require_file(source, "predict")
+        title = source.name
+    sought = [feature.name for feature in features if not feature.optional]
+    with open_source(source, title, data.model_copy(update={"sheet": None}), sought) as opened:
+        if data.features_in_rows and not _matches(features, set(opened.names)):
+            yield _transposed(opened, title, features, data)
+            return
+        found = _required_matches(features, opened.names, title)
+        empty = True
+        for make in opened.pieces:
+            if piece := make():
+                empty = False
+                yield (
+                    piece.frame(opened.names),
+                    _of_piece(piece, opened, title, features, found, data),
+                )
+        if empty:
+            raise no_rows(title)
+
+
+def _of_piece(
+    piece: Piece,
+    source: Source,
+    title: str,
+    features: Sequence[Feature],
+    found: dict[int, str],
+    data: Data,
+) -> NDArray[np.float64]:
+    positions = {name: position for position, name in enumerate(source.names)}
+    cells = piece.cells([positions[name] for name in found.values()], ())
+    names = [features[feature].name for feature in found]
+    blank_declared(cells, names, data)
+    for number, (feature, name) in enumerate(found.items()):
+        labels = dict(source.value_labels.get(name, ()))
+        if any(folded(label) in map(folded, features[feature].levels) for label in labels.values()):
+            cells.label(number, labels, partly=True)
+
+    def place(row: int, name: str) -> str:
+        return f"{title}, row {piece.rows[row]}, column {quoted(name)}"
+
+    return _values(cells, features, found, place)
+
+
+def _transposed(source: Source, title: str, features: Sequence[Feature], data: Data) -> NewRows:
+    """Only the ids and the model's features are turned, and they are what is given back."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = stage_transposed(
+            source, title, Wanted(data.id), Path(scratch, "new"), lambda _: None
+        )
+        found = _required_matches(features, file.names, title)
+        names = [file.names[0], *found.values()]
+        given = file.read(names, data)
+        cells = file.read(names[1:], data)
+    columns = (
+        Column(n, given.numbers[c], given.words.get(c), file.place) for c, n in enumerate(names)
+    )
+    original = pd.DataFrame({column.name: as_labels(column) for column in columns})
+    return original, _values(cells, features, found, file.place)
+
+
+def _values(
+    cells: Cells,
+    features: Sequence[Feature],
+    found: dict[int, str],
+    place: Callable[[int, str], str],
+) -> NDArray[np.float64]:
+    values = np.full((cells.numbers.shape[1], len(features)), np.nan)
+    for number, (feature, name) in enumerate(found.items()):
+        column = Column(name, cells.numbers[number], cells.words.get(number), place)
+        levels = features[feature].levels
+        values[:, feature] = _codes(column, levels) if levels else as_numbers(column)
+    return values
+
+
+def _codes(column: Column, levels: Sequence[str]) -> NDArray[np.float64]:
+    exact = {form: code for code, level in enumerate(levels) for form in (escaped(level), level)}
+    loose = {folded(form): code for form, code in exact.items()}
+    if all(key in TRUTH for key in loose):
+        # What was yes and no in training may now be true and false, or 1 and 0.
+        truth = {TRUTH[key]: code for key, code in loose.items()}
+        spellings = TRUTH | {"1": 1.0, "0": 0.0}
+        loose = {key: truth[meaning] for key, meaning in spellings.items() if meaning in truth}
+    which, labels = pd.factorize(as_labels(column))
+    codes = [exact.get(label, loose.get(folded(label), np.nan)) for label in labels]
+    return np.array([*codes, np.nan], dtype=float)[which]
+
+
+def _matches(features: Sequence[Feature], names: Collection[str]) -> dict[int, str]:
+    """For each feature that the table has, its name there."""
+    found = {}
+    for number, feature in enumerate(features):
+        for form in (tidy(feature.name), tidy(escaped(feature.name))):
+            if form in names:
+                found[number] = form
+                break
+    return found
+
+
+def _required_matches(
+    features: Sequence[Feature], names: Sequence[str], title: str
+) -> dict[int, str]:
+    """An optional feature may be absent, but those of one table are all there or all absent."""
+    found = _matches(features, set(names))
+    begun = {features[number].table for number in found} - {""}
+    lacking = [
+        feature.name
+        for number, feature in enumerate(features)
+        if number not in found and (not feature.optional or feature.table in begun or not found)
+    ]
+    if lacking:
+        raise InputError(
+            f"{title} lacks {listed(lacking, 10)}, which the model needs. Add or rename "
+            f"{'it' if len(lacking) == 1 else 'them'}; cells may be blank where a value is "
+            f"unknown. {suggestion(lacking[0], names, unlike=set(found.values()))}"
+        )
+    return found

@@ -1,0 +1,177 @@
+"""Rows that must stay together, and columns that give away repeated subjects."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading.columns import Column, as_labels, as_spelled_alike
+from fanfold.pipeline.reading.names import quoted, words_of
+from fanfold.pipeline.reading.recognition import Kind, codes_subjects, names_subjects
+from fanfold.pipeline.reading.screening import Entry
+from fanfold.pipeline.study import Study
+
+Codes = NDArray[np.int64]
+
+_ORDINARY = re.compile(
+    "site|centre|center|hospital|clinic|ward|lab|scanner|batch|plate|well|run|lane|chip|slide|"
+    "stage|grade|visit|wave|arm|group|cohort|region|district|county|state|country|city|village|"
+    "zip|postcode|fips|year|month|week|day|age|icd|diagnosis|drug|type|score|count"
+)
+_LARGEST_SUBJECT = 50
+_FEWEST_SUBJECTS = 12
+_CANDIDATES = 30
+_WITNESSES = 300
+_PAIRS = 500
+
+
+def label_codes(column: Column, exact: bool = False) -> Codes:
+    """A code for each label, and −1 for none. Unless `exact`, `p07` and `P07` are one subject."""
+    return pd.factorize(as_labels(column) if exact else as_spelled_alike(column))[0]
+
+
+def identical_rows(fingerprints: NDArray[np.uint64], features: Sequence[Entry]) -> Codes:
+    """A code for each set of rows that agree in every feature, and −1 where that is mere chance.
+
+    With a few yes-or-no features most rows have a twin, and are different people all the same.
+    """
+    rows = len(fingerprints)
+    chance = np.prod([entry.profile.coincidence for entry in features if entry.profile])
+    if rows * chance >= 5:
+        return np.full(rows, -1)
+    codes = pd.factorize(fingerprints)[0]
+    # Nor is a common pattern one subject: all zeros, or nothing measured.
+    return np.where(np.bincount(codes)[codes] > max(10, rows // 20), -1, codes)
+
+
+def linked(keys: Sequence[Codes], rows: int) -> Codes:
+    """Groups in which rows that share any key are together, numbered in order of appearance."""
+    firsts = [first for key in keys if (first := _first_alike(key)) is not None]
+    if len(firsts) > 1:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        ends = (np.tile(np.arange(rows), len(firsts)), np.concatenate(firsts))
+        links = coo_array((np.ones(len(ends[0]), dtype=bool), ends), shape=(rows, rows))
+        firsts = [connected_components(links, directed=False)[1]]
+    return pd.factorize(firsts[0])[0].astype(np.int64) if firsts else np.arange(rows)
+
+
+def _first_alike(key: Codes) -> Codes | None:
+    """For each row, the first with its key. None if no key repeats."""
+    _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
+    own = np.arange(len(key))
+    alike = np.where(key < 0, own, first[inverse])
+    return None if np.array_equal(alike, own) else alike
+
+
+def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
+    """Stop at a column whose rows belong together and could fall on both sides of a split."""
+    repeating = sorted(filter(_repeats, entries), key=lambda entry: entry.name)
+    named = [entry for entry in repeating if names_subjects(entry.column)]
+    others = sorted(filter(_could_be_subjects, repeating), key=_unevenness)[:_CANDIDATES]
+    for entry in named + others:
+        column = entry.view.column(entry.column)
+        codes = label_codes(column) if column.text is not None else _ranks(column.numbers)
+        first = _first_alike(codes)
+        if first is None or np.array_equal(study.groups[first], study.groups):
+            continue
+        if _is_named_for_subjects(column) or (entry in others and _are_alike(study, column, codes)):
+            row = int((study.groups[first] != study.groups).argmax())
+            raise InputError(_message(column, codes, row, column.at(first[row])))
+
+
+def _repeats(entry: Entry) -> bool:
+    profile = entry.profile
+    if profile is None or entry.kind in (Kind.DATE, Kind.FREE_TEXT):
+        return False
+    return profile.whole and 2 < profile.distinct < profile.observed
+
+
+def _could_be_subjects(entry: Entry) -> bool:
+    profile = entry.profile
+    return (
+        profile is not None
+        and profile.distinct >= _FEWEST_SUBJECTS
+        and 1.15 <= profile.observed / profile.distinct <= _LARGEST_SUBJECT
+        and not any(map(_ORDINARY.fullmatch, words_of(entry.column)))
+    )
+
+
+def _unevenness(entry: Entry) -> tuple[bool, float]:
+    """Text before numbers. Then 1 where all values are equally common, as planned visits are."""
+    spread = entry.profile.coincidence * entry.profile.distinct if entry.profile else np.inf
+    return entry.kind is Kind.NUMERIC, spread
+
+
+def _ranks(numbers: NDArray[np.float64]) -> Codes:
+    return np.where(np.isnan(numbers), -1, np.unique(numbers, return_inverse=True)[1])
+
+
+def _are_codes(column: Column) -> bool:
+    sample = column.words.texts[:200]
+    return sum(any(map(str.isdigit, text)) for text in sample) >= 0.9 * len(sample)
+
+
+def _is_named_for_subjects(column: Column) -> bool:
+    """`sample` may hold blood, urine and saliva, and `donor` living or deceased."""
+    distinct = len(column.words.texts) + len(column.distinct_numbers[0])
+    return codes_subjects(column.name) or (
+        names_subjects(column.name) and distinct >= (5 if _are_codes(column) else _FEWEST_SUBJECTS)
+    )
+
+
+def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
+    """Whether rows with one code resemble each other far more than rows with the next code.
+
+    The next code matters for numbers: people of one height are alike, but no more than those a
+    millimetre taller.
+    """
+    if not _are_codes(column):
+        return False
+    generator = np.random.default_rng(0)
+    rows = generator.permutation(np.flatnonzero(codes >= 0))
+    if column.text is not None:
+        codes = generator.permutation(codes.max() + 1)[codes]
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    pairs = np.column_stack([rows[:-1], rows[1:]])
+    same = codes[pairs[:, 0]] == codes[pairs[:, 1]]
+    within, across = (
+        _differences(study, column.name, generator.permutation(chosen)[:_PAIRS])
+        for chosen in (pairs[same], pairs[~same])
+    )
+    telling = ((across > 0).sum(axis=0) >= 10) & ((~np.isnan(within)).sum(axis=0) >= 15)
+    ratios = np.nanmean(within[:, telling], axis=0) / np.nanmean(across[:, telling], axis=0)
+    fixed_outcome = study.outcome is not None and telling[-1] and ratios[-1] == 0
+    return bool(
+        (fixed_outcome and len(within) >= 25)
+        or (ratios < 0.05).sum() >= 2
+        or (ratios < 0.5).sum() >= max(3, len(ratios) / 4)
+    )
+
+
+def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:
+    """Pairs × (other features, and the outcome). Categories differ by 0 or 1."""
+    step = 1 + len(study.features) // _WITNESSES
+    columns = [n for n in range(0, len(study.features), step) if study.features[n].name != name]
+    values, unordered = study.values(columns, pairs.ravel()), study.levels[columns] > 0
+    if study.outcome is not None:
+        values = np.column_stack([values, study.outcome.values[pairs.ravel()]])
+        unordered = np.append(unordered, bool(study.outcome.classes))
+    differences = np.abs(values[0::2] - values[1::2])
+    return np.where(unordered, np.sign(differences), differences)
+
+
+def _message(column: Column, codes: Codes, row: int, earlier: str) -> str:
+    return (
+        f"{column.at(row)} seems to identify repeated subjects: {quoted(as_labels(column)[row])} "
+        f"is also at {earlier}, and {(codes >= 0).sum():,} rows have {codes.max() + 1:,} values. "
+        "A subject on both sides of a split makes the results look better than they are.\n"
+        f"Keep each subject's rows together with group = "
+        f"{json.dumps(column.name, ensure_ascii=False)} under [data], or, if the rows are "
+        "independent, decline with group = false."
+    )
