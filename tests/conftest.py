@@ -34,3 +34,15 @@ def toy(tmp_path):
     from command_runner import Toy
 
     return Toy(tmp_path)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--forbid-skips", action="store_true", help="fail any test that skips")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--forbid-skips"):
+        report.outcome, report.longrepr = "failed", f"It skipped: {report.longrepr}"
+    return report

@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 from command_runner import command, have_ended, started, table_bytes, wait_until
+from random_kills import survive_kills
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
@@ -112,3 +113,8 @@ def test_a_write_that_finds_no_room_stops_the_run_and_loses_nothing(toy):
     assert "Traceback" not in done.stderr
     toy.run(width=2000)
     assert table_bytes(toy.out) == toy.undisturbed_tables(width=2000)
+
+
+@pytest.mark.slow
+def test_cbda_gives_the_same_bytes_after_kills_at_random_instants(tmp_path):
+    assert survive_kills(tmp_path, kills=4).total() == 4

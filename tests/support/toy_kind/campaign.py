@@ -23,9 +23,13 @@ def analyse(study, settings, run):
         "draws", settings.jobs, draw, settings, outputs, settings.seconds, True, ("jobs", "top")
     )
     [draws] = run(stage)
-    best = np.sort(draws["draw"][:, 0])[::-1][: settings.top]
+    best, rows = np.empty(0), []
+    for block in draws.blocks("draw"):
+        best = np.sort([*best, *block["draw"][:, 0]])[::-1][: settings.top]
+        rows += zip(block["job"], block["draw"].sum(axis=1), strict=True)
+        del rows[settings.listed :]
     [doubled] = run(Stage("doubled", settings.top, double, best, {"value": Output("f8")}, 0.001))
-    table = pd.DataFrame({"job": draws["job"], settings.title: draws["draw"].sum(axis=1)})
+    table = pd.DataFrame(rows, columns=["job", settings.title])
     top = pd.DataFrame({"name": settings.title, "value": doubled["value"]})
     plot = Plot("top", settings.title, lambda f: f.subplots().barh([settings.title], best[:1]))
     return Findings(
@@ -40,7 +44,11 @@ def analyse(study, settings, run):
 def draw(settings, job, generator):
     if settings.script:
         act(Path(settings.script), job)
-    time.sleep(settings.pause)
+    if settings.pause:
+        time.sleep(settings.pause)
+    until = time.thread_time() + settings.spin
+    while time.thread_time() < until:
+        sum(range(1000))
     return {"draw": generator.normal(size=settings.width), "zero": 0}
 
 

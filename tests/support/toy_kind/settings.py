@@ -9,6 +9,10 @@ class Settings(KindSettings):
     width: int = 4
     pause: float = 0
     """Seconds that each job sleeps."""
+    spin: float = 0
+    """CPU seconds that each job burns."""
+    listed: int = 1000
+    """The most jobs that the table lists."""
     seconds: float = 0.05
     """What the engine is told that a job costs: 0.05 gives blocks of five."""
     script: str = ""
