@@ -59,7 +59,7 @@ def _titles(data: Data) -> dict[str, str]:
     """How messages name each source: by its file name, with its folder where two share that."""
     paths = {role: source for role, source in data.sources().items() if isinstance(source, Path)}
     uses = Counter(path.name for path in paths.values())
-    titles = {role: f"the table in {role}" for role in data.sources()}
+    titles = {role: role for role in data.sources()}
     return titles | {
         role: path.name if uses[path.name] == 1 else f"{path.parent.name}/{path.name}"
         for role, path in paths.items()

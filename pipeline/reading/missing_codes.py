@@ -12,7 +12,7 @@ from fanfold.pipeline.reading.cells import TEXT, Cells
 from fanfold.pipeline.reading.names import folded, tidy
 from fanfold.pipeline.reading.settings import Data
 
-_REPEATED = [float(digit * times) for digit in "6789" for times in range(2, 8)]
+_REPEATED = [float(digit * times) for digit in "789" for times in range(2, 8)]
 _HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.99, *_REPEATED}
 USUAL_CODES = frozenset(_HIGH | {-code for code in _HIGH} | {-1.0, -7.0, -8.0})
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -33,3 +35,24 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     names = [escaped(str(name)) for name in frame.columns]
     safe = type(frame)(cells, columns=names, dtype=object)
     return safe.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def read_own_csv(path: Path, text_columns: Sequence[int]) -> pd.DataFrame:
+    """The frame that `csv_text` wrote. `text_columns` stay text, even "001" and "NA"."""
+    import pandas as pd
+
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text_columns, "str"),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+        skip_blank_lines=False,
+    )
+    for position in text_columns:
+        frame.isetitem(position, frame.iloc[:, position].map(_unescaped).astype("str"))
+    return frame.rename(columns=_unescaped)
+
+
+def _unescaped(cell: Any) -> Any:
+    return cell[1:] if isinstance(cell, str) and escaped(cell[1:]) == cell else cell

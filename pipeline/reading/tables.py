@@ -97,8 +97,10 @@ def holder(views: Sequence[View], name: str, setting: str) -> View:
 
 
 def no_column(setting: str, name: str, title: str, names: Sequence[str]) -> InputError:
-    advice = suggestion(name, names)
-    return InputError(f"{setting}: there is no column {quoted(name)} in {title}. {advice}")
+    return InputError(
+        f"{title} has no column {quoted(name)}, which the setting {setting} names. "
+        f"{suggestion(name, names)}"
+    )
 
 
 def joined(main: View, table: View, id_name: str, notes: list[str]) -> View:

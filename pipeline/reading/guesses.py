@@ -1,0 +1,104 @@
+"""A first look at a table, and what its columns probably are. Only `fanfold init` guesses."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fanfold.pipeline.reading import limits
+from fanfold.pipeline.reading.cells import Cells, stacked
+from fanfold.pipeline.reading.checksums import require_file
+from fanfold.pipeline.reading.columns import Column
+from fanfold.pipeline.reading.files import no_rows
+from fanfold.pipeline.reading.formats import open_source
+from fanfold.pipeline.reading.missing_codes import suspected_codes
+from fanfold.pipeline.reading.names import ROW_NAMES, folded, words_of
+from fanfold.pipeline.reading.recognition import Kind, kind_of, names_subjects
+from fanfold.pipeline.reading.settings import Data
+
+_OUTCOME = re.compile(
+    "outcome|target|label|class|y|response|responder|diagnosis|dx|disease|death|died|event|"
+    "case|condition|phenotype|subtype|status"
+)
+_NO_OUTCOME = re.compile("sex|gender|site|centre|center|batch|split")
+_SYNONYMS = {
+    "coordinates": ("lon|long|longitude|lng|easting|x", "lat|latitude|northing|y"),
+    "location": ("region", "division", "country", "state|province", "district|county", "location"),
+    "positive": ("positive|positives|pos|inf|infected|cases",),
+    "tested": ("tested|exam|examined|n",),
+    "population": ("population|pop",),
+    "deaths": ("deaths|death",),
+}
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """A column, as the table's first rows show it."""
+
+    name: str
+    kind: Kind
+    observed: int
+    distinct: int
+    suspects: Sequence[float]
+
+
+def glimpse(table: Path) -> list[Glimpse]:
+    require_file(table, "fanfold init")
+    blocks: list[Cells] = []
+    with open_source(table, table.name, Data(path=table)) as source:
+        for make in source.pieces:
+            if piece := make():
+                blocks.append(piece.cells(range(len(source.names)), ()))
+            if sum(block.numbers.size for block in blocks) >= limits.PIECE_CELLS:
+                break
+    if not blocks:
+        raise no_rows(table.name)
+    cells = stacked(blocks)
+    return [
+        _of_column(Column(name, cells.numbers[n], cells.words.get(n), lambda *_: table.name))
+        for n, name in enumerate(source.names)
+    ]
+
+
+def _of_column(column: Column) -> Glimpse:
+    numbers, counts = column.distinct_numbers
+    distinct = len(numbers) + len(set(map(folded, column.words.texts)))
+    observed = int(counts.sum() + np.sum(column.words.counts))
+    return Glimpse(column.name, kind_of(column), observed, distinct, suspected_codes(numbers))
+
+
+def guess_id(columns: Sequence[Glimpse]) -> str | None:
+    unique = [c.name for c in columns if c.kind is Kind.IDENTIFIER and c.distinct == c.observed]
+    return min(unique, key=lambda name: (name == ROW_NAMES, not names_subjects(name)), default=None)
+
+
+def guess_group(columns: Sequence[Glimpse]) -> str | None:
+    repeated = (c for c in columns if c.kind is Kind.IDENTIFIER and c.distinct < c.observed)
+    return next((column.name for column in repeated if names_subjects(column.name)), None)
+
+
+def likely_outcomes(columns: Sequence[Glimpse]) -> list[str]:
+    """Best first: by name, then columns of a few classes, then the last."""
+    usable = [c for c in columns if c.kind in (Kind.NUMERIC, Kind.CATEGORICAL) and c.distinct > 1]
+    named = [c for c in usable if _OUTCOME.fullmatch("".join(words_of(c.name)))]
+    ends = [c for c in (*usable[:3], *usable[:2:-1]) if not _has_word(c.name, _NO_OUTCOME)]
+    few = [c for c in ends if c.distinct <= 5]
+    hinted = [c for c in few if _has_word(c.name, _OUTCOME)]
+    return list(dict.fromkeys(c.name for c in (*hinted, *named, *few, *usable[-1:])))
+
+
+def columns_for(key: str, columns: Sequence[Glimpse], taken: Collection[str]) -> list[str]:
+    """The columns whose names suggest the setting `key`."""
+    names = [column.name for column in columns if column.name not in taken]
+    same = [name for name in names if sorted(words_of(name)) == sorted(words_of(key))]
+    if same and key not in _SYNONYMS:
+        return same[:1]
+    patterns = map(re.compile, _SYNONYMS.get(key, (re.escape(key),)))
+    found = ([name for name in names if _has_word(name, pattern)] for pattern in patterns)
+    return [min(matches, key=len) for matches in found if matches]
+
+
+def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, words_of(name)))

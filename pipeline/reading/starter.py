@@ -1,0 +1,143 @@
+"""The commented config that `fanfold init` writes for a user's own table."""
+
+import json
+import os
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_origin
+
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from fanfold.pipeline.reading.guesses import (
+    Glimpse,
+    columns_for,
+    glimpse,
+    guess_group,
+    guess_id,
+    likely_outcomes,
+)
+from fanfold.pipeline.reading.names import counted, listed, number_label, quoted
+from fanfold.pipeline.reading.recognition import Kind
+from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.settings import KindSettings, Needs
+
+_GUESSED = "Guessed from the table: check it."
+_ABOUT_FILES = {"path", "missing", "missing_in", "sheet", "decimal", "encoding"}
+_ABOUT_OUTCOMES = {"outcome", "positive", "outcome_type", "quantile", "merge"}
+
+Filled = dict[str, tuple[Any, str]]
+"""By key: a value, and a remark to go above it."""
+
+
+def starter_config(kind: str, settings: type[KindSettings], table: Path, folder: Path) -> str:
+    """A config for `table`, to be saved in `folder`. What is commented out is the default."""
+    columns = glimpse(table)
+    own = _kind_values(settings, columns)
+    needs = settings.model_construct(**{key: value for key, (value, _) in own.items()}).needs()
+    data = _data_values(columns, needs)
+    data["path"] = (Path(os.path.relpath(table, folder)).as_posix(), "")
+    if (folder / data["path"][0]).resolve() != table.resolve():
+        data["path"] = (table.absolute().as_posix(), "")
+    fields = {key: field for key, field in Data.model_fields.items() if _applies(key, needs)}
+    lines = [
+        *_comment(f"A {kind} campaign for {quoted(table.name)}. Check it with `fanfold plan`."),
+        *_comment("A setting that is commented out has its default."),
+        "",
+        f"kind = {_toml(kind)}",
+        "seed = 1",
+        "",
+        *_survey(columns, needs),
+        "[data]",
+        *_settings(fields, data),
+        f"[{kind}]",
+        *_settings(settings.model_fields, own),
+    ]
+    return "\n".join(lines)
+
+
+def _applies(key: str, needs: Needs) -> bool:
+    if not needs.features:
+        return key in _ABOUT_FILES
+    return needs.outcome != "none" or key not in _ABOUT_OUTCOMES
+
+
+def _data_values(columns: Sequence[Glimpse], needs: Needs) -> Filled:
+    guesses = {"id": guess_id(columns), "group": guess_group(columns)}
+    values: Filled = {key: (name, _GUESSED) for key, name in guesses.items() if name}
+    best, *others = likely_outcomes(columns) or [""]
+    rivals = f" It could also be {listed(others[:4])}." if others else ""
+    return values | {"outcome": (best, _GUESSED + rivals)}
+
+
+def _kind_values(settings: type[KindSettings], columns: Sequence[Glimpse]) -> Filled:
+    """Values for the settings that name columns: a guess, or a blank where one is required."""
+    fields = settings.model_fields
+    blanks = {key: _as_field([], field) for key, field in fields.items() if field.is_required()}
+    needs = settings.model_construct(**blanks).needs()
+    names = {column.name for column in columns}
+    values: Filled = {}
+    taken: set[str] = set()
+    # Longer keys first, so that `all_deaths` has its column before `deaths` looks for one.
+    for key in sorted(fields.keys() & {*needs.numbers, *needs.labels}, key=lambda k: (-len(k), k)):
+        field = fields[key]
+        if found := columns_for(key, columns, taken):
+            values[key] = (_as_field(found, field), _GUESSED)
+            taken.update(found)
+        elif key in blanks:
+            values[key] = (blanks[key], "Fill this in.")
+        elif not {*needs.numbers.get(key, ()), *needs.labels.get(key, ())} <= names:
+            values[key] = (field.default, "Correct this: the table has no such column.")
+    return {key: (blank, "Fill this in.") for key, blank in blanks.items()} | values
+
+
+def _as_field(names: list[str], field: FieldInfo) -> Any:
+    if get_origin(field.annotation) is dict:
+        return {name: {} for name in names}
+    return names if get_origin(field.annotation) in (list, tuple) else "".join(names[:1])
+
+
+def _survey(columns: Sequence[Glimpse], needs: Needs) -> Iterator[str]:
+    yield from _comment(f"The table has {counted(len(columns), 'column')}. By its first rows:")
+    for kind in Kind:
+        if names := [column.name for column in columns if column.kind is kind]:
+            unused = needs.features and kind not in (Kind.NUMERIC, Kind.CATEGORICAL)
+            remark = ", so no predictor" if unused else ""
+            yield from _comment(f"- {kind.value}{remark}: {listed(names, 20)}")
+    if suspect := [column for column in columns if column.suspects]:
+        codes = sorted({code for column in suspect for code in column.suspects})
+        yield from _comment(
+            f"- values that look like missing codes: {', '.join(map(number_label, codes))} in "
+            f"{listed([column.name for column in suspect])}. If they are, list them in `missing`."
+        )
+    yield ""
+
+
+def _settings(fields: Mapping[str, FieldInfo], values: Filled) -> Iterator[str]:
+    for key, field in sorted(fields.items(), key=lambda item: item[0] not in values):
+        yield from _comment(field.description or "")
+        if key in values:
+            value, remark = values[key]
+            yield from _comment(remark)
+            yield f"{key} = {_toml(value)}"
+        else:
+            default = to_jsonable_python(field.get_default(call_default_factory=True))
+            yield f"# {key} =" if default is None else f"# {key} = {_toml(default)}"
+        yield ""
+
+
+def _comment(text: str) -> list[str]:
+    """Users' text must come through `quoted`, since a comment may hold no control character."""
+    words = " ".join(text.split())
+    return textwrap.wrap(words, 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, dict):
+        pairs = (f"{_toml(key)} = {_toml(item)}" for key, item in value.items() if item is not None)
+        return f"{{{', '.join(pairs)}}}"
+    # JSON's scalars are TOML's, but for the delete character.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
