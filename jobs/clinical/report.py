@@ -1,0 +1,139 @@
+"""What the clinical report adds: selection, calibration, decision curves and the cohort."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.clinical.entrants import PAPER_LEARNERS
+from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.supervised.plots import draw_calibration
+from fanfold.pipeline.findings import Listing, Plot, Section
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_FEATURES = 20
+_MOST_BASELINE_FEATURES = 40
+
+
+def selection_section(curve: pd.DataFrame, frequencies: pd.DataFrame, reference: float) -> Section:
+    shown = frequencies.head(_MOST_FEATURES)
+    return Section(
+        "Selecting features by Fisher score",
+        [
+            Plot(
+                "selection-curve",
+                "Each learner on the top k features, chosen afresh in each training fold. The peak "
+                "of a curve is the best of several tries: expect less of it in a new cohort.",
+                lambda figure: _draw_curve(figure, curve, reference),
+                (7.0, 3.0),
+            ),
+            Plot(
+                "selection-frequency",
+                "The share of training folds in which a feature was among the top k. The score "
+                "judges each feature alone, and the folds overlap: a high share is no test.",
+                lambda figure: _draw_frequencies(figure.subplots(), shown),
+                (6.0, 0.9 + 0.21 * len(shown)),
+            ),
+        ],
+    )
+
+
+def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataFrame) -> Section:
+    classes = benefit["class"].unique()
+    return Section(
+        "Can the risks be acted on?",
+        [
+            Plot(
+                "calibration",
+                "Observed against predicted risk, on held-out rows, without selection. Risks can "
+                "be taken at face value where the points follow the diagonal.",
+                lambda figure: _draw_calibrations(figure, scores, methods, classes),
+                (7.0, 4.0),
+            ),
+            Plot(
+                "decision-curves",
+                "Net benefit of treating those whose risk reaches a threshold. A model helps at "
+                "the thresholds where it lies above both treating all and treating none.",
+                lambda figure: _draw_benefit(figure, benefit),
+                (7.0, 0.8 + 2.6 * len(classes)),
+            ),
+        ],
+    )
+
+
+def baseline_section(baseline: pd.DataFrame, ranking: pd.Series) -> Section:
+    shown = baseline[baseline["feature"].isin(ranking.head(_MOST_BASELINE_FEATURES))]
+    caption = "Mean ± SD, or count (%) of known values. "
+    if baseline["p_value"].notna().any():
+        caption += "The p-values describe the cohort, and are not adjusted."
+    else:
+        caption += "Rows of one group are not independent, so no p-values are given."
+    if len(shown) < len(baseline):
+        caption += f" These are the {_MOST_BASELINE_FEATURES} top features; baseline.csv has all."
+    cells = shown.drop(columns="test").assign(
+        missing=shown["missing"].astype(str), p_value=shown["p_value"].map(_p_text)
+    )
+    cells.loc[cells["feature"].duplicated(), ["feature", "missing", "p_value"]] = ""
+    return Section("The cohort", [Listing(caption, cells.rename(columns={"p_value": "p"}))])
+
+
+def _p_text(p_value: float) -> str:
+    return "" if np.isnan(p_value) else "<0.001" if p_value < 0.001 else f"{p_value:.2g}"
+
+
+def _draw_curve(figure: Figure, curve: pd.DataFrame, reference: float) -> None:
+    left, right = figure.subplots(1, 2)
+    for axes, measure, label in ((left, "auroc", "AUROC"), (right, "brier", "Brier score")):
+        for learner in PAPER_LEARNERS:
+            points = curve[curve["learner"] == learner]
+            axes.plot(points["k"].tolist(), points[measure], marker="o", label=learner)
+        axes.set(xlabel="Features kept, k", ylabel=label)
+    right.axhline(reference, color="0.5", linestyle=":", label="prevalence")
+    figure.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+
+
+def _draw_frequencies(axes: Axes, frequencies: pd.DataFrame) -> None:
+    shares = frequencies.filter(regex=r"^top\d")
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+    for (row, column), share in np.ndenumerate(shares.to_numpy()):
+        colour = "white" if share > 0.6 else "black"
+        axes.text(column + 0.5, row + 0.5, f"{share:.0%}", ha="center", va="center", color=colour)
+    axes.set_xticks(np.arange(shares.shape[1]) + 0.5, shares.columns.str.replace("top", "k = "))
+    axes.set_yticks(np.arange(len(shares)) + 0.5, frequencies["feature"])
+    axes.invert_yaxis()
+
+
+def _draw_calibrations(
+    figure: Figure, scores: Scores, methods: Sequence[str], classes: Sequence[str]
+) -> None:
+    panels = figure.subplots(2, 4, sharex=True, sharey=True).ravel()
+    codes = [scores.contest.outcome.classes.index(name) for name in classes]
+    for axes, method in zip(panels, methods, strict=False):
+        outcome, predictions, groups = scores.stacked(method)
+        for code in codes:
+            draw_calibration(axes, outcome == code, predictions[:, code], groups)
+        axes.set(title=method, xlabel="Predicted", ylabel="Observed")
+        axes.label_outer()
+    panels[-1].set_axis_off()
+    panels[-1].legend(panels[0].containers, classes, loc="center")
+
+
+def _draw_benefit(figure: Figure, benefit: pd.DataFrame) -> None:
+    by_class = benefit.groupby("class", sort=False)
+    panels = figure.subplots(len(by_class), squeeze=False)[:, 0]
+    for axes, (name, curves) in zip(panels, by_class, strict=True):
+        for method in curves.columns.drop(["class", "threshold", "treat_all"]):
+            axes.plot(curves["threshold"], curves[method], label=method, linewidth=1.2)
+        axes.plot(curves["threshold"], curves["treat_all"], "--", color="0.4", label="treat all")
+        axes.axhline(0, color="0.4", linestyle=":", label="treat none")
+        top = curves.iloc[0, 2:].max()
+        axes.set(
+            xlabel=f"Threshold risk of {name}", ylabel="Net benefit", ylim=(-0.2 * top, 1.1 * top)
+        )
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")

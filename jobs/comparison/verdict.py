@@ -1,0 +1,74 @@
+"""What a comparison may claim, in words. Only the corrected tests count."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from fanfold.jobs.comparison.contest import AUTO, Contest
+from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.tables import against
+from fanfold.jobs.supervised.performance import outcome_phrase, performance_phrase
+
+LEVEL = 0.05
+_MOST_NAMED = 4
+
+
+def auto_sentence(scores: Scores) -> str:
+    return (
+        "On subjects that it had not seen, the recommended model (auto) predicts "
+        f"{outcome_phrase(scores.contest.outcome)} with "
+        f"{performance_phrase(scores.performances[AUTO])}."
+    )
+
+
+def ranking_sentence(leader: str, pairwise: pd.DataFrame) -> str:
+    others = against(pairwise, leader)
+    if not (pairwise["p_holm"] < LEVEL).any():
+        return f"There is no clear difference between the {len(others) + 1} methods."
+    beaten = others["p_holm"] < LEVEL
+    if not beaten.any():
+        return f"The highest score, that of {leader}, shows no clear difference from any other."
+    if beaten.all():
+        return f"One method, {leader}, is clearly better than all the others."
+    return (
+        f"The highest score, that of {leader}, is clearly above "
+        f"{_some(others.index[beaten].tolist())}; there is no clear difference from "
+        f"{_some(others.index[~beaten].tolist())}."
+    )
+
+
+def difference_phrase(pairwise: pd.DataFrame, method: str, other: str) -> str:
+    """`a clear gain (AUROC +0.052, adjusted p = 0.003)`."""
+    row = against(pairwise, method).loc[other]
+    difference = row["auroc_difference"]
+    verdict = "a clear gain" if difference > 0 else "a clear loss"
+    if row["p_holm"] >= LEVEL:
+        verdict = "no clear difference"
+    return f"{verdict} (AUROC {difference:+.3f}, adjusted p = {row['p_holm']:.2g})"
+
+
+def methods_paragraph(contest: Contest, compared: str) -> str:
+    """`compared` describes the kind's own methods, in whole sentences."""
+    settings, groups = contest.settings, contest.study.groups
+    grouped = groups.max() + 1 < len(groups)
+    averaged = " (each class against the rest)" if len(contest.outcome.classes) > 2 else ""
+    return (
+        f"Classifiers of {outcome_phrase(contest.outcome)} were compared on "
+        f"{contest.compared.sum()} rows by stratified {settings.folds}-fold cross-validation, "
+        f"repeated {'once' if settings.repeats == 1 else f'{settings.repeats} times'}, with the "
+        f"same folds for every method{' and each group kept within one fold' * bool(grouped)}. "
+        "Imputation, scaling and every choice were made within the training folds. "
+        f"{compared} Random forests had {settings.trees} trees. The recommended model was a convex "
+        "blend of ridge, elastic-net and tree learners, weighted for the least Brier score on "
+        f"held-out predictions within the training folds. AUROC{averaged} was computed in each "
+        "fold and averaged. Methods were compared in pairs by the corrected resampled t-test "
+        "(Nadeau and Bengio 2003), with Holm's adjustment over all pairs."
+    )
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _some(names: Sequence[str]) -> str:
+    return listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} others"

@@ -1,0 +1,50 @@
+"""Ridge regression on class indicators, averaged over penalties by their marginal likelihood.
+
+With a dozen cases and a thousand features, a cross-validated penalty is mostly noise. The marginal
+likelihood is much steadier, and on features that say nothing it shrinks the fit to the prevalence.
+It takes rows to be independent, and the time is cubic in their number: this is for wide tables.
+"""
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.learners.fitting import Learner
+from fanfold.methods.learners.linear import Linear
+from fanfold.methods.learners.task import as_probabilities, as_targets
+
+# Noise variance over signal variance, equally likely beforehand: from 3% explained to 97%.
+_PENALTIES = np.geomspace(1 / 30, 30, 13)[:, None]
+
+
+def fit_bayesian_ridge(design: Floats, outcome: Ints, classes: int) -> tuple[Learner, Floats]:
+    """The learner, and its leave-one-out predictions. Every class must occur."""
+    rows, centre = len(design), design.mean(axis=0)
+    centred = design - centre
+    size = max(np.sum(centred**2) / rows, 1e-12)
+    spectrum, vectors = np.linalg.eigh(centred @ centred.T / size)
+    spectrum = np.maximum(spectrum, 0)
+
+    targets = as_targets(outcome, classes)
+    shares = targets.mean(axis=0)
+    rotated = vectors.T @ (targets - shares)
+    variances = spectrum + _PENALTIES
+    # The intercept takes one direction, whose variance is the penalty alone.
+    volumes = np.log(variances).sum(axis=1, keepdims=True) - np.log(_PENALTIES)
+    evidence = -0.5 * (volumes + (rows - 1) * np.log((1 / variances) @ rotated**2))
+    precisions = (1 / variances).T @ softmax(evidence, axis=0)
+
+    smoother = spectrum[:, None] * precisions
+    leverages = vectors**2 @ smoother + 1 / rows
+    residuals = (targets - shares - vectors @ (smoother * rotated)) / (1 - leverages)
+    # Left out, a row pulls the others' mean away from its class. That is no part of its score.
+    scores = targets - residuals - (targets.sum(axis=0) - targets) / (rows - 1)
+
+    # As in linear discriminant analysis, log odds are the fit over the residual variance.
+    spread = np.mean(residuals**2, axis=0)
+    explained = np.maximum(1 - spread / (shares * (1 - shares)), 0)
+    offsets = logit(shares) - (0.5 - shares) * explained / spread
+    slopes = centred.T @ (vectors @ (precisions * rotated)) / (size * spread)
+    model = Linear(offsets - centre @ slopes, slopes, logistic=True)
+    left_out = as_probabilities(expit(offsets + scores / spread))
+    return Learner(model, classes, np.arange(classes), 0.0, 1.0), left_out

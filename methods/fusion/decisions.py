@@ -1,0 +1,91 @@
+"""Classifiers of single sources, and the ways to pool their probabilities.
+
+All take the raw values of every feature, and give NaN for a row that they cannot use.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.convex import least_squares_weights
+from fanfold.methods.fusion.training import Reading, Source
+from fanfold.methods.learners.task import Model, as_probabilities, expected_targets
+from fanfold.methods.normal_scores import NormalScores
+
+
+@dataclass(frozen=True)
+class Member:
+    names: tuple[str, ...]
+    """Its modalities."""
+    label: str
+    reading: Reading
+    learner: Model
+    scores: NormalScores | None = None
+
+    def predict(self, values: Floats) -> Floats:
+        design = self.reading(values)
+        predictions = self.learner.predict(self.scores(design) if self.scores else design)
+        predictions[~self.reading.usable(values)] = np.nan
+        return predictions
+
+
+def forest_member(source: Source) -> Member:
+    return Member(source.names, "random_forest", source.reading, source.forest)
+
+
+@dataclass(frozen=True)
+class Product:
+    """The AND of decisions: the product of the probabilities of the members that a row has."""
+
+    members: tuple[Member, ...]
+
+    def predict(self, values: Floats) -> Floats:
+        each = np.array([expected_targets(member.predict(values)) for member in self.members])
+        # A forest's zero means under one vote. Taken literally, it would erase the others' order.
+        product = np.nanprod(np.maximum(each, 1e-3), axis=0)
+        product[np.isnan(each).all(axis=0)] = np.nan
+        if product.shape[1] == 1:
+            return as_probabilities(product)
+        return product / product.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A convex blend, weighted on out-of-fold predictions for each set of modalities in turn.
+
+    Sharing out an absent member's weight would not do: it may have had all of it.
+    """
+
+    members: tuple[Member, ...]
+    out_of_fold: Floats
+    """Members × training rows × classes, NaN where a row lacks the member's modalities."""
+    outcome: Ints
+
+    def weights(self, available: Mask | None = None) -> Floats:
+        """Those with the least Brier score, among all members or the available ones."""
+        available = np.ones(len(self.members), dtype=bool) if available is None else available
+        predictions = self.out_of_fold[available]
+        rows = ~np.isnan(predictions).any(axis=(0, 2))
+        target = np.eye(predictions.shape[2])[self.outcome[rows]]
+        weights = np.zeros(len(self.members))
+        weights[available] = least_squares_weights(predictions[:, rows], target)
+        return weights
+
+    def predict(self, values: Floats) -> Floats:
+        usable = np.column_stack([member.reading.usable(values) for member in self.members])
+        predictions = np.full((len(values), self.out_of_fold.shape[2]), np.nan)
+        for available in np.unique(usable[usable.any(axis=1)], axis=0):
+            rows = (usable == available).all(axis=1)
+            predictions[rows] = sum(
+                weight * member.predict(values[rows])
+                for weight, member in zip(self.weights(available), self.members, strict=True)
+                if weight
+            )
+        return np.minimum(predictions, 1)
+
+
+def blend(candidates: Sequence[tuple[Member, Floats]], outcome: Ints) -> Blend:
+    members, out_of_fold = zip(*candidates, strict=True)
+    return Blend(members, np.array(out_of_fold), outcome)

@@ -1,0 +1,20 @@
+"""Weights for modalities, by how well their similarities between rows follow the classes."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.embeddings import double_centred
+
+
+def alignment_weights(similarities: list[Floats], outcome: Ints, groups: Ints) -> Floats:
+    """The point of the simplex whose mixture is best aligned with "same class".
+
+    Centred alignment is maximised exactly by non-negative least squares (Cortes et al. 2012).
+    Pairs from one group are left out: even pure noise finds a subject similar to itself.
+    """
+    pairs = groups[:, None] < groups
+    target = double_centred((outcome[:, None] == outcome).astype(np.float64))[pairs]
+    columns = np.column_stack([double_centred(each)[pairs] for each in similarities])
+    weights = nnls(columns, target)[0] if pairs.any() else np.zeros(len(similarities))
+    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))

@@ -1,0 +1,58 @@
+"""Tests of whether methods differ, from their scores in repeated cross-validation."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+from fanfold.methods.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Difference:
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+
+
+def corrected_t_test(differences: Floats, folds: int) -> Difference:
+    """The corrected resampled t-test (Nadeau and Bengio 2003), with its 95% interval.
+
+    `differences` has a value for each fold of each repeat. Training sets overlap, so the variance
+    of their mean never falls below test rows ÷ training rows of one fold's, however many repeats
+    there are.
+    """
+    count, mean = len(differences), float(differences.mean())
+    variance = max(differences.var(ddof=1), 1e-24)
+    error = np.sqrt(variance * (1 / count + 1 / (folds - 1)))
+    margin = float(stats.t.isf(0.025, count - 1) * error)
+    p_value = float(2 * stats.t.sf(abs(mean) / error, count - 1))
+    return Difference(mean, mean - margin, mean + margin, p_value)
+
+
+def kruskal_wallis(samples: Floats) -> tuple[float, float]:
+    """H and its p-value, for a row of scores per method."""
+    if np.ptp(samples) == 0:
+        return 0.0, 1.0
+    result = stats.kruskal(*samples)
+    return float(result.statistic), float(result.pvalue)
+
+
+def dunn(samples: Floats) -> tuple[Floats, Floats]:
+    """Dunn's z and its p-value for each pair of rows, in the order of `combinations`."""
+    ranks = stats.rankdata(samples).reshape(samples.shape)
+    # The ranks' own variance is the textbook N(N + 1) / 12, corrected for ties.
+    error = np.sqrt(2 * ranks.var(ddof=1) / samples.shape[1])
+    gaps = np.array([one - other for one, other in combinations(ranks.mean(axis=1), 2)])
+    z = gaps / error if error else gaps
+    return z, 2 * stats.norm.sf(np.abs(z))
+
+
+def holm(p_values: Floats) -> Floats:
+    """Adjusted so that the chance of any false rejection among them is at most the level."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
