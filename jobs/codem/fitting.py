@@ -13,8 +13,9 @@ from fanfold.methods.nested_process import NestedProcess, outer_sum, time_kernel
 
 RIDGE = 1 / 3**2
 """Fixed effects have a prior SD of 3 on the log scale, which keeps an age with no deaths finite."""
-PRIOR_VARIANCE = 0.1**2
-PRIOR_FREEDOM = 0.05
+FIRST_VARIANCE = 0.1**2
+PRIOR_VARIANCE = 0.06**2
+PRIOR_FREEDOM = 0.02
 """A variance's prior is worth this many observations: enough to keep it from collapsing to 0."""
 LONGEST_STEP = 1.5
 PILOT_SERIES = 800
@@ -83,9 +84,9 @@ def fit_mixed(
 
 def fit_process(panel: Panel, response: Response, covariates: Sequence[int]) -> Smoothed:
     observations = Observations.of(panel, response)
-    mean = fit_mixed(panel, observations, covariates, PRIOR_VARIANCE)
-    dispersion = 0.5 if response is Response.COUNTS else PRIOR_VARIANCE
-    fit = ProcessFit(mean, np.zeros_like(mean), PRIOR_VARIANCE * _terms_used(panel), dispersion)
+    mean = fit_mixed(panel, observations, covariates, FIRST_VARIANCE)
+    dispersion = 0.5 if response is Response.COUNTS else FIRST_VARIANCE
+    fit = ProcessFit(mean, np.zeros_like(mean), FIRST_VARIANCE * _terms_used(panel), dispersion)
     with_data = np.unique(observations.cell // len(panel.years))
     if len(with_data) <= 2 * PILOT_SERIES:
         return _converge(panel, observations, covariates, fit, tolerance=0.005)

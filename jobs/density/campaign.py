@@ -1,0 +1,47 @@
+"""Ensembles of densities for a risk factor (Bannick et al. 2020)."""
+
+from typing import Any
+
+from fanfold.jobs.density.fitting import Fitting, fit_everyone, judge_on_half
+from fanfold.jobs.density.report import findings
+from fanfold.jobs.density.settings import Settings
+from fanfold.jobs.density.survey import read_survey
+from fanfold.jobs.density.tables import Fitted
+from fanfold.methods.moment_families import FAMILIES
+from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.stage import Output, Run, Stage
+from fanfold.pipeline.study import Study
+
+
+def plan(study: Study, settings: Settings) -> Plan:
+    inputs = Fitting(read_survey(study, settings), settings.shared_weights)
+    jobs = 1 + settings.repeats
+    return Plan(
+        settings,
+        jobs=jobs,
+        seconds=sum(stage.jobs * stage.seconds for stage in _stages(inputs, settings)),
+        disk=8 * jobs * len(inputs.survey.strata) * (len(FAMILIES) + 2),
+        memory=8 * study.rows * 5 * len(FAMILIES),
+    )
+
+
+def analyse(study: Study, settings: Settings, run: Run) -> Findings:
+    survey = read_survey(study, settings)
+    everyone, halves = run(*_stages(Fitting(survey, settings.shared_weights), settings))
+    return findings(Fitted.of(survey, settings, everyone, halves))
+
+
+def _stages(inputs: Fitting, settings: Settings) -> list[Stage[Any]]:
+    strata, families = {"stratum": len(inputs.survey.strata)}, {"family": list(FAMILIES)}
+    by_stratum, by_family = Output("float64", strata), Output("float64", strata | families)
+    distances = {"ks": by_stratum, "family_ks": by_family}
+    weights = {"weights": by_family, "shared_weights": Output("float64", families)}
+    held_out = distances | {"best_family_ks": by_stratum}
+    seconds = 0.06 * len(inputs.survey.strata) + 2e-6 * len(inputs.survey.values)
+    kept = ("repeats", "quantiles", "thresholds")
+    return [
+        Stage("weights", 1, fit_everyone, inputs, distances | weights, seconds, unaffected_by=kept),
+        Stage(
+            "halves", settings.repeats, judge_on_half, inputs, held_out, seconds, unaffected_by=kept
+        ),
+    ]

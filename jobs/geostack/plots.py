@@ -1,0 +1,84 @@
+"""The report's figures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fanfold.jobs.geostack.stack import Stack, prevalences
+from fanfold.jobs.geostack.surveys import Surveys
+from fanfold.jobs.geostack.validation import SCHEMES
+from fanfold.methods.arrays import Floats
+from fanfold.methods.spatial_field import spreads
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CELLS_A_SIDE = 110
+NEIGHBOURS = 6
+REACH = 0.4
+"""Cells are drawn up to this share of the surveys' spread from the nearest one."""
+
+
+def draw_maps(surveys: Surveys, stack: Stack, labels: list[str], figure: Figure) -> None:
+    points = _drawn_coordinates(surveys)
+    margin = 0.04 * np.ptp(points, axis=0).max()
+    ends = zip(points.min(axis=0) - margin, points.max(axis=0) + margin, strict=True)
+    east, north = np.meshgrid(*(np.linspace(*each, CELLS_A_SIDE) for each in ends))
+    cells = _predicted(surveys, stack, np.column_stack([east.ravel(), north.ravel()]))
+    layers = [
+        ("Prevalence (%)", cells["prevalence"], "viridis"),
+        ("Width of the 95% interval (points)", cells["high"] - cells["low"], "magma"),
+    ]
+    aspect = 1 / np.cos(np.radians(north.mean())) if surveys.geometry.degrees else 1
+    for position, (title, layer, colours) in enumerate(layers):
+        axes = figure.add_subplot(1, 2, position + 1)
+        shades = 100 * layer.reshape(east.shape)
+        mesh = axes.pcolormesh(east, north, shades, cmap=colours, vmin=0, rasterized=True)
+        size = min(12, 3000 / len(points))
+        if position == 0:
+            style = {"cmap": colours, "norm": mesh.norm, "edgecolors": "white", "linewidths": 0.3}
+            axes.scatter(*points.T, s=size, c=100 * surveys.observed, rasterized=True, **style)
+        else:
+            axes.scatter(*points.T, s=size / 4, color="white", linewidths=0, rasterized=True)
+        axes.set(xlabel=labels[0], ylabel=labels[1], aspect=aspect)
+        figure.colorbar(mesh, label=title, location="top", shrink=0.9)
+
+
+def draw_validation(surveys: Surveys, log_odds: Floats, figure: Figure) -> None:
+    panels = figure.subplots(1, len(SCHEMES), sharex=True, sharey=True)
+    for axes, scheme, held_out in zip(panels, SCHEMES, log_odds, strict=True):
+        predicted = 100 * prevalences(held_out)["prevalence"]
+        axes.scatter(predicted, 100 * surveys.observed, s=10, alpha=0.6, rasterized=True)
+        axes.axline((0, 0), slope=1, color="black", linewidth=0.8)
+        axes.set(title=f"{scheme.capitalize()} folds", xlabel="Predicted when held out (%)")
+    panels[0].set_ylabel("Observed prevalence (%)")
+
+
+def _drawn_coordinates(surveys: Surveys) -> Floats:
+    """Surveys on both sides of the date line are drawn side by side."""
+    points = surveys.values[:, :2].copy()
+    if surveys.geometry.degrees and np.ptp(points[:, 0] % 360) < np.ptp(points[:, 0]) - 1:
+        points[:, 0] %= 360
+    return points
+
+
+def _predicted(surveys: Surveys, stack: Stack, coordinates: Floats) -> dict[str, Floats]:
+    """At the last time surveyed, with covariates taken from the nearest surveys."""
+    geometry = surveys.geometry
+    values = np.zeros((len(coordinates), surveys.values.shape[1]))
+    values[:, :2] = coordinates
+    places = geometry.places(surveys.values)
+    apart, nearest = KDTree(places[:, :-1]).query(geometry.places(values)[:, :-1], NEIGHBOURS)
+    known = surveys.values[:, 2:]
+    known = np.where(np.isnan(known), np.nanmedian(known, axis=0), known)
+    closeness = 1 / (apart**2 + 1e-12)
+    values[:, 2:] = np.einsum("cn,cnv->cv", closeness / closeness.sum(1)[:, None], known[nearest])
+    if geometry.timed:
+        values[:, 2] = surveys.values[:, 2].max()
+    near = apart[:, 0] < REACH * spreads(places)[0]
+    log_odds = np.full((2, len(values)), np.nan)
+    log_odds[:, near] = stack.log_odds(values[near])
+    return prevalences(log_odds)

@@ -1,0 +1,129 @@
+"""What a geostack campaign tells its reader."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.geostack import plots
+from fanfold.jobs.geostack.settings import Settings
+from fanfold.jobs.geostack.stack import Stack
+from fanfold.jobs.geostack.surveys import Surveys
+from fanfold.jobs.geostack.validation import SCHEMES, validation_table
+from fanfold.methods.arrays import Floats
+from fanfold.methods.prevalence_learners import LEARNERS
+from fanfold.methods.spatial_field import SCALE_RATIO
+from fanfold.methods.state import to_state
+from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+
+
+@dataclass(frozen=True)
+class Mapped:
+    settings: Settings
+    surveys: Surveys
+    stack: Stack
+    estimates: pd.DataFrame
+    held_out_log_odds: Floats
+    held_out_components: Floats
+
+
+def findings(mapped: Mapped) -> Findings:
+    weights = pd.DataFrame({"component": LEARNERS, "weight": mapped.stack.weights})
+    validation = validation_table(
+        mapped.surveys, mapped.held_out_log_odds, mapped.held_out_components
+    )
+    stacked = validation[validation["model"] == "stack"].set_index("folds")
+    return Findings(
+        answer=_answer(mapped, stacked),
+        sections=[
+            _map_section(mapped),
+            _validation_section(mapped, validation),
+            Section("The stack", [Listing("The weights.", weights), _field(mapped)]),
+        ],
+        methods=_methods(mapped),
+        tables={"weights": weights, "estimates": mapped.estimates, "validation": validation},
+        summary={
+            "surveys": len(mapped.surveys.values),
+            "weights": dict(zip(LEARNERS, mapped.stack.weights.tolist(), strict=True)),
+            "validation": stacked.drop(columns="model").to_dict("index"),
+        },
+        preview=validation,
+        model={"columns": mapped.settings.predictors, "stack": to_state(mapped.stack)},
+    )
+
+
+def _answer(mapped: Mapped, stacked: pd.DataFrame) -> str:
+    lowest, highest = mapped.estimates["prevalence"].agg(["min", "max"])
+    random, blocked = 100 * stacked.loc[list(SCHEMES), "rmse"]
+    return (
+        f"Estimated prevalence at the sites runs from {lowest:.1%} to {highest:.1%}. A survey "
+        f"hidden from the model was typically missed by {random:.1f} percentage points when its "
+        f"neighbours were known, and by {blocked:.1f} when its whole area was hidden."
+    )
+
+
+def _map_section(mapped: Mapped) -> Section:
+    settings, surveys = mapped.settings, mapped.surveys
+    caption = "Prevalence and its uncertainty; points are the surveys."
+    if settings.time:
+        caption += f" The map is for {settings.time} {surveys.values[:, 2].max():g}."
+    if settings.covariates:
+        caption += (
+            " Covariates between the surveys were interpolated for this picture: for a map to "
+            "publish, run fanfold predict on a grid that has their real values."
+        )
+    draw = partial(plots.draw_maps, surveys, mapped.stack, settings.position)
+    parts: list[str | Plot] = [Plot("map", caption, draw, inches=(7.0, 3.8))]
+    if missing := np.isnan(surveys.values).any(axis=1).sum():
+        parts.append(f"Surveys that lack a covariate, and were given its median: {missing:,}.")
+    return Section("The map", parts)
+
+
+def _validation_section(mapped: Mapped, validation: pd.DataFrame) -> Section:
+    draw = partial(plots.draw_validation, mapped.surveys, mapped.held_out_log_odds)
+    return Section(
+        "Validation",
+        [
+            "Random folds tell how well the map does among the surveys. Blocked folds hide a whole "
+            "area at a time, and tell how well it does away from them: quote those for any place "
+            "with no survey near it.",
+            Plot("validation", "Each survey against its prediction when held out.", draw),
+            Listing(
+                "Held-out errors: the RMSE of prevalence, the mean binomial deviance, and the "
+                "share of counts in their 95% predictive intervals.",
+                validation,
+            ),
+        ],
+    )
+
+
+def _field(mapped: Mapped) -> str:
+    kernel = mapped.stack.field.kernel
+    text = (
+        f"On the scale of log odds, the spatial field has an SD of {kernel.near_variance**0.5:.2f} "
+        f"at a length scale of {kernel.length:,.4g} km and of {kernel.far_variance**0.5:.2f} at "
+        f"{SCALE_RATIO * kernel.length:,.4g} km. Sites depart from it with an SD of "
+        f"{kernel.nugget**0.5:.2f}."
+    )
+    if mapped.settings.time:
+        text += f" Its correlation halves over {kernel.duration * np.log(2):.3g} units of time."
+    return text
+
+
+def _methods(mapped: Mapped) -> str:
+    settings, surveys = mapped.settings, mapped.surveys
+    return (
+        f"Prevalence was mapped from {len(surveys.values):,} surveys of {surveys.tested.sum():,.0f} "
+        "people by geostatistical stacking (Bannick et al. 2020). A penalised-spline additive "
+        "model, boosted trees and a lasso were fitted to "
+        f"{', '.join(settings.predictors[2:]) or 'the coordinates'}"
+        f"{' (the trees, to the coordinates too)' if settings.predictors[2:] else ''}. "
+        f"Their {settings.folds}-fold "
+        "out-of-fold log odds entered a binomial model with non-negative weights that sum to one, "
+        f"a Matérn Gaussian process over space{' and time' if settings.time else ''} with "
+        f"{len(mapped.stack.field.knots)} knots, and independent variation between sites, fitted "
+        "by Laplace approximation. Predictions use the components refitted to all surveys, and are "
+        "posterior means with 95% intervals. The whole procedure was validated in "
+        f"{settings.folds} random and {settings.folds} spatially blocked folds."
+    )

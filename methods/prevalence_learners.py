@@ -1,0 +1,145 @@
+"""Three models of the log odds of a prevalence, fitted to binomial counts.
+
+The first two columns of a design are the coordinates.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.special import expit, logit
+
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.learners.boosting import Boosted, read_booster
+from fanfold.methods.learners.penalised import Penalty, with_intercept
+from fanfold.methods.learners.task import Task
+from fanfold.methods.learners.trees import TreeSum, single_precision
+from fanfold.methods.learners.tuning import Search
+
+LEARNERS = ("gam", "boosted_trees", "lasso")
+SPLINE_TERMS = 8
+ROUNDS = 150
+WIDEST_LOG_ODDS = 9.0
+
+
+@dataclass(frozen=True)
+class Gam:
+    knots: Floats
+    """Covariates × knots."""
+    coefficients: Floats
+
+    def predict(self, design: Floats) -> Floats:
+        return with_intercept(_spline_terms(design, self.knots)) @ self.coefficients
+
+
+@dataclass(frozen=True)
+class PrevalenceLearners:
+    lowest: Floats
+    highest: Floats
+    """A covariate beyond the surveyed range counts as at its end: no model knows what lies there."""
+    gam: Gam
+    trees: Boosted
+    lasso: Floats
+
+    def predict(self, design: Floats) -> Floats:
+        """Log odds, `LEARNERS` × rows."""
+        design = design.clip(self.lowest, self.highest)
+        scores = [
+            self.gam.predict(_covariates(design)),
+            self.trees.predict(design)[:, 0],
+            with_intercept(_covariates(design)) @ self.lasso,
+        ]
+        return np.clip(scores, -WIDEST_LOG_ODDS, WIDEST_LOG_ODDS)
+
+
+LEARNER_TYPES = (PrevalenceLearners, Gam, Boosted, TreeSum)
+
+
+def fit_prevalence_learners(
+    design: Floats, positive: Floats, tested: Floats, groups: Ints, generator: np.random.Generator
+) -> PrevalenceLearners:
+    """`design` is standardised, with nothing missing. Groups are numbered from 0 with no gaps."""
+    weights = effective_sizes(positive, tested)
+    # Half a case, spread over all surveys, keeps the log odds finite where none was found.
+    shares = (positive / tested * weights.sum() + 0.25) / (weights.sum() + 0.5)
+
+    def tuned(terms: Floats, penalties: list[Penalty]) -> Floats:
+        loss = partial(_binomial_loss, weights)
+        search = Search(loss, lambda _: penalties, patience=3, calibrate=False)
+        return search.fit(terms, Task(terms, shares, 2, groups))[:, 0]
+
+    covariates = _covariates(design)
+    spans = np.ptp(covariates, axis=0)
+    steps = np.arange(-3, SPLINE_TERMS + 1) / (SPLINE_TERMS - 3)
+    knots = covariates.min(axis=0)[:, None] + np.where(spans > 0, spans, 1)[:, None] * steps
+    ridges = [Penalty(0.0, l2) for l2 in weights.sum() * np.geomspace(1, 1e-6, 15)]
+    pull = weights * (shares - np.average(shares, weights=weights))
+    entry = np.abs(pull @ covariates).max() + 1e-6
+    lassos = [Penalty(l1, 0.0) for l1 in entry * np.geomspace(1, 1e-3, 15)]
+    return PrevalenceLearners(
+        design.min(axis=0),
+        design.max(axis=0),
+        Gam(knots, tuned(_spline_terms(covariates, knots), ridges)),
+        _fit_trees(design, shares, weights, generator),
+        tuned(covariates, lassos),
+    )
+
+
+def effective_sizes(positive: Floats, tested: Floats) -> Floats:
+    """Each survey's size over its design effect, so that a few large ones do not decide the fit."""
+    pooled = (positive.sum() + 0.5) / (tested.sum() + 1)
+    pearson = (positive - tested * pooled) ** 2 / (tested * pooled * (1 - pooled))
+    others = np.maximum(tested - 1, 0)
+    correlation = np.clip((pearson - 1).sum() / max(others.sum(), 1), 0, 1)
+    return tested / (1 + others * correlation)
+
+
+def _covariates(design: Floats) -> Floats:
+    """A curve in a coordinate runs wild beyond the surveys, so it gets one only for want of else."""
+    return design[:, 2:] if design.shape[1] > 2 else design
+
+
+def _binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[float, Floats, Floats]:
+    risk = expit(scores)
+    total = weights @ (np.logaddexp(0, scores) - shares * scores)
+    return total, weights * (shares - risk), weights * risk * (1 - risk)
+
+
+def _spline_terms(design: Floats, knots: Floats) -> Floats:
+    """Cubic B-splines, summed so that a ridge penalises a curve's slope and its bends (P-splines)."""
+    steps = np.tri(SPLINE_TERMS, k=-1)[:, :-1]
+    bends = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
+    # The first column is a straight line: it is widened, so that it is penalised less.
+    basis = (bends - bends.mean(axis=0)) * np.append(2, np.ones(SPLINE_TERMS - 2))
+    curves = [BSpline(own, basis, 3)(column) for column, own in zip(design.T, knots, strict=True)]
+    return np.hstack(curves)
+
+
+def _fit_trees(
+    design: Floats, shares: Floats, weights: Floats, generator: np.random.Generator
+) -> Boosted:
+    import xgboost
+
+    pooled = np.average(shares, weights=weights)
+    data = xgboost.DMatrix(
+        single_precision(design),
+        shares,
+        weight=weights,
+        base_margin=np.full(len(shares), logit(pooled)),
+        nthread=1,
+    )
+    parameters = {
+        "objective": "binary:logistic",
+        "max_depth": 3 if len(shares) < 1000 else 5,
+        "max_bin": 64,
+        "eta": 0.04,
+        "subsample": 0.6,
+        "colsample_bynode": 0.5,
+        # About five typical surveys to a leaf.
+        "min_child_weight": 5 * weights.mean() * pooled * (1 - pooled),
+        "seed": int(generator.integers(2**31)),
+        "nthread": 1,
+    }
+    booster = xgboost.train(parameters, data, ROUNDS)
+    return Boosted(np.array([logit(pooled)]), read_booster(booster, 1), logistic=False)
