@@ -15,7 +15,7 @@ from fanfold.methods.fusion_model import FusionModel
 from fanfold.methods.scoring_systems import simulate_fusions
 
 SIZES = (10, 20, 50, 100, 300, 1000)
-FUSIONS = 300_000
+FUSIONS = 250_000
 
 
 def fit(size: int) -> FusionModel:

@@ -37,7 +37,7 @@ class Boundaries:
 def fit_boundaries(
     auroc_a: Floats, auroc_b: Floats, correlation: Floats, fused: Floats, span: float = SPAN
 ) -> Boundaries:
-    """A bin with almost no fusions on its boundary gets a level curve: 0 or 1, by majority."""
+    """A bin with almost no fusions on its boundary gets a level curve: 0.5 or 1, by majority."""
     best, weaker = np.maximum(auroc_a, auroc_b), np.minimum(auroc_a, auroc_b)
     bins = correlation_bin(correlation)
     # A perfect system stays perfect with many partners, which says nothing of the boundary.
@@ -47,17 +47,18 @@ def fit_boundaries(
     for number, curve in enumerate(curves):
         points = np.flatnonzero(on_boundary & (bins == number))[:MOST_POINTS]
         if len(points) < FEWEST_POINTS:
-            curve[:] = lead_of_gains[number] <= 0
+            curve[:] = 0.5 if lead_of_gains[number] > 0 else 1.0
         else:
-            curve[:] = lowess_at(BEST_AUROCS, best[points], weaker[points], span)
+            # Left of its points the boundary has passed below 0.5, out of the simulation's sight.
+            smooth = lowess_curve(best[points], weaker[points], span)
+            curve[:] = np.interp(BEST_AUROCS, *smooth.T, left=0.5)
     return Boundaries(curves)
 
 
-def lowess_at(points: Floats, x: Floats, y: Floats, span: float) -> Floats:
-    """Cleveland's robust LOWESS with R's shortcut of 1% of the range; level beyond the data."""
+def lowess_curve(x: Floats, y: Floats, span: float) -> Floats:
+    """Rows of sorted x and fitted y: Cleveland's robust LOWESS, with R's defaults."""
     from statsmodels.nonparametric.smoothers_lowess import lowess
 
     # statsmodels divides by a neighbourhood's width, which ties can make zero; it then keeps y.
     with np.errstate(divide="ignore", invalid="ignore"):
-        curve = lowess(y, x, frac=span, it=3, delta=0.01 * np.ptp(x))
-    return np.interp(points, *curve.T)
+        return lowess(y, x, frac=span, it=3, delta=0.01 * np.ptp(x))

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Mask
-from fanfold.methods.fusion_model import AT_ONCE, CUBIC, NEAR, FusionModel, Terms
+from fanfold.methods.fusion_model import CUBIC, NEAR, FusionModel, Terms, pieces
 from fanfold.methods.learners.penalised import Penalty, Problem, logistic_loss
 
 FOR_THE_MEAN = 30_000
-"""Fusions enough for the AUROC. The odds learn only from those near the boundary, and need all."""
+FOR_THE_ODDS = 50_000
+"""Fusions enough for each part. The odds learn mostly from the few near the boundary."""
 THINNING = 8
 """One in so many of the clear gains and losses stands for the rest."""
 
@@ -19,12 +20,16 @@ def fit_fusion_model(
 ) -> FusionModel:
     inputs = np.array([auroc_a, auroc_b, correlation], dtype=np.float64)
     model = _fit_mean(Terms.of(*inputs[:, :FOR_THE_MEAN]), fused[:FOR_THE_MEAN])
-    pieces = np.array_split(inputs, 1 + len(fused) // AT_ONCE, axis=1)
-    margin = np.concatenate([model.margin(Terms.of(*piece)) for piece in pieces])
+    margin = np.empty(len(fused))
+    for piece in pieces(len(fused)):
+        margin[piece] = model.margin(Terms.of(*inputs[:, piece]))
     gained = fused > np.maximum(auroc_a, auroc_b)
     clear = (np.abs(margin) > NEAR / 2) & (gained == (margin > 0))
-    kept = ~clear | (np.arange(len(fused)) % THINNING == 0)
-    basis = Terms.of(*inputs[:, kept]).odds_basis(margin[kept])
+    kept = np.flatnonzero(~clear | (np.arange(len(fused)) % THINNING == 0))[:FOR_THE_ODDS]
+    inputs, margin = inputs[:, kept], margin[kept]
+    basis = np.hstack(
+        [Terms.of(*inputs[:, piece]).odds_basis(margin[piece]) for piece in pieces(len(margin))]
+    )
     weights = np.where(clear[kept], THINNING, 1.0)
     return replace(model, log_odds=_fit_odds(basis, gained[kept], weights))
 

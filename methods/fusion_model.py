@@ -20,7 +20,7 @@ QUADRATIC, CUBIC = 10, 20
 """How many of the first `DEGREES` make up a polynomial of that order."""
 NEAR = 8.0
 """The margin, in typical errors, beyond which a gain or a loss is all but certain."""
-AT_ONCE = 4096
+AT_ONCE = 2048
 
 
 class Prediction(NamedTuple):
@@ -80,8 +80,8 @@ class FusionModel:
         inputs = np.array(np.broadcast_arrays(auroc_a, auroc_b, correlation), dtype=np.float64)
         flat = inputs.reshape(3, -1)
         answers = np.empty((2, flat.shape[1]))
-        for start in range(0, flat.shape[1], AT_ONCE):
-            answers[:, start : start + AT_ONCE] = self._predict(*flat[:, start : start + AT_ONCE])
+        for piece in pieces(flat.shape[1]):
+            answers[:, piece] = self._predict(*flat[:, piece])
         return Prediction(*answers.reshape(2, *inputs.shape[1:]))
 
     def partner_auroc(self, auroc: ArrayLike, correlation: ArrayLike, probability: float) -> Floats:
@@ -113,6 +113,11 @@ class FusionModel:
             np.where(copies, terms.best, np.clip(terms.auroc(self.correction), 0, 1)),
             probability * ~(copies | (terms.best == 1)),
         )
+
+
+def pieces(count: int) -> list[slice]:
+    """Runs of fusions whose polynomials take little memory."""
+    return [slice(start, start + AT_ONCE) for start in range(0, count, AT_ONCE)]
 
 
 def _fused_by_moments(a: Floats, b: Floats, correlation: Floats) -> Floats:

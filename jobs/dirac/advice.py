@@ -15,6 +15,8 @@ from fanfold.pipeline.stage import Arrays, Results
 
 FALSE_ALARMS = 0.05
 """The chance of advising any fusion in a campaign where none helps."""
+CHANCE_CAUTION = 10
+"""The test against chance is this much stricter: a fusion worth having passes it with ease."""
 PARTNER_CORRELATIONS = np.round(np.linspace(-0.9, 0.9, 19), 1) + 0.0
 
 
@@ -44,10 +46,8 @@ def _verdicts(result: Arrays, choosing: Choosing) -> Iterator[dict[str, Any]]:
         names = [choosing.scores.names[system] for system in result["members"][number][signs != 0]]
         over_chance = _tested(held_out[:, number] - 0.5)
         gain = _tested(held_out[:, number] - held_out[:, 0])
-        beats_chance, beats_single = (
-            test.estimate > 0 and test.p_value < level for test in (over_chance, gain)
-        )
-        helps = beats_chance and beats_single
+        beats_chance = over_chance.estimate > 0 and over_chance.p_value < level / CHANCE_CAUTION
+        helps = beats_chance and gain.estimate > 0 and gain.p_value < level
         if strategy.startswith("pair"):
             helps = sequence_holds = helps and sequence_holds
         yield {

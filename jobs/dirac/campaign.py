@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.jobs.dirac.advice import advice_table
 from fanfold.jobs.dirac.analyses import Scores, analyses_of
 from fanfold.jobs.dirac.choices import Choosing, choices_stage, narrowed
-from fanfold.jobs.dirac.data_findings import data_findings
 from fanfold.jobs.dirac.fits import Fit, fit_stage, training_count
 from fanfold.jobs.dirac.pair_results import pair_results
 from fanfold.jobs.dirac.pairs import Pairing, pairs_stage
@@ -67,6 +65,9 @@ def analyse(study: Study | None, settings: Settings, run: Run) -> Findings:
     if study is None:
         fits = _fits(simulations, run(*simulations))
         return simulation_findings(fits, simulations[0].jobs, Size(USUAL_SIZE, USUAL_SIZE))
+    # The t-test brings in scipy.stats, which a simulation alone need not wait for.
+    from fanfold.jobs.dirac.data_findings import data_findings
+
     choosing = _choosing(study, settings)
     paired = choosing.analyses
     if settings.strongest:
@@ -77,7 +78,7 @@ def analyse(study: Study | None, settings: Settings, run: Run) -> Findings:
     usual = Size(*np.median([each.size for each in paired], axis=0).astype(int))
     background = simulation_findings(fits, simulations[0].jobs, usual)
     pairs = pair_results(pairing, fused, fits)
-    return data_findings(choosing, advice_table(choosing, chosen), pairs, fits, usual, background)
+    return data_findings(choosing, chosen, pairs, fits, usual, background)
 
 
 def _refuse_idle_settings(study: Study | None, settings: Settings) -> None:

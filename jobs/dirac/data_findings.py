@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fanfold.jobs.dirac import charts, maps
-from fanfold.jobs.dirac.advice import FALSE_ALARMS, partner_table
+from fanfold.jobs.dirac.advice import FALSE_ALARMS, advice_table, partner_table
 from fanfold.jobs.dirac.analyses import Analysis
 from fanfold.jobs.dirac.choices import FOLDS, REPEATS, Choosing
 from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
@@ -14,19 +14,21 @@ from fanfold.jobs.dirac.pair_results import PairResults
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.fusion_choice import MOST_SYSTEMS
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.stage import Results
 
 MOST_LISTED = 18
 
 
 def data_findings(
     choosing: Choosing,
-    advice: pd.DataFrame,
+    chosen: Results,
     pairs: PairResults,
     fits: Sequence[Fit],
     usual: Size,
     simulation: Findings,
 ) -> Findings:
     predicting = predicting_fits(fits, "rank")
+    advice = advice_table(choosing, chosen)
     partners = partner_table(choosing, advice, predicting)
     # Each analysis's rows begin with its single system.
     numbered = advice.assign(analysis=(advice["strategy"] == "single").cumsum() - 1)
@@ -219,5 +221,5 @@ def _methods(analyses: Sequence[Analysis]) -> str:
         "scores were all found in the training folds, and a missing value took the middle rank. A "
         "fusion was said to help if its held-out AUROC exceeded both 0.5 and the single score's by "
         "the corrected resampled t-test (Nadeau and Bengio 2003), with a Bonferroni correction "
-        f"that holds the family-wise error rate at {FALSE_ALARMS:.0%}."
+        f"that holds the family-wise error rate at about {FALSE_ALARMS:.0%} or less."
     )

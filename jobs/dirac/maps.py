@@ -72,7 +72,7 @@ def _draw_tiles(
     continuous: bool,
     font: float = 8,
 ) -> "AxesImage":
-    counts, gains, changes = totals + totals.swapaxes(-1, -2)
+    counts, gains, changes = _without_specks(totals + totals.swapaxes(-1, -2))
     means = (changes if continuous else gains) / np.where(counts > 0, counts, np.nan)
     rows = -(-len(labels) // columns)
     picture = np.full((rows * DOWN, columns * ACROSS), np.nan)
@@ -92,6 +92,13 @@ def _draw_tiles(
     return image
 
 
+def _without_specks(totals: Floats) -> Floats:
+    """An empty cell shows the fusions of the eight around it."""
+    padded = np.pad(totals, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    around = sum(padded[..., i : i + CELLS, j : j + CELLS] for i in range(3) for j in range(3))
+    return np.where(totals[0] > 0, totals, around)
+
+
 def _corner(number: int, columns: int) -> tuple[int, int]:
     row, column = divmod(number, columns)
     return column * ACROSS + 2, row * DOWN + DOWN - CELLS - 1
@@ -101,7 +108,7 @@ def _draw_boundaries(axes: "Axes", boundaries: Boundaries) -> None:
     x, y = [], []
     for number, curve in enumerate(boundaries.curves):
         left, top = _corner(number, 5)
-        shown = np.where((curve >= 0.5) & (curve <= BEST_AUROCS) & (curve < 1), curve, np.nan)
+        shown = np.where((curve > 0.5) & (curve <= BEST_AUROCS) & (curve < 1), curve, np.nan)
         best, weaker = (
             np.append(2 * CELLS * (side - 0.5), np.nan) for side in (BEST_AUROCS, shown)
         )
