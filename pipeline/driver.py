@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fanfold.cluster.batch import clear_leftovers
@@ -97,10 +98,7 @@ def _continued(record: Record, folder: Folder) -> Record | None:
             changes += identity.asked_changes(stored, record)
         identity.refuse(folder, changes)
         return stored
-    obsolete = [folder.ledger, folder.results]
-    if stored is None or identity.data_changes(stored, record):
-        obsolete.append(folder.data)
-    for path in filter(lambda path: path.exists(), obsolete):
+    for path in filter(Path.exists, (folder.ledger, folder.results)):
         shutil.rmtree(path)
     write_record(folder, record)
     write_state(folder, State("running"))
@@ -115,12 +113,16 @@ def _planned(
     config: Config, record: Record, stored: Record | None, folder: Folder, venue: Venue
 ) -> tuple["Study | None", "Plan"]:
     """Reads the data and settles the settings. A refusal leaves stored results as they were."""
-    from fanfold.pipeline.planning import read_and_plan
+    from fanfold.pipeline.planning import make_plan, read_study, stored_study
 
-    with ExitStack() if stored else _ending_recorded(folder):
-        study, plan = read_and_plan(config, folder.data, venue.note)
     versions = stored.versions if stored else record.versions
-    if stored:
+    if stored is None:
+        with _ending_recorded(folder):
+            study = read_study(config, folder.data, venue.note, record.checksums)
+            plan = make_plan(config, study)
+    else:
+        study = stored_study(config, stored, folder, venue.note)
+        plan = make_plan(config, study)
         identity.refuse(folder, identity.settings_changes(stored, config.kind.name, plan.settings))
         if versions[-1] != package_versions():
             venue.note(

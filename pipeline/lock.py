@@ -33,6 +33,8 @@ def sole_driver(folder: Folder, note: Callable[[str], None]) -> Iterator[Callabl
     silent = lease.owner
     if silent and silent.hostname != socket.gethostname():
         note(f"Making sure that the driver on {silent.hostname} has stopped: this takes a minute.")
+    elif silent and _is_zombie(silent.pid):
+        lease.force_break()  # Killed, but not yet waited for: the lease takes that for alive.
     try:
         lease.acquire(timeout=_LEASE_SECONDS + _HEARTBEAT_SECONDS if silent else 5)
     except Timeout:
@@ -51,12 +53,18 @@ def live_driver(folder: Folder) -> OwnerRecord | None:
         beat = folder.lock.stat().st_mtime
         if owner.hostname != socket.gethostname():
             return owner if time.time() - beat < 3 * _HEARTBEAT_SECONDS else None
-        process = psutil.Process(owner.pid)
         # A process that began after the last heartbeat has only inherited the number.
-        alive = process.status() != psutil.STATUS_ZOMBIE and process.create_time() < beat + 2
+        alive = not _is_zombie(owner.pid) and psutil.Process(owner.pid).create_time() < beat + 2
         return owner if alive else None
     except (FileNotFoundError, psutil.NoSuchProcess):
         return None
+
+
+def _is_zombie(process: int) -> bool:
+    try:
+        return bool(psutil.Process(process).status() == psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _refusal(folder: Folder, owner: OwnerRecord | None) -> InputError:

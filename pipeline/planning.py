@@ -1,13 +1,17 @@
 """Everything that comes before the first job, and `fanfold plan`, which shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.findings import Listing, Plan
+from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.identity import data_changes, new_record, refuse
+from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.reading.describe import describe
-from fanfold.pipeline.reading.load import load_study
+from fanfold.pipeline.reading.load import damaged, load_study, open_study
+from fanfold.pipeline.record import Record
 from fanfold.pipeline.study import Study
 from fanfold.pipeline.terminal import table_text
 from fanfold.pipeline.threads import one_thread
@@ -17,19 +21,37 @@ _START_SECONDS = 5
 _PROCESS_BYTES = 300_000_000
 
 
-def read_and_plan(
-    config: Config, store: Path, note: Callable[[str], None]
-) -> tuple[Study | None, Plan]:
+def read_study(
+    config: Config, store: Path, note: Callable[[str], None], sums: Mapping[str, str] | None = None
+) -> Study | None:
     data = config.general.data
     with one_thread():
-        study = data and load_study(data, config.settings.needs(), store, note)
-        return study, config.kind.load("campaign").plan(study, config.settings)
+        return data and load_study(data, config.settings.needs(), store, note, sums)
+
+
+def stored_study(
+    config: Config, record: Record, folder: Folder, note: Callable[[str], None]
+) -> Study | None:
+    """The study that gave the stored results. If damaged, it is read again from the same files."""
+    if config.general.data is None:
+        return None
+    if not damaged(folder.data) and (study := open_study(folder.data)):
+        return study
+    sums = checksums(config.general.data)
+    refuse(folder, data_changes(record, new_record(config, sums)))
+    return read_study(config, folder.data, note, sums)
+
+
+def make_plan(config: Config, study: Study | None) -> Plan:
+    with one_thread():
+        return config.kind.load("campaign").plan(study, config.settings)
 
 
 def plan_text(config: Config, workers: int, note: Callable[[str], None]) -> str:
     with TemporaryDirectory() as scratch:
         store = Path(scratch, "data")
-        study, plan = read_and_plan(config, store, note)
+        study = read_study(config, store, note)
+        plan = make_plan(config, study)
         stored = sum(path.stat().st_size for path in store.rglob("*"))
         parts = [
             f"{part.caption}\n{table_text(part.rows)}" if isinstance(part, Listing) else str(part)

@@ -16,7 +16,7 @@ from fanfold.pipeline.identity import refuse, settings_changes, stored_config
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.lock import sole_driver
 from fanfold.pipeline.outputs import write_findings
-from fanfold.pipeline.planning import read_and_plan
+from fanfold.pipeline.planning import make_plan, stored_study
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.stage import Results, Stage
 from fanfold.pipeline.stored_run import ReadingRun
@@ -58,7 +58,8 @@ def _reopened(folder: Folder, note: Callable[[str], None]) -> tuple[Config, Stud
     if not ledgers(folder):
         raise InputError(f"{folder.path} holds no results yet. Run `fanfold resume` on it.")
     config = stored_config(folder, record)
-    study, plan = read_and_plan(config, folder.data, note)
+    study = stored_study(config, record, folder, note)
+    plan = make_plan(config, study)
     refuse(folder, settings_changes(record, config.kind.name, plan.settings))
     return config, study, plan
 

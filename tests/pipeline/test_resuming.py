@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
+from fanfold.pipeline.reading.store import VALUES, open_study
 from fanfold.pipeline.replay import redo_report
 from fanfold.pipeline.stage import job_generator
 from fanfold.pipeline.verify import damage
@@ -70,6 +71,11 @@ def test_changed_data_is_refused_but_moved_or_deleted_data_is_not(toy):
     for go_on in (lambda: toy.run(DATA), lambda: fanfold.resume(toy.out, workers=0)):
         with pytest.raises(fanfold.InputError, match=r"contents of data\.path have changed"):
             go_on()
+    redo_report(folder_at(toy.out), print)
+    assert 7.5 in open_study(toy.out / "data").values()
+    (toy.out / "data" / VALUES).unlink()
+    with pytest.raises(fanfold.InputError, match=r"contents of data\.path have changed"):
+        redo_report(folder_at(toy.out), print)
     moved = table.with_name("moved.csv")
     moved.write_text(TABLE)
     toy.run(DATA.replace("table", "moved"))
