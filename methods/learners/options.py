@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from numbers import Integral
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 Imputation = Literal["median", "minimum", "forest"]
 Weighting = Literal["nnls", "log_likelihood"]
@@ -78,7 +78,14 @@ def _checked(choice: str | NamedEstimator) -> str | NamedEstimator:
     return choice
 
 
-LearnerChoice = Annotated[str | NamedEstimator, AfterValidator(_checked)]
+def _name_or_table(choice: Any) -> str | NamedEstimator:
+    """Picks the side of the union first, so that a faulty table is not also told to be a name."""
+    return choice if isinstance(choice, str) else NamedEstimator.model_validate(choice)
+
+
+LearnerChoice = Annotated[
+    str | NamedEstimator, BeforeValidator(_name_or_table), AfterValidator(_checked)
+]
 
 
 def check_learners(learners: Sequence[Any], classes: int) -> None:
