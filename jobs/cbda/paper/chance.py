@@ -79,6 +79,10 @@ def by_feature(output: Floats, width: int) -> Floats:
 
 def q_values(frequency_p_values: Floats, association: Floats) -> Floats:
     """Benjamini–Hochberg on the larger p-value, which is valid if either one is."""
+    return benjamini_hochberg(np.maximum(frequency_p_values, association))
+
+
+def benjamini_hochberg(p_values: Floats) -> Floats:
     from scipy.stats import false_discovery_control
 
-    return false_discovery_control(np.maximum(frequency_p_values, association))
+    return false_discovery_control(p_values)

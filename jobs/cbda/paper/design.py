@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from math import ceil
+from statistics import fmean
 
 import numpy as np
 
@@ -67,13 +68,14 @@ def resolved(study: Study, settings: Settings) -> Settings:
     """The settings with every default filled in. Raises InputError if they cannot be run."""
     _check_outcome(study, settings)
     _check_true_features(study, settings)
-    feature_range = settings.feature_range or _default_feature_range(len(study.features))
-    most = min(0.8, enough_rows(Rows.of(study)) / pool_size(study, settings))
+    pool = pool_size(study, settings)
+    feature_range = settings.feature_range or _default_feature_range(len(study.features), pool)
+    most = min(0.8, enough_rows(Rows.of(study)) / pool)
     filled = settings.model_copy(
         update={
             "feature_range": feature_range,
             "case_range": settings.case_range or (_rounded(0.75 * most), _rounded(most)),
-            "jobs": settings.jobs or 1000 * max(3, ceil(0.15 / np.mean(feature_range))),
+            "jobs": settings.jobs or 1000 * max(3, round(0.1 / fmean(feature_range))),
         }
     )
     fewest = min(design.jobs for design in designs(filled))
@@ -84,14 +86,18 @@ def resolved(study: Study, settings: Settings) -> Settings:
             "Lower top, or raise jobs."
         )
     for design in designs(filled):
-        _check_cases(design, pool_size(study, settings), settings)
+        _check_cases(design, pool, settings)
     return filled.model_copy(update={"top": top})
 
 
-def _default_feature_range(width: int) -> tuple[float, float]:
-    """The paper's 5–15%, moved to keep a job's features between about 5 and 300."""
-    low = np.clip(0.05, min(5 / width, 0.2), 100 / width)
-    high = np.clip(0.15, min(15 / width, 0.5), 300 / width)
+def _default_feature_range(width: int, pool: float) -> tuple[float, float]:
+    """The paper's 5–15%, moved to keep a job's features between about 5 and 300.
+
+    With more features than rows, a job's score says next to nothing about any one of them.
+    """
+    most = np.clip(pool, 15, 300)
+    low = np.clip(0.05, min(5 / width, 0.2), most / 3 / width)
+    high = np.clip(0.15, min(15 / width, 0.5), most / width)
     return _rounded(low), _rounded(high)
 
 

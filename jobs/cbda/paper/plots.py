@@ -62,7 +62,7 @@ def draw_heatmap(figure: Figure, convergence: pd.DataFrame, column: str, most: i
         axes.set(title=_MEASURE_TITLES[str(measure)], xlabel="Combination", yticks=down)
         axes.set(xticks=across[:: len(TOP_SHARES)], ylim=(len(counts) + 0.5, 0.5))
     panels[0].set_ylabel("Experiment")
-    figure.colorbar(mesh, ax=panels).ax.locator_params(integer=True)
+    figure.colorbar(mesh, ax=panels, ticks=range(0, most + 1, 1 + most // 6))
 
 
 def draw_nested(figure: Figure, nested: pd.DataFrame) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fanfold.jobs.cbda.paper import plots
+from fanfold.jobs.cbda.paper.chance import benjamini_hochberg
 from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, counted, listed, preparation
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.tables import leader_count
@@ -35,24 +36,36 @@ _FEW_TEST_ROWS = 50
 
 
 def answer(analysis: Analysis) -> str:
-    ranking, final = analysis.ranking, analysis.final
-    order, outcome = ranking.tally.order, outcome_phrase(analysis.outcome)
-    selected = analysis.names(order[ranking.selected[order]])
-    among, level = f"Of {counted(len(order), 'feature')}", f"q ≤ {analysis.settings.fdr:g}"
-    if not selected:
-        found = f"{among}, none is linked to {outcome} beyond what chance could give ({level})."
-    elif len(selected) == 1:
-        found = f"{among}, one is linked to {outcome} beyond chance ({level}): {selected[0]}."
-    else:
-        names = f", led by {listed(selected[:3])}" if selected[5:] else f": {listed(selected)}"
-        found = (
-            f"{among}, {len(selected):,} are linked to {outcome} beyond chance ({level}){names}."
-        )
+    final = analysis.final
     panel = f"top {len(final.panel)} features" if len(final.panel) > 1 else "top feature"
     return (
-        f"{found} On {counted(len(final.test), 'test row')}, a model of the {panel} has "
-        f"{performance_phrase(final.performance)}."
+        f"{_discoveries(analysis)} On {counted(len(final.test), 'test row')}, a model of the "
+        f"{panel} has {performance_phrase(final.performance)}."
     )
+
+
+def _discoveries(analysis: Analysis) -> str:
+    ranking, fdr = analysis.ranking, analysis.settings.fdr
+    order = ranking.tally.order
+    selected = analysis.names(order[ranking.selected[order]])
+    among = f"Of {counted(len(order), 'feature')}"
+    outcome = outcome_phrase(analysis.outcome)
+    claim = f"out from chance in predicting {outcome}, at q ≤ {fdr:g}"
+    if len(selected) > 1:
+        names = f", led by {listed(selected[:3])}" if selected[5:] else f": {listed(selected)}"
+        return f"{among}, {len(selected):,} stand {claim}{names}."
+    if selected:
+        return f"{among}, one stands {claim}: {selected[0]}."
+    if _associated(analysis):
+        return (
+            f"{among}, some are related to {outcome}, but none leads the top jobs by more than "
+            f"chance at q ≤ {fdr:g}. More jobs, or fewer features in each, may single them out."
+        )
+    return f"{among}, none stands {claim}."
+
+
+def _associated(analysis: Analysis) -> int:
+    return int((benjamini_hochberg(analysis.ranking.association) <= analysis.settings.fdr).sum())
 
 
 def sections(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
@@ -93,6 +106,12 @@ def _features(analysis: Analysis, features: pd.DataFrame) -> Section:
         "a feature that on its own is unrelated to the outcome. One that only tracks a true cause "
         "counts as true, and one that acts only with others can lead without being selected.",
     ]
+    if _associated(analysis) > analysis.ranking.selected.sum():
+        parts.append(
+            f"The association test alone passes {counted(_associated(analysis), 'feature')} at the "
+            "same rate. The frequency test is a contest, which features that stand in for each "
+            "other can all lose, so one that is not selected may still matter."
+        )
     if "knockoff_frequency" in features:
         parts.append(
             "The knockoff frequency is the share of the jobs that drew a feature in which the "

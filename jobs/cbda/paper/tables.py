@@ -171,5 +171,5 @@ def held_out_predictions(analysis: Analysis) -> pd.DataFrame:
     test, classes = analysis.final.test, analysis.classes
     table = prediction_columns(analysis.final.predictions, classes)
     table.insert(0, "observed", np.array(classes)[test.outcome] if classes else test.outcome)
-    table.insert(0, "position", test.positions)
+    table.insert(0, "id", np.asarray(analysis.study.ids)[test.positions])
     return table

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from fanfold.jobs.supervised.model import prediction_columns, restored_features, saved_features
+from fanfold.jobs.supervised.performance import no_information, performance_phrase
+from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.methods.metrics import auroc, brier
+from fanfold.pipeline.study import Feature
+
+
+def test_features_survive_being_saved():
+    features = [Feature("age"), Feature("stage", ("I", "II"), "clinic", optional=True)]
+    assert restored_features(saved_features(features)) == features
+
+
+@pytest.mark.parametrize(
+    ("classes", "row", "expected"),
+    [
+        ((), [2.5], {"prediction": 2.5}),
+        (("02", "01"), [0.3, 0.7], {"prediction": "01", "probability": 0.7}),
+        (
+            ("a", "b", "c"),
+            [0.2, 0.5, 0.3],
+            {"prediction": "b", "probability_a": 0.2, "probability_b": 0.5, "probability_c": 0.3},
+        ),
+    ],
+)
+def test_prediction_columns(classes, row, expected):
+    assert prediction_columns(np.array([row]), classes).to_dict("records") == [expected]
+
+
+@pytest.mark.parametrize("counts", [[9, 1], [5, 3, 2]])
+def test_the_reference_brier_score_is_that_of_the_class_shares(counts):
+    outcome = np.repeat(np.arange(len(counts)), counts)
+    shares = np.tile(np.array(counts) / 10, (10, 1))
+    assert no_information(outcome, len(counts))["brier"] == pytest.approx(brier(outcome, shares))
+
+
+@pytest.mark.parametrize(("low", "warns"), [(0.45, True), (0.55, False)])
+def test_an_interval_that_reaches_chance_is_said_to(low, warns):
+    phrase = performance_phrase({"auroc": {"estimate": 0.8, "low": low, "high": 0.9}})
+    assert ("chance" in phrase) == warns
+
+
+def test_the_area_under_the_drawn_curve_is_the_auroc():
+    outcome = np.arange(60) % 2
+    tied = (outcome + np.random.default_rng(0).integers(4, size=60)) / 4
+    predictions, figure = np.column_stack([1 - tied, tied]), Figure()
+    prediction_plot(outcome, predictions, np.arange(60), ("no", "yes"), "these rows").draw(figure)
+    false, true = figure.axes[0].lines[-1].get_data()
+    assert np.trapezoid(true, false) == pytest.approx(auroc(outcome, predictions))
