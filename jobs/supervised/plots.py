@@ -39,9 +39,10 @@ def prediction_plot(
             cases = observed == code
             draw_roc(left, cases, predictions[:, code], classes[code])
             draw_calibration(right, cases, predictions[:, code], groups)
-        # Handles are given, or matplotlib would hide a class whose name starts with "_".
-        lines = [line for line in left.lines if line.get_linestyle() == "-"]
-        left.legend(lines, [str(line.get_label()) for line in lines], loc="lower right")
+        if len(classes) > 2:
+            # Handles are given, or matplotlib would hide a class whose name starts with "_".
+            curves = left.lines[1:]
+            left.legend(curves, [str(curve.get_label()) for curve in curves], loc="lower right")
 
     return Plot(
         "roc-and-calibration",

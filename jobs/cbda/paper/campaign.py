@@ -39,7 +39,9 @@ def plan(study: Study, settings: Settings) -> Plan:
         jobs=int(jobs.sum()) + pieces + len(sizes),
         seconds=subsamples + FOLDS * nested + pieces * piece_seconds,
         disk=int(jobs @ (100 + 1.5 * cases + 2 * columns)),
-        memory=int(max(80 * np.max((cases + 4 * columns) * columns), 100e6)),
+        memory=int(
+            max(80 * np.max((cases + 4 * columns) * columns), 100 * checked * width / pieces, 30e6)
+        ),
         reduce_seconds=3 + fit_seconds(final, 15, rows.classes, final_options(settings)),
     )
 

@@ -23,7 +23,7 @@ def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> 
         "bart": 1000 + 5 * rows,
     }
     three_folds = sum(milliseconds.get(name, 100 + 3e-3 * cells) for name in options.names)
-    targets = 1 + 0.35 * max(classes - 2, 0)
+    targets = 1 + 0.9 * max(classes - 2, 0)
     return three_folds * targets * (options.folds + options.refit) / 3000
 
 

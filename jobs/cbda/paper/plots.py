@@ -71,15 +71,14 @@ def draw_nested(figure: Figure, nested: pd.DataFrame) -> None:
     panels[0].errorbar(
         sizes, nested["mse"], nested["excess_standard_error"], elinewidth=0.7, **style
     )
-    panels[0].set_ylabel("Mean squared error")
+    panels[0].set(ylabel="Mean squared error", ylim=(0, 1.05 * panels[0].get_ylim()[1]))
     if "accuracy" in nested:
         panels[1].plot(sizes, nested["accuracy"], **style)
-        panels[1].set_ylabel("Accuracy")
-    ticks = sizes.tolist()
+        panels[1].set(ylabel="Accuracy", ylim=(0, 1.03))
     for axes in panels:
         axes.axvline(sizes[nested["chosen"]].item(), color="C1", linestyle="--", linewidth=1)
         axes.set(xscale="log", xlabel="Features in the model")
-        axes.set_xticks(ticks, map(str, ticks))
+        axes.set_xticks(sizes, map(str, sizes), fontsize="small")
         axes.minorticks_off()
 
 

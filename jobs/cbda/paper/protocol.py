@@ -91,7 +91,7 @@ def subsample_stages(training: Training, settings: Settings, run: Run) -> list[S
     pool, fixed = training.rows, None
     if settings.score_on == "fixed":
         generator = run.generator("fixed rows")
-        fixed, pool = pool.divided(FIXED_SHARE, generator)
+        pool, fixed = pool.divided(1 - FIXED_SHARE, generator)
         fixed = fixed.thinned(training.enough, generator)
     key = int(run.generator("missing").integers(2**63))
     return [

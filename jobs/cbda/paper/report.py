@@ -220,13 +220,12 @@ def _statistic_listings(performance: pd.DataFrame, classes: tuple[str, ...]) -> 
     )
     labels = rows["class"].to_numpy()
     overall = cells[labels == ""].rename_axis("Statistic").reset_index(name="Value")
-    by_class = pd.DataFrame({name: cells[labels == name] for name in classes if name in labels})
+    by_class = pd.DataFrame(
+        {f"Class {name}": cells[labels == name] for name in classes if name in labels}
+    )
     return [
         Listing("Overall, with 95% intervals.", overall),
-        Listing(
-            "By class, with 95% intervals.",
-            by_class.rename_axis("Statistic").reset_index(allow_duplicates=True),
-        ),
+        Listing("By class, with 95% intervals.", by_class.rename_axis("Statistic").reset_index()),
     ]
 
 

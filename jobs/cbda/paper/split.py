@@ -47,7 +47,7 @@ class Rows:
         return self.study.values(features, self.positions)
 
     def divided(self, share: float, generator: np.random.Generator) -> tuple[Rows, Rows]:
-        """About `share` of the rows, and the rest, in whole groups."""
+        """About `share` of the rows, and the rest, in whole groups. The first has every class."""
         drawn = draw_rows(self.outcome, self.classes, self.groups, share, generator)
         return self[drawn], self[~drawn]
 
@@ -85,7 +85,7 @@ def split_study(
 ) -> tuple[Training, Rows]:
     """The training rows, and the test rows."""
     every = Rows.of(study)
-    test, rows = every.divided(test_share, generator)
+    rows, test = every.divided(1 - test_share, generator)
     enough = enough_rows(every)
     checked = rows.thinned(CHECK_ROWS * enough, generator)
     folds = assign_folds(checked.outcome, checked.classes, checked.groups, FOLDS, generator)
