@@ -10,7 +10,7 @@ import pandas as pd
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers, as_spelled_alike
-from fanfold.pipeline.reading.leaks import leak_notes, set_aside_cohort_markers
+from fanfold.pipeline.reading.leaks import leak_notes, set_aside_cohort_markers, spelling_notes
 from fanfold.pipeline.reading.names import counted, folded, is_unnamed, listed, quoted, tidy
 from fanfold.pipeline.reading.outcome import ReadOutcome, check_splittable, read_outcome
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
@@ -90,7 +90,7 @@ def assemble(
         refuse_hidden_subjects(study, entries)
     if study.outcome:
         check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
-        notes += leak_notes(study)
+    notes += leak_notes(study) + spelling_notes(views[0], study)
     return Assembled(study, views[0], entries, roles, notes)
 
 

@@ -21,6 +21,7 @@ from fanfold.pipeline.reading.spelling import (
 )
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
+_TWO_SIDED = {*TRUTH, "f", "m", "female", "male"}
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,14 @@ def as_spelled_alike(column: Column) -> NDArray[np.object_]:
 
 
 def _keys(texts: Sequence[str]) -> list[str | None]:
-    """What tells the categories apart. None for a dash that stands for a missing value."""
+    """What tells the categories apart. None where the others show that a word is no category."""
     keys = [folded(text) for text in texts]
     if _are_genotypes(texts):
         return list(texts)
-    signs = any("+" in key for key in keys)
-    return [None if key in DASHES and not signs else key for key in keys]
+    blanks = set() if any("+" in key for key in keys) else set(DASHES)
+    if len(others := set(keys) - {"none"}) == 2 and others <= _TWO_SIDED:
+        blanks.add("none")
+    return [None if key in blanks else key for key in keys]
 
 
 def _are_genotypes(texts: Sequence[str]) -> bool:
@@ -147,7 +150,7 @@ def _stray(column: Column, stray: NDArray[np.bool_], remedy: str) -> str:
     if is_number(text):
         return (
             f"{opening} has another decimal mark than the table's other numbers. Write them all "
-            "the same way. If they all are, set data.decimal."
+            "the same way. If they all are, in a text file, set data.decimal."
         )
     numbers, others = int(column.distinct_numbers[1].sum()), int(stray.sum()) - 1
     company = f" {numbers:,} of the column's values are." if numbers else ""

@@ -14,7 +14,6 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from statistics import median_high
 from typing import IO, Any
 
 import numpy as np
@@ -24,7 +23,7 @@ import pyarrow.compute as pc
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import TEXT
-from fanfold.pipeline.reading.header import HEAD_ROWS, Layout, Row, find_layout, fitted
+from fanfold.pipeline.reading.header import HEAD_ROWS, Layout, Row, find_layout, fitted, typical
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Piece, Source, TextPiece
 from fanfold.pipeline.reading.spelling import Notation, is_number, notation_of
@@ -59,12 +58,7 @@ def _source(lines: Iterator[str], title: str, decimal: str | None) -> Source:
     head = _records(start, lines, separator, title, 1)
     layout = find_layout(head, title)
     body = head[layout.header + 1 :]
-    notation = (
-        Notation(decimal, declared=True)
-        if decimal
-        # Semicolons are the custom where the decimal mark is a comma, but prove nothing.
-        else notation_of(_sample(body), default="" if separator == ";" else ".")
-    )
+    notation = notation_of(_sample(body), separator, decimal)
     first: Callable[[], Piece | None] = partial(fitted, body, layout.header + 2, layout, notation)
     rest = _pieces(lines, len(head) + 1, separator, layout, notation)
     notes = [f"{title}: numbers were read with a decimal comma."] * (notation.decimal == ",")
@@ -142,12 +136,13 @@ def _records(
 def _separator(lines: Sequence[str]) -> str:
     """The separator that splits most lines, and leaves the fewest others inside the values."""
     sample = [line[:2000] for line in lines[:60] if line.strip()]
-    if all(map(is_number, sample[1:])):
+    # One column of numbers may have decimal commas.
+    if not sample or ("," not in sample[0] and sample[1:] and all(map(is_number, sample[1:]))):
         return "\t"
     scores = {}
     for separator in _SEPARATORS:
         rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=True))
-        if median_high(map(len, rows[len(rows) // 2 :])) > 1:
+        if typical([len(row) for row in rows], [sum(map(len, row)) + 1 for row in rows]) > 1:
             cells = [cell for row in rows for cell in row[:50]]
             mixed = sum(bool(_HOLDS_SEPARATOR.search(c)) and not is_number(c) for c in cells)
             scores[separator] = mixed / len(cells)

@@ -84,7 +84,8 @@ def stage_file(
     columns = [
         n for n, name in enumerate(names) if not n or wanted.only is None or name in wanted.only
     ]
-    verbatim = {column for column in columns if names[column] in wanted.verbatim}
+    as_text = set(wanted.verbatim) - source.value_labels.keys()
+    verbatim = {column for column in columns if names[column] in as_text}
     staged = _with_rows(stage(source, columns, verbatim, path, progress), title)
     positions = {names[column]: position for position, column in enumerate(columns)}
     file = File(title, source, names, positions, staged.row_numbers, staged.read)
@@ -169,8 +170,7 @@ def _borrows_row_names(names: Sequence[str], id_name: str | None) -> bool:
 
 
 def _refuse_row_numbers(ids: pa.Array, file: File) -> None:
-    cells = ids.drop_null().to_pylist()
-    if all(cell.isdecimal() and len(cell) < 10 and int(cell) <= 2 * len(ids) for cell in cells):
+    if set(ids.drop_null().to_pylist()) <= set(map(str, range(2 * len(ids)))):
         raise InputError(
             f"data.id: {file.title} has no column {quoted(file.names[0])}, and its unnamed first "
             "column only numbers the rows. Correct data.id, or give that column its name."

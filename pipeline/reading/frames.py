@@ -44,7 +44,7 @@ class FramePiece:
         return cells
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
-        return self.table.set_axis(list(names), axis=1).reset_index(drop=True)
+        return self.table.set_axis(list(names), axis=1)
 
 
 def cell_text(cell: object) -> str:
@@ -63,7 +63,7 @@ def as_frame(table: Any, title: str) -> pd.DataFrame:
     index = table.index
     if index.names == [None] and index.dtype.kind in "iu":
         return table
-    levels = index.to_frame(index=False, allow_duplicates=True)
+    levels = pd.DataFrame({n: index.get_level_values(n) for n in range(index.nlevels)})
     levels.columns = [ROW_NAMES if name is None else name for name in index.names]
     new = [name not in table.columns for name in levels.columns]
     return pd.concat([levels.loc[:, new], table.reset_index(drop=True)], axis=1)

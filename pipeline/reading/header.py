@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median_high
 
 import numpy as np
 import pyarrow as pa
@@ -77,6 +76,11 @@ def fitted(rows: Iterable[Row], first: int, layout: Layout, notation: Notation) 
     return TextPiece(np.array(numbers), pa.array(cells, TEXT), notation) if numbers else None
 
 
+def typical(values: Sequence[int], sizes: Sequence[int]) -> int:
+    """The median, where large rows count for more, so that titles and footnotes hardly do."""
+    return int(np.quantile(values, 0.5, weights=sizes, method="inverted_cdf"))
+
+
 def _ragged(row: Row, number: int, layout: Layout) -> InputError:
     names = layout.names
     where = f"{layout.title}, row {number}"
@@ -109,8 +113,7 @@ def _has_number(row: Row) -> bool:
 def _header_position(rows: Sequence[Row]) -> int:
     """The first row that is about as full as the table's. Titles and notes are sparser."""
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    later = len(rows) // 2
-    usual, extent = median_high(filled[later:]), median_high(map(_extent, rows[later:]))
+    usual, extent = typical(filled, filled), typical(list(map(_extent, rows)), filled)
     for position, row in enumerate(rows):
         sparse = filled[position] <= usual / 2 or filled[position] < min(3, usual)
         if sparse or len(row) < extent - 1:

@@ -1,4 +1,4 @@
-"""Columns that give the outcome away without being a recoding of it."""
+"""Columns that give away the outcome or the cohort without being a recoding of it."""
 
 from collections.abc import Sequence
 
@@ -25,6 +25,23 @@ def set_aside_cohort_markers(main: View, entries: Sequence[Entry], outcome: Outc
                 (having if entry.column in file.positions else lacking).update(held)
             if lacking and not having & lacking:
                 entry.reason = "only some cohorts have it, and they are other classes than the rest"
+
+
+def spelling_notes(main: View, study: Study) -> list[str]:
+    """Name the features whose categories differ wholly between cohorts, as m and male do."""
+    names = []
+    for column in np.flatnonzero(study.levels) if len(main.files) > 1 else ():
+        codes = study.values([column])[:, 0]
+        seen = ~np.isnan(codes)
+        cohorts = len(np.unique(main.cohorts[seen]))
+        pairs = np.unique(codes[seen] * len(main.files) + main.cohorts[seen])
+        if 1 < cohorts < len(pairs) == study.levels[column]:
+            names.append(study.features[column].name)
+    warning = (
+        f"The cohorts have no category in common in {listed(names)}. If they spell the same "
+        "categories differently, correct the files."
+    )
+    return [warning] if names else []
 
 
 def leak_notes(study: Study) -> list[str]:

@@ -20,7 +20,7 @@ from fanfold.pipeline.reading.missing_codes import blank_declared
 from fanfold.pipeline.reading.names import folded, listed, quoted, suggestion, tidy
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Piece, Source
-from fanfold.pipeline.reading.spelling import TRUTH
+from fanfold.pipeline.reading.spelling import TRUTH, is_number
 from fanfold.pipeline.reading.spreadsheet import escaped
 from fanfold.pipeline.study import Feature
 
@@ -44,15 +44,15 @@ def read_new_rows(source: Any, features: Sequence[Feature], data: Data | None) -
             yield _transposed(opened, title, features, data)
             return
         found = _required_matches(features, opened.names, title)
-        empty = True
-        for make in opened.pieces:
-            if piece := make():
-                empty = False
-                yield (
-                    piece.frame(opened.names),
-                    _of_piece(piece, opened, title, features, found, data),
-                )
-        if empty:
+        done = 0
+        for piece in filter(None, (make() for make in opened.pieces)):
+            rows = range(done, done + len(piece.rows))
+            # A DataFrame keeps its index, so that predictions can be assigned back to it.
+            as_given = source.iloc[rows] if isinstance(source, pd.DataFrame) else None
+            original = piece.frame(opened.names).set_axis(rows) if as_given is None else as_given
+            yield original, _of_piece(piece, opened, title, features, found, data)
+            done = rows.stop
+        if not done:
             raise no_rows(title)
 
 
@@ -120,6 +120,13 @@ def _codes(column: Column, levels: Sequence[str]) -> NDArray[np.float64]:
         loose = {key: truth[meaning] for key, meaning in spellings.items() if meaning in truth}
     which, labels = pd.factorize(as_labels(column))
     codes = [exact.get(label, loose.get(folded(label), np.nan)) for label in labels]
+    coded = len(labels) and column.text is None and np.isnan(codes).all()
+    if coded and not any(map(is_number, levels)):
+        row = int((which >= 0).argmax())
+        raise InputError(
+            f"{column.at(row)} is a number, but the model knows this column by the labels "
+            f"{listed(levels)}. Replace the codes with their labels."
+        )
     return np.array([*codes, np.nan], dtype=float)[which]
 
 

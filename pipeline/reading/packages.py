@@ -1,5 +1,6 @@
 """Files of the statistics packages: SPSS, Stata and SAS."""
 
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -29,8 +30,8 @@ def open_package_file(path: Path, title: str) -> Iterator[Source]:
     """Codes that the file declares as missing arrive as NaN."""
     read = partial(_read, _READERS[path.suffix.lower()], path, title)
     first, metadata = read(metadataonly=True)
-    if path.suffix.lower() == ".xpt" and path.stat().st_size % 80:
-        raise _cut_off(title, "a transport file is made of 80-byte records")
+    if path.suffix.lower() == ".xpt" and _ends_within_a_row(path, metadata):
+        raise _cut_off(title, "it ends within a row")
     labels = metadata.variable_value_labels | _catalogue_labels(path, metadata)
     source = frame_source(first, _frames(read, metadata, labels, title), title)
     for name, variable in zip(source.names, metadata.column_names, strict=True):
@@ -40,6 +41,14 @@ def open_package_file(path: Path, title: str) -> Iterator[Source]:
         if numeric := [(float(code), text) for code, text in pairs if not isinstance(code, str)]:
             source.value_labels[name] = numeric
     yield source
+
+
+def _ends_within_a_row(path: Path, metadata: Any) -> bool:
+    """A transport file has no row count. Its rows follow a header, padded to 80-byte records."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.find(b"HEADER RECORD*******OBS") + 80
+        spare = (len(content) - start) % max(1, sum(metadata.variable_storage_width.values()))
+        return bool(len(content) % 80 or content[len(content) - spare :].strip())
 
 
 def _catalogue_labels(path: Path, metadata: Any) -> dict[str, Any]:

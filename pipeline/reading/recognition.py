@@ -4,6 +4,7 @@ import re
 from enum import Enum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fanfold.pipeline.reading.columns import Column
 from fanfold.pipeline.reading.names import ROW_NAMES, folded, words_of
@@ -20,9 +21,9 @@ class Kind(Enum):
 
 _SUBJECT = (
     "patient|pat|pt|subject|subj|sub|usubj|participant|person|individual|donor|volunteer|"
-    "respondent|animal|mouse|rat|child|case|record|sample|specimen|paciente|patienten|proband"
+    "respondent|animal|mouse|rat|case|record|sample|specimen|paciente|patienten|proband"
 )
-_SUFFIX = "id|identifier|no|nr|num|number|code|key|name|barcode"
+_SUFFIX = "id|identifier|no|nr|num|number|code|key|name|barcode|ref|uid|label|hash|pseudonym"
 _SUBJECT_ALONE = re.compile(
     "patient|subject|subj|participant|person|individual|donor|volunteer|respondent|animal|mouse|"
     "sample|specimen|case|paciente|proband|name|fullname|surname|lastname"
@@ -94,11 +95,28 @@ def kind_of(column: Column) -> Kind:
         return Kind.IDENTIFIER
     if holds_numbers(column):
         return Kind.NUMERIC
-    crowded = distinct > _MOST_CATEGORIES or (distinct > cells / 2 and distinct > 4)
+    crowded = _are_too_many(distinct, cells)
     prose = np.mean([len(text.split()) for text in sample]) >= 3
     if _NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
         return Kind.FREE_TEXT
     return Kind.IDENTIFIER if crowded else Kind.CATEGORICAL
+
+
+def kind_of_declared(column: Column) -> Kind:
+    """Of what its file calls categories. R and pandas give that type to ids and dates as well."""
+    kind = kind_of(column)
+    if kind is not Kind.NUMERIC:
+        return kind
+    numbers, counts = column.distinct_numbers
+    distinct, cells = (
+        len(numbers) + len(column.words.texts),
+        counts.sum() + column.words.counts.sum(),
+    )
+    return Kind.IDENTIFIER if _are_too_many(distinct, cells) else Kind.CATEGORICAL
+
+
+def _are_too_many(categories: int, cells: int) -> bool:
+    return categories > _MOST_CATEGORIES or categories > max(4, cells / 2)
 
 
 def holds_numbers(column: Column) -> bool:
@@ -130,7 +148,9 @@ def _kind_of_numbers(column: Column) -> Kind:
     if dated:
         # Days or seconds since an epoch, as spreadsheets and statistics packages count them.
         return Kind.DATE if len(numbers) > 2 and np.abs(numbers).max() > 1000 else Kind.NUMERIC
-    if not _are_whole(numbers) or len(numbers) <= 2:
+    # A gene may be called RID or MRN, but never patient_id, which may be site.number.
+    spelled_out = codes_subjects(column.name) and len(column.name) > 4
+    if not (spelled_out or _are_whole(numbers)) or len(numbers) <= 2:
         return Kind.NUMERIC
     return _kind_by_name(column.name, len(numbers), counts.sum()) or Kind.NUMERIC
 
@@ -152,5 +172,5 @@ def _is_code_name(name: str) -> bool:
     )
 
 
-def _are_whole(numbers: np.ndarray) -> bool:
+def _are_whole(numbers: NDArray[np.float64]) -> bool:
     return bool((numbers == np.floor(numbers)).all())

@@ -15,7 +15,7 @@ from fanfold.pipeline.reading.columns import Column, as_categories, as_numbers
 from fanfold.pipeline.reading.missing_codes import USUAL_CODES, suspected_codes
 from fanfold.pipeline.reading.names import folded, number_label, quoted
 from fanfold.pipeline.reading.profile import Profile, Recodings, profiles
-from fanfold.pipeline.reading.recognition import Kind, kind_of
+from fanfold.pipeline.reading.recognition import Kind, kind_of, kind_of_declared
 from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS
 from fanfold.pipeline.reading.tables import View, check_cohorts_agree
 from fanfold.pipeline.study import Outcome
@@ -90,7 +90,9 @@ class Screen:
     def _kind(self, entry: Entry, column: Column) -> Kind:
         if self._is_forced(entry):
             return Kind.NUMERIC
-        return Kind.CATEGORICAL if column.declared else kind_of(column)
+        if entry.view.lists_as_categorical(entry.column):
+            return Kind.CATEGORICAL
+        return kind_of_declared(column) if column.declared else kind_of(column)
 
     def _store(self, entry: Entry, profile: Profile, values: NDArray[np.float64]) -> None:
         key = (hashlib.sha256(values.data).digest(), tuple(map(folded, entry.levels)))
@@ -128,10 +130,12 @@ def _coded(entry: Entry, column: Column) -> NDArray[np.float64]:
     if entry.reason or entry.kind not in (Kind.NUMERIC, Kind.CATEGORICAL):
         offset = np.abs(column.distinct_numbers[0]).max(initial=0) + 1
         return np.where(column.words.codes < 0, column.numbers, offset + column.words.codes)
-    if entry.column not in entry.view.categorical:
+    if not entry.view.lists_as_categorical(entry.column):
         check_cohorts_agree(entry.view, column, "list it in data.categorical or data.drop")
     if entry.kind is Kind.NUMERIC:
-        return as_numbers(column, " If the column holds categories, list it in data.categorical.")
+        return as_numbers(
+            column, " If the column holds no numbers, use data.categorical or data.drop."
+        )
     codes, entry.levels = as_categories(column)
     if len(entry.levels) > limits.CATEGORIES:
         raise InputError(

@@ -1,6 +1,7 @@
 """What the text of one cell means: a number, a missing value, or a word."""
 
 import re
+import string
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ MISSING = frozenset(
     | {"null", "#null!", "\\n", "missing"}
 )
 DASHES = frozenset({"-", "--", "---", "–", "—"})
-MISSING_AMONG_NUMBERS = DASHES | {"none", "unknown", "notavailable"}
+_SAS_AND_STATA = {f".{letter}" for letter in string.ascii_lowercase}
+MISSING_AMONG_NUMBERS = DASHES | _SAS_AND_STATA | {"none", "unknown", "notavailable"}
 """Among words these can be real categories: no treatment, or a negative receptor."""
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -36,14 +38,23 @@ class Notation:
     """The user named the decimal mark, so the other one separates thousands."""
 
 
-def notation_of(cells: Iterable[str], default: str) -> Notation:
-    """The decimal mark of most of the numbers that can be read in only one way."""
+def notation_of(cells: Iterable[str], separator: str, declared: str | None) -> Notation:
+    """The decimal mark of most of the numbers that can be read in only one way.
+
+    They overrule a declared mark, which may have been meant for another of the campaign's files.
+    """
     votes = {".": 0, ",": 0}
     for cell in map(str.strip, cells):
         for mark in votes:
             if mark in cell and not TWO_WAYS.fullmatch(cell):
                 votes[mark] += _number(cell, mark) is not None
-    return Notation(max(votes, key=votes.__getitem__) if any(votes.values()) else default)
+    if any(votes.values()):
+        shown = max(votes, key=votes.__getitem__)
+        return Notation(shown, declared=shown == declared)
+    if declared and declared != separator:
+        return Notation(declared, declared=True)
+    # Semicolons are the custom where the decimal mark is a comma, but prove nothing.
+    return Notation("" if declared or separator == ";" else ".")
 
 
 def is_number(cell: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+_CELLS_AT_ONCE = 500_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 _HARMLESS = re.compile(r"\s*(?:[+-][\d.,]+(?:[eE][+-]?\d+)?|[+-]+)\s*")
 
@@ -25,6 +27,12 @@ def escaped(cell: Any) -> Any:
 
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """The frame without its index. Floats keep every digit, and a missing value is blank."""
+    step = 1 + _CELLS_AT_ONCE // max(1, frame.shape[1])
+    starts = range(0, max(1, len(frame)), step)
+    return "".join(_text(frame.iloc[at : at + step], header and not at) for at in starts)
+
+
+def _text(frame: pd.DataFrame, header: bool) -> str:
     cells = frame.to_numpy(dtype=object, copy=True)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
@@ -39,16 +47,20 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
 
 def read_own_csv(path: Path, text_columns: Sequence[int]) -> pd.DataFrame:
     """The frame that `csv_text` wrote. `text_columns` stay text, even "001" and "NA"."""
-    import pandas as pd
+    import pyarrow as pa
+    from pyarrow import csv as arrow
 
-    frame = pd.read_csv(
+    with path.open(encoding="utf-8", newline="") as file:
+        names = next(csv.reader(file))
+    texts = {names[position]: pa.string() for position in text_columns}
+    frame = arrow.read_csv(
         path,
-        dtype=dict.fromkeys(text_columns, "str"),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-        skip_blank_lines=False,
-    )
+        arrow.ReadOptions(block_size=1 << 26),
+        arrow.ParseOptions(newlines_in_values=True),
+        arrow.ConvertOptions(column_types=texts, null_values=[""], strings_can_be_null=True),
+    ).to_pandas()
+    blank = [name for name in names if name not in texts and frame[name].isna().all()]
+    frame[blank] = frame[blank].astype(float)
     for position in text_columns:
         frame.isetitem(position, frame.iloc[:, position].map(_unescaped).astype("str"))
     return frame.rename(columns=_unescaped)

@@ -49,9 +49,8 @@ class StoredMatrix:
         return np.asarray(np.memmap(self.path, "<f8", "r")).reshape(-1, self.rows)
 
     def take(self, columns: Index, rows: Index) -> NDArray[np.float64]:
-        slots = self.slots if columns is None else self.slots[columns]
-        chosen = np.arange(self.rows) if rows is None else np.asarray(rows)
-        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+        slots = self.slots if columns is None else self.slots[_positions(columns)]
+        chosen = np.arange(self.rows) if rows is None else _positions(rows)
         if self._whole is None:
             return self._take_by_column(slots, chosen)
         if len(chosen) < self.rows // 8:
@@ -166,6 +165,11 @@ def publish(folder: Path, identity: Mapping[str, Any]) -> None:
         with path.open("rb+") as file:
             os.fsync(file.fileno())
     aside.replace(folder / MARKER)
+
+
+def _positions(index: Index) -> NDArray[np.intp]:
+    array = np.asarray(index)
+    return np.flatnonzero(array) if array.dtype == bool else array.astype(np.intp, copy=False)
 
 
 def _reopened(folder: str, fingerprint: str) -> Study:

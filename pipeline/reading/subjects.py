@@ -87,15 +87,16 @@ def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
 
 def _repeats(entry: Entry) -> bool:
     profile = entry.profile
-    if profile is None or entry.kind in (Kind.DATE, Kind.FREE_TEXT):
+    if profile is None or not (profile.whole or entry.kind is Kind.IDENTIFIER):
         return False
-    return profile.whole and 2 < profile.distinct < profile.observed
+    return 2 < profile.distinct < profile.observed
 
 
 def _could_be_subjects(entry: Entry) -> bool:
     profile = entry.profile
     return (
         profile is not None
+        and entry.kind not in (Kind.DATE, Kind.FREE_TEXT)
         and profile.distinct >= _FEWEST_SUBJECTS
         and 1.15 <= profile.observed / profile.distinct <= _LARGEST_SUBJECT
         and not any(map(_ORDINARY.fullmatch, words_of(entry.column)))
@@ -126,24 +127,16 @@ def _is_named_for_subjects(column: Column) -> bool:
 
 
 def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
-    """Whether rows with one code resemble each other far more than rows with the next code.
+    """Whether rows with one code resemble each other far more than rows with another.
 
-    The next code matters for numbers: people of one height are alike, but no more than those a
-    millimetre taller.
+    Numbers are compared with the next number: people of one height are alike, but no more than
+    those a millimetre taller.
     """
-    if not _are_codes(column):
+    # Words such as tissues have alike rows too, but more than a few rows each.
+    if not (_are_codes(column) or codes.max() >= max(25, len(codes) / 6)):
         return False
-    generator = np.random.default_rng(0)
-    rows = generator.permutation(np.flatnonzero(codes >= 0))
-    if column.text is not None:
-        codes = generator.permutation(codes.max() + 1)[codes]
-    rows = rows[np.argsort(codes[rows], kind="stable")]
-    pairs = np.column_stack([rows[:-1], rows[1:]])
-    same = codes[pairs[:, 0]] == codes[pairs[:, 1]]
-    within, across = (
-        _differences(study, column.name, generator.permutation(chosen)[:_PAIRS])
-        for chosen in (pairs[same], pairs[~same])
-    )
+    ordered = column.text is None
+    within, across = (_differences(study, column.name, pairs) for pairs in _pairs(codes, ordered))
     telling = ((across > 0).sum(axis=0) >= 10) & ((~np.isnan(within)).sum(axis=0) >= 15)
     ratios = np.nanmean(within[:, telling], axis=0) / np.nanmean(across[:, telling], axis=0)
     fixed_outcome = study.outcome is not None and telling[-1] and ratios[-1] == 0
@@ -151,7 +144,21 @@ def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
         (fixed_outcome and len(within) >= 25)
         or (ratios < 0.05).sum() >= 2
         or (ratios < 0.5).sum() >= max(3, len(ratios) / 4)
+        or ((ratios < 0.8).sum() >= max(3, len(ratios) / 2) and not ordered and len(within) >= 100)
     )
+
+
+def _pairs(codes: Codes, ordered: bool) -> tuple[Codes, Codes]:
+    """Pairs of rows with the same code, and pairs with the next code or, unordered, any other."""
+    generator = np.random.default_rng(0)
+    shuffled = generator.permutation(np.flatnonzero(codes >= 0))
+    by_code = shuffled[np.argsort(codes[shuffled], kind="stable")]
+
+    def neighbours(rows: Codes, same: bool) -> Codes:
+        firsts = np.flatnonzero((np.diff(codes[rows]) == 0) == same)
+        return rows[generator.permutation(firsts)[:_PAIRS, None] + (0, 1)]
+
+    return neighbours(by_code, same=True), neighbours(by_code if ordered else shuffled, same=False)
 
 
 def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:

@@ -56,6 +56,9 @@ class View:
     def qualified(self, name: str) -> str:
         return f"{self.key}:{name}" if self.key else name
 
+    def lists_as_categorical(self, name: str) -> bool:
+        return name in self.categorical or self.qualified(name) in self.categorical
+
     def select(self, rows: NDArray[np.intp]) -> View:
         return replace(self, rows=self.rows[rows])
 
@@ -75,8 +78,7 @@ class View:
         return self.column_of(self.read([name]), 0, name)
 
     def column_of(self, cells: Cells, number: int, name: str) -> Column:
-        named = name in self.categorical or self.qualified(name) in self.categorical
-        declared = named or number in cells.categorical
+        declared = self.lists_as_categorical(name) or number in cells.categorical
         return Column(name, cells.numbers[number], cells.words.get(number), self.place, declared)
 
 
@@ -106,6 +108,11 @@ def no_column(setting: str, name: str, title: str, names: Sequence[str]) -> Inpu
 def joined(main: View, table: View, id_name: str, notes: list[str]) -> View:
     """`table` with a row for each of `main`'s. Its rows are never multiplied."""
     ids = pd.Index(as_labels(holder([main], id_name, "data.id").column(id_name)), dtype="str")
+    if id_name not in table.files[0].source.names and ids.isin(list(table.names)).mean() > 0.5:
+        raise InputError(
+            f"{table.title} has the ids in its header, so its features are in rows. "
+            f"Add {quoted(table.key)} to the list data.features_in_rows."
+        )
     own = pd.Index(as_labels(holder([table], id_name, "data.id").column(id_name)), dtype="str")
     known = np.flatnonzero(own.notna())
     if (again := own.duplicated() & own.notna()).any():

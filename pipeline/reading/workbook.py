@@ -29,6 +29,7 @@ from fanfold.pipeline.reading.spelling import Notation
 
 # The address of a cell that has content. One that is only formatted closes itself.
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]{0,200}>""")
+_BLOCK = 4 * limits.CELL_CHARACTERS
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def open_workbook(path: Path, title: str, data: Data, sought: Collection[str]) -
         with CalamineWorkbook.from_path(path) as workbook:
             names = _sheet_names(workbook, title, data.sheet)
             name = names[0] if len(names) == 1 else _best_sheet(workbook, names, title, sought)
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
             f"{title} is empty, cut off, protected by a password or not a workbook ({error}). "
@@ -72,7 +73,7 @@ def _best_sheet(
 ) -> str:
     sizes = {}
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         sizes[name] = sheet.height * sheet.width
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
         if sought and any(map(any, head)) and set(sought) <= set(find_layout(head, title).names):
@@ -107,14 +108,16 @@ def _check_size(path: Path, title: str) -> None:
                 f"{limits.WORKBOOK_BYTES / 1e9:g} GB. Save the sheet as CSV instead."
             )
         for member in archive.infolist():
-            if "worksheets/" in member.filename:
-                with archive.open(member) as sheet:
-                    _check_rectangle(sheet, title)
+            if member.filename.endswith(".xml"):
+                with archive.open(member) as part:
+                    _check_part(part, title)
 
 
-def _check_rectangle(sheet: IO[bytes], title: str) -> None:
+def _check_part(part: IO[bytes], title: str) -> None:
     rows, columns, tail = 0, 0, b""
-    while block := sheet.read(1 << 22):
+    while block := part.read(_BLOCK):
+        if len(block) == _BLOCK and b"<" not in block:
+            raise limits.long_cell(title)
         if addresses := _ADDRESS.findall(tail + block):
             letters, numbers = map(set, zip(*addresses, strict=True))
             rows = max(rows, *map(int, numbers))

@@ -65,7 +65,7 @@ def _column_table(assembled: Assembled) -> pd.DataFrame:
     rows += [_entry_row(entry) for entry in sorted(assembled.entries, key=lambda e: e.name)]
     table = pd.DataFrame(rows, columns=list(_ORDER))
     for name in _TEXT:
-        table[name] = table[name].fillna("").astype("str")
+        table[name] = table[name].astype("str").fillna("")
     return table.astype(dict.fromkeys((*_COUNTS, "minimum", "maximum"), float))
 
 

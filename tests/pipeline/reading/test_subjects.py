@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from input_tables import clean_table, names, notes
+
+from fanfold.pipeline.errors import InputError
+
+SUBJECT = np.repeat(np.arange(60), 3)
+
+
+def visits(seed=0, alike=3.0, fixed_outcome=True):
+    """Sixty people, seen three times. `alike` is the spread between people, to 1 within."""
+    generator = np.random.default_rng(seed)
+    values = alike * generator.normal(size=(60, 8))[SUBJECT] + generator.normal(size=(180, 8))
+    outcome = generator.integers(2, size=180)
+    table = pd.DataFrame(values).add_prefix("x")
+    return table.assign(diagnosis=outcome[SUBJECT] if fixed_outcome else outcome)
+
+
+def test_a_repeated_id_groups_its_rows(read):
+    assert read(visits().assign(id=SUBJECT)).groups.tolist() == SUBJECT.tolist()
+
+
+def test_ids_and_groups_link_rows_together(read):
+    study = read(visits().assign(id=np.arange(180) // 2, patient=SUBJECT), group="patient")
+    assert study.groups.tolist() == (SUBJECT // 2).tolist()
+
+
+def test_rows_without_a_group_stand_alone(read):
+    study = read(visits().assign(p=np.where(SUBJECT == 0, np.nan, SUBJECT)), id=None, group="p")
+    assert study.groups[:6].tolist() == [0, 1, 2, 3, 3, 3]
+
+
+@pytest.mark.parametrize("name", ["patient", "Subject ID", "PTID", "RID", "id", "anon_donor_no"])
+@pytest.mark.parametrize("values", [SUBJECT, [f"P{n}" for n in SUBJECT]], ids=["numbers", "text"])
+def test_a_column_named_for_subjects_stops_the_campaign(name, values, read):
+    table = visits(alike=0, fixed_outcome=False).assign(**{name: values})
+    with pytest.raises(InputError, match=f'(?s)row 2, column "{name}".*group = "{name}".*= false'):
+        read(table, id=None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("form", [int, "K{}".format], ids=["numbers", "text"])
+@pytest.mark.parametrize(
+    "sign", [{"alike": 0}, {"fixed_outcome": False}], ids=["outcome", "features"]
+)
+def test_under_any_name_alike_rows_give_subjects_away(seed, form, sign, read):
+    table = visits(seed, **sign).assign(v7=[form(100 + n) for n in SUBJECT])
+    with pytest.raises(InputError, match='group = "v7"'):
+        read(table.sample(frac=1, random_state=seed), id=None)
+
+
+def test_dropping_the_column_or_naming_a_unique_id_is_no_way_out(read):
+    with pytest.raises(InputError, match="repeated subjects"):
+        read(visits().assign(id=range(180), patient=SUBJECT), drop=["patient"])
+
+
+def test_both_remedies_work(read):
+    table = visits().assign(patient=SUBJECT)
+    grouped, declined = read(table, id=None, group="patient"), read(table, id=None, group=False)
+    assert grouped.groups.max() == 59
+    assert declined.groups.max() == 179
+    assert names(grouped) == names(declined) == [f"x{n}" for n in range(8)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ordinary_columns_do_not_stop_it(seed, read):
+    generator = np.random.default_rng(seed)
+    site, size = generator.integers(25, size=300), generator.normal(size=300)
+    shifts = 3 * generator.normal(size=(25, 6))[site]
+    table = pd.DataFrame(shifts + generator.normal(size=(300, 6))).add_prefix("batch effect ")
+    table[list("abcdef")] = size[:, None] + 0.1 * generator.normal(size=(300, 6))
+    table[[f"reads{n}" for n in range(60)]] = generator.poisson(150, size=(300, 60))
+    table = table.assign(
+        diagnosis=size > 0.3,
+        site=[f"S{n}" for n in site],
+        site_id=site,
+        stage=generator.choice(["I", "II", "III", "IV"], 300),
+        sample=generator.choice(["blood", "urine", "saliva", "hair", "skin"], 300),
+        mutation=[f"R{n}H" for n in generator.integers(40, size=300)],
+        height=(170 + 9 * size).round(),
+        tall=size > 1,
+    )
+    columns = table.columns if seed % 2 else ["diagnosis", "height", "site", "tall", *"abcdef"]
+    assert read(table[columns].sort_values("diagnosis"), id=None).groups.max() == 299
+
+
+def test_identical_rows_stay_on_one_side(read):
+    table = clean_table()
+    study = read(pd.concat([table, table[:5].assign(id=list("abcde"))]))
+    assert study.groups.tolist() == [*range(40), *range(5)]
+    assert "Identical in every feature" in notes(study)
+
+
+def test_rows_that_agree_by_chance_are_not_grouped(read):
+    answers = np.random.default_rng(0).integers(2, size=(400, 6))
+    assert read(answers, id=None, outcome="x0").groups.max() == 399
