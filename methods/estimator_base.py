@@ -6,16 +6,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Numbers
 
 
 class TableEstimator(BaseEstimator):
     """Takes arrays of numbers, or DataFrames that may also have text and categorical columns."""
 
-    client: Any
     categories_: dict[int, pd.Index]
     """For each categorical column, by position, the categories that it had in `fit`."""
     levels_: Ints
@@ -40,14 +40,37 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+
+class ClientEstimator(TableEstimator):
+    """Has a Dask `client`. That is a live connection: a clone shares it, a pickle goes without."""
+
+    client: Any
+
     def __sklearn_clone__(self) -> Self:
-        # A client is a live connection: a clone shares it, and a pickle goes without.
         twin = BaseEstimator.__sklearn_clone__(copy(self))
         twin.client = self.client
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "client": None}
+
+
+def read_outcome(y: Any) -> Numbers:
+    outcome = column_or_1d(y, warn=True)
+    if pd.isna(outcome).any():
+        row = pd.isna(outcome).argmax()
+        raise ValueError(f"y contains NaN, first at position {row}. Drop rows with no outcome.")
+    return check_array(outcome, ensure_2d=False, dtype=None, input_name="y")
+
+
+def read_classes(y: Any) -> tuple[Numbers, Ints]:
+    """The labels in order, and each row's code."""
+    labels = read_outcome(y)
+    check_classification_targets(labels)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f'y has only one class, "{labels[0]}". Give rows of two or more.')
+    return classes, codes
 
 
 def read_groups(groups: Any, rows: int) -> Ints:

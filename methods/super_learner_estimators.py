@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import FitFailedWarning
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fanfold.methods.arrays import Floats, Numbers
-from fanfold.methods.estimator_base import TableEstimator, read_groups
+from fanfold.methods.estimator_base import ClientEstimator, read_classes, read_groups, read_outcome
 from fanfold.methods.learners.options import (
     DEFAULT_LEARNERS,
     Imputation,
@@ -26,7 +25,7 @@ from fanfold.methods.learners.options import (
 from fanfold.methods.super_learner import fit_super_learner
 
 
-class _SuperLearnerEstimator(TableEstimator):
+class _SuperLearnerEstimator(ClientEstimator):
     random_state: Any
 
     def _fit(self, values: Floats, outcome: Numbers, classes: int, groups: Any) -> Self:
@@ -57,14 +56,6 @@ class _SuperLearnerEstimator(TableEstimator):
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
         return self.model_.predict(self._read(X, reset=False))
-
-
-def _read_outcome(y: Any) -> Numbers:
-    outcome = column_or_1d(y, warn=True)
-    if pd.isna(outcome).any():
-        row = pd.isna(outcome).argmax()
-        raise ValueError(f"y contains NaN, first at position {row}. Drop rows with no outcome.")
-    return check_array(outcome, ensure_2d=False, dtype=None, input_name="y")
 
 
 class SuperLearnerClassifier(ClassifierMixin, _SuperLearnerEstimator):
@@ -126,11 +117,8 @@ class SuperLearnerClassifier(ClassifierMixin, _SuperLearnerEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay in one fold."""
-        values, labels = self._read(X, reset=True), _read_outcome(y)
-        check_classification_targets(labels)
-        self.classes_, outcome = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f'y has only one class, "{labels[0]}". Give rows of two or more.')
+        values = self._read(X, reset=True)
+        self.classes_, outcome = read_classes(y)
         return self._fit(values, outcome, len(self.classes_), groups)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -171,7 +159,7 @@ class SuperLearnerRegressor(RegressorMixin, _SuperLearnerEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay in one fold."""
-        return self._fit(self._read(X, reset=True), _read_outcome(y).astype(float), 0, groups)
+        return self._fit(self._read(X, reset=True), read_outcome(y).astype(float), 0, groups)
 
     def predict(self, X: Any) -> Floats:
         return self._predict(X)[:, 0]
