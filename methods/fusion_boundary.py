@@ -50,8 +50,8 @@ def fit_boundaries(
             curve[:] = 0.5 if lead_of_gains[number] > 0 else 1.0
         else:
             # Left of its points the boundary has passed below 0.5, out of the simulation's sight.
-            smooth = lowess_curve(best[points], weaker[points], span)
-            curve[:] = np.interp(BEST_AUROCS, *smooth.T, left=0.5)
+            x, y = lowess_curve(best[points], weaker[points], span).T
+            curve[:] = np.interp(BEST_AUROCS, x, y, left=0.5)
     return Boundaries(curves)
 
 

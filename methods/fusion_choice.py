@@ -60,7 +60,12 @@ def choose(codes: Ints, controls: int, training: Mask) -> Choice:
     alone = summed_auroc(known, np.arange(len(known)).repeat(2).reshape(-1, 2), controls)
     pairs = _best_pairs(known, alone, controls)
     unfilled = [pairs[0, :0]] * (BEST_PAIRS - len(pairs))
-    members = [alone.argmax(keepdims=True), *pairs, *unfilled, _stepwise(known, pairs[0], controls)]
+    members = [
+        alone.argmax(0, keepdims=True),
+        *pairs,
+        *unfilled,
+        _stepwise(known, pairs[0], controls),
+    ]
     return Choice([candidates[systems] for systems in members], signs, ranks)
 
 
@@ -86,7 +91,8 @@ def _best_pairs(ranks: Floats, alone: Floats, controls: int) -> Ints:
     pairs = np.column_stack(np.triu_indices(len(ranks), 1))
     if len(pairs) > SHORTLIST:
         within = (_correlations(ranks[:, :controls]) + _correlations(ranks[:, controls:])) / 2
-        predicted, _ = predict_fusion(*alone[pairs.T], within[*pairs.T])
+        a, b = pairs.T
+        predicted, _ = predict_fusion(alone[a], alone[b], within[a, b])
         pairs = pairs[np.argsort(-predicted, kind="stable")[:SHORTLIST]]
     return pairs[np.argsort(-summed_auroc(ranks, pairs, controls), kind="stable")[:BEST_PAIRS]]
 

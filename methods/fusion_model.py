@@ -13,7 +13,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.arrays import Floats, Mask
 
 DEGREES = sorted((term for term in product(range(6), repeat=3) if sum(term) <= 5), key=sum)
 QUADRATIC, CUBIC = 10, 20
@@ -91,7 +91,7 @@ class FusionModel:
         """
         best, correlation = np.broadcast_arrays(np.asarray(auroc, dtype=np.float64), correlation)
 
-        def helps(partner: Floats) -> Floats:
+        def helps(partner: Floats) -> Mask:
             return self.predict(best, partner, correlation).gain_probability >= probability
 
         low, high = np.full(best.shape, 0.5), best

@@ -89,7 +89,7 @@ def summed_auroc(scores: Floats, pairs: Ints, controls: int) -> Floats:
     steps, whole = (2**28, np.int32) if scores.dtype == np.float32 else (2**42, np.int64)
     wins = np.empty(len(pairs), np.int64)
     count = max(1, CACHED_VALUES // scores.shape[1])
-    room = np.empty((min(count, len(pairs)), scores.shape[1]), whole)
+    room: Ints = np.empty((min(count, len(pairs)), scores.shape[1]), whole)
     for start in range(0, len(pairs), count):
         chosen = pairs[start : start + count]
         keys = room[: len(chosen)]

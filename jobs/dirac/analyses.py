@@ -50,7 +50,7 @@ class Scores:
     @classmethod
     def of(cls, study: Study, settings: Settings) -> "Scores":
         found = {
-            study.features[column].name: column for column in np.flatnonzero(study.levels <= 2)
+            study.features[column].name: int(column) for column in np.flatnonzero(study.levels <= 2)
         }
         if settings.targets_as_scores:
             found |= dict.fromkeys(settings.targets, -1)

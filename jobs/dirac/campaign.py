@@ -22,7 +22,7 @@ from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run, Stage
 from fanfold.pipeline.study import Study
 
-MOST_PAIRS = 10_000_000
+MOST_PAIRS = 5_000_000
 """Rows of `pairs.csv`, which is built in memory."""
 
 

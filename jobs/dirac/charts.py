@@ -52,7 +52,7 @@ def draw_foretold(
     shown = pairs.iloc[:: 1 + len(pairs) // MOST_DOTS]
     predicted = shown["predicted_auroc"] - shown[["auroc_a", "auroc_b"]].max(axis=1)
     left.axline((0, 0), slope=1, color="0.7", linewidth=1)
-    left.plot(predicted, shown["gain"], ".", markersize=3, alpha=0.6, rasterized=True)
+    left.plot(predicted, shown["rank_gain"], ".", markersize=3, alpha=0.6, rasterized=True)
     left.set(xlabel="Predicted change of AUROC", ylabel="Actual change, by rank fusion")
     draw_calibration(right, scorecards)
 

@@ -186,14 +186,14 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
         "Every pair",
         [
             f"{accuracy['scored'].iloc[0]:,} pairs were fused, and each result was foretold from "
-            "the simulation alone. These gains are within this sample, and many are luck: use the "
-            "advice above to decide what to fuse.",
+            "simulated rank fusions alone. These gains are within this sample, and some are luck: "
+            "use the advice above to decide what to fuse.",
             *notes,
             Listing("Calls of gain or loss on the real pairs.", rows),
             Plot(
                 "pairs_foretold",
-                "Predictions against results. A curve flatter than the diagonal on the right means "
-                "that the probabilities are too confident for this table.",
+                "Predictions against results. On the right, a curve below the diagonal means that "
+                "the probabilities promise too much for this table.",
                 partial(charts.draw_foretold, pairs=pairs.table, scorecards=pairs.scorecards),
             ),
             Plot(

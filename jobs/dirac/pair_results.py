@@ -10,10 +10,10 @@ from fanfold.jobs.dirac.fits import Fit, predicting_fits
 from fanfold.jobs.dirac.pairs import Pairing, numbered_pairs
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.fusion_model import Prediction
 from fanfold.methods.pair_fusion import CONDITIONS, MEASURES
 from fanfold.pipeline.stage import Results
-
-PREFIXES = {"rank": "", "score": "score_"}
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PairResults:
     table: pd.DataFrame
     gain_maps: dict[str, GainMap]
     scorecards: dict[str, Scorecard]
-    """By type of fusion. Empty if no two columns share enough rows."""
+    """Both are by type of fusion, and empty if no two columns share enough rows."""
 
     @property
     def accuracy(self) -> pd.DataFrame:
@@ -30,28 +30,38 @@ class PairResults:
 
 
 def pair_results(pairing: Pairing, results: Results, fits: Sequence[Fit]) -> PairResults:
+    """As in the paper, simulated rank fusions foretell both types of real fusion.
+
+    Simulated score fusions depend on distributions that real scores need not have.
+    """
     table = _measured(pairing, results)
-    gain_maps = {fusion: GainMap() for fusion in DIVERSITY}
-    scorecards: dict[str, Scorecard] = {}
     usable = np.flatnonzero(table["rank_auroc"].notna())
-    sizes = [table[side].to_numpy(dtype=float)[usable] for side in ("controls", "cases")]
-    for fusion, prefix in PREFIXES.items():
-        everyone, candidates = Fusions.of(table, fusion), predicting_fits(fits, fusion)
-        nearest = nearest_size([fit.design.size for fit in candidates], *sizes)
-        foretold = np.full((3, len(table)), np.nan)
-        for number in np.unique(nearest):
-            rows, fit = usable[nearest == number], candidates[number]
-            fusions = Fusions(*(part[rows] for part in everyone))
-            prediction = fit.model.predict(*fusions[:3])
-            calls = fit.boundaries.calls_gain(*fusions[:3])
-            foretold[:, rows] = [*prediction, calls]
+    auroc, probability, calls = foretold = _foretold(table, usable, predicting_fits(fits, "rank"))
+    gain_maps, scorecards = {}, {}
+    for fusion in DIVERSITY:
+        everyone = Fusions.of(table, fusion)
+        table[f"{fusion}_gain"] = everyone.change
+        if len(usable):
+            fusions = Fusions(*(part[usable] for part in everyone))
+            gain_maps[fusion], scorecards[fusion] = GainMap(), Scorecard()
             gain_maps[fusion].add(fusions)
-            scorecards.setdefault(fusion, Scorecard()).add(fusions, prediction, calls)
-        table[f"{prefix}gain"] = everyone.change
-        table[f"{prefix}predicted_auroc"] = foretold[0].round(6)
-        table[f"{prefix}gain_probability"] = foretold[1].round(6)
-        table[f"{prefix}lowess_gain"] = pd.array(foretold[2], dtype="boolean")
+            scorecards[fusion].add(fusions, Prediction(*foretold[:2, usable]), calls[usable] == 1)
+    table["predicted_auroc"], table["gain_probability"] = auroc.round(6), probability.round(6)
+    table["lowess_gain"] = pd.array(calls, dtype="boolean")
     return PairResults(table, gain_maps, scorecards)
+
+
+def _foretold(table: pd.DataFrame, usable: Ints, fits: Sequence[Fit]) -> Floats:
+    """Rows of the predicted AUROC, the probability and LOWESS's call, by the nearest size's fit."""
+    known = np.array(Fusions.of(table, "rank")[:3])
+    sizes = [table[side].to_numpy(dtype=float)[usable] for side in ("controls", "cases")]
+    nearest = nearest_size([fit.design.size for fit in fits], *sizes)
+    foretold = np.full((3, len(table)), np.nan)
+    for number, fit in enumerate(fits):
+        rows = usable[nearest == number]
+        foretold[:2, rows] = fit.model.predict(*known[:, rows])
+        foretold[2, rows] = fit.boundaries.calls_gain(*known[:, rows])
+    return foretold
 
 
 def _measured(pairing: Pairing, results: Results) -> pd.DataFrame:

@@ -59,8 +59,8 @@ def test_independent_scores_help_and_more_of_them_help_more():
 
 
 def test_a_weak_score_helps_by_cancelling_the_noise_of_a_strong_one():
-    values, outcome = table(0, 400, [1.5, 0.7, 0.5])
-    values[:, :2] += np.outer(np.random.default_rng(1).normal(size=400), [1.5, -1.5])
+    values, outcome = table(0, 1000, [1.5, 0.7, 0.5])
+    values[:, :2] += np.outer(np.random.default_rng(1).normal(size=1000), [1.5, -1.5])
     best = advice_on(values, outcome).loc["pair 1"]
     assert best["systems"] == "x00000 + x00001"
     assert best["helps"]

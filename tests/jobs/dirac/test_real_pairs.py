@@ -113,7 +113,7 @@ def test_simulated_sizes_follow_the_data():
         (study_from_arrays(signal(1), OUTCOME, 2), {}, "two columns"),
         (study_from_arrays(signal(1, 1), OUTCOME, 2, np.arange(200) % 8), {}, "4 independent"),
         (with_targets(signal(1, 1), flat=np.ones(200)), {"targets": ("flat",)}, "targets.*flat"),
-        (study_from_arrays(np.zeros((10, 5000)), OUTCOME[:10], 2), {}, "dirac.strongest to 4472"),
+        (study_from_arrays(np.zeros((10, 5000)), OUTCOME[:10], 2), {}, "dirac.strongest to 3162"),
         (None, {"quantiles": (4,)}, "without dirac.targets"),
     ],
 )
