@@ -21,11 +21,13 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from fanfold.jobs.cbda.paper.design import designs, job_options, resolved
+from fanfold.jobs.cbda.paper.design import job_options, resolved
+from fanfold.jobs.cbda.paper.protocol import subsample_stages
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.jobs.cbda.paper.subsample import Subsampling, draw_subsample, score_subsample
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.metrics import brier
+from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.study import study_from_arrays
 
 ROWS, FEATURES, TRUE_FEATURES = 300, 900, 10
@@ -98,7 +100,8 @@ def job_inputs(values, outcome):
     study = study_from_arrays(values[:ROWS], outcome[:ROWS], 2)
     settings = resolved(study, SETTINGS)
     training, _ = split_study(study, settings.test_share, np.random.default_rng(0))
-    return Subsampling(settings, designs(settings)[0], training, training.rows, None, 0)
+    [stage] = subsample_stages(training, settings, MemoryRun(0))
+    return stage.inputs
 
 
 def make_job(problem, repeat):
