@@ -1,0 +1,82 @@
+"""Adaptive CBDA: rounds of subsamples, a joint judgement with q-values, and an honest model."""
+
+from typing import Any
+
+import pandas as pd
+
+from fanfold.jobs.cbda.adaptive import finalists, pairs, report
+from fanfold.jobs.cbda.adaptive.alone import association_stage
+from fanfold.jobs.cbda.adaptive.defaults import design_of, resolved
+from fanfold.jobs.cbda.adaptive.effects import describe_effects
+from fanfold.jobs.cbda.adaptive.knockoff_route import knockoff_seconds
+from fanfold.jobs.cbda.adaptive.tables import all_tables
+from fanfold.jobs.cbda.adaptive.validation import Analysis, mine_and_validate, model_seconds
+from fanfold.jobs.cbda.predict import saved_model
+from fanfold.jobs.cbda.settings import Settings
+from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.stage import Run
+from fanfold.pipeline.study import Study
+
+_PREVIEW = ["rank", "feature", "q_value", "stability", "selected", "in_model", "effect"]
+
+
+def plan(study: Study, settings: Settings) -> Plan:
+    settings = resolved(study, settings)
+    assert settings.jobs
+    design, rows, width = design_of(study, settings), study.rows, len(study.features)
+    folds = min(settings.validation_folds, int(study.groups.max()) + 1)
+    judged, chains = (
+        min(settings.finalists, width),
+        finalists.CHAINS + folds * finalists.FOLD_CHAINS,
+    )
+    shuffles = finalists.permutation_step(rows, width, settings.permutations, 1)
+    alone, subsamples = association_stage(study), (folds + 1) * settings.jobs
+    jobs_and_seconds = [
+        (subsamples, design.job_seconds),
+        ((folds + 1) * len(pairs.tiles(width)), pairs.tile_seconds(rows, width)),
+        (chains, finalists.chain_seconds(rows, judged)),
+        (shuffles.jobs, shuffles.seconds),
+        (alone.jobs, alone.seconds),
+        (folds, model_seconds(rows)),
+    ]
+    if settings.error_control == "knockoffs":
+        jobs_and_seconds.append((folds + 1, knockoff_seconds(study, settings.finalists)))
+    return Plan(
+        settings,
+        jobs=sum(jobs for jobs, _ in jobs_and_seconds),
+        seconds=sum(jobs * seconds for jobs, seconds in jobs_and_seconds),
+        disk=10 * subsamples * design.slots + 8 * (width + rows) + 40 * judged * chains,
+        memory=int(1e8 + 100 * min(rows, finalists.MOST_ROWS) * judged),
+        reduce_seconds=3 + model_seconds(rows),
+    )
+
+
+def analyse(study: Study, settings: Settings, run: Run) -> Findings:
+    analysis = mine_and_validate(study, settings, run)
+    effects = describe_effects(analysis, run.generator("effects"))
+    tables = all_tables(analysis, effects)
+    return Findings(
+        answer=report.answer(analysis),
+        sections=report.sections(analysis, effects, tables),
+        methods=report.methods_paragraph(analysis),
+        tables=tables,
+        summary=_summary(analysis, tables["features"]),
+        preview=tables["features"][_PREVIEW].head(min(15, len(study.features))),
+        model=saved_model(study, analysis.panel, analysis.learner),
+    )
+
+
+def _summary(analysis: Analysis, features: pd.DataFrame) -> dict[str, Any]:
+    classes = analysis.training.outcome.classes
+    return {
+        "protocol": "adaptive",
+        "classes": list(classes),
+        "positive": classes[1] if len(classes) == 2 else None,
+        "performance": analysis.performance,
+        "fdr": analysis.settings.fdr,
+        "error_control": analysis.settings.error_control,
+        "discoveries": len(analysis.discoveries),
+        "selected": features["feature"][features["selected"]].tolist(),
+        "top_features": analysis.names(analysis.selection.order[:15]),
+        "in_model": analysis.names(analysis.panel),
+    }

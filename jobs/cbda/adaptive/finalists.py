@@ -1,0 +1,132 @@
+"""Jobs that judge the finalists together, on the true outcome and on shuffled ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fanfold.jobs.cbda.adaptive.pairs import Pairs
+from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.basis import outcome_contrasts
+from fanfold.methods.credit import marginal_evidence
+from fanfold.methods.discoveries import group_probabilities, likeness, near_copies
+from fanfold.methods.joint_judgement import Candidates, judge
+from fanfold.methods.resampling import permuted
+from fanfold.methods.terms import SHAPES
+from fanfold.pipeline.stage import Arrays, Output
+
+MOST_ROWS = 20_000
+# A fold's chains only choose a panel and count towards stability, which needs less precision.
+CHAINS, FOLD_CHAINS = 8, 2
+_SHUFFLES_PER_JOB = 20
+_SHUFFLED_FINALISTS = 8
+_SHUFFLED_DRAWS = 40
+_CELLS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Finalists:
+    features: Ints
+    pairs: Ints
+    """Pairs × 2, as positions in `features`."""
+    pair_log_priors: Floats
+
+
+def choose_finalists(order: Ints, pairs: Pairs, count: int) -> Finalists:
+    """Up to a quarter of the places go to the most promising pairs, and the rest by credit."""
+    kept = slice(max(count // 8, 1))
+    ranked = np.concatenate([pairs.features[kept].ravel(), order])
+    first = np.sort(np.unique(ranked, return_index=True)[1])
+    features = np.sort(ranked[first[:count]])
+    positions = np.searchsorted(features, pairs.features[kept])
+    return Finalists(features, positions, pairs.log_priors[kept])
+
+
+def chain_draws(rows: int, finalists: int) -> int:
+    """Many rows make each draw dearer. They also leave less in doubt, as few finalists do."""
+    return int(np.clip(min(150_000 // rows, 10 * finalists), 100, 1000))
+
+
+def chain_seconds(rows: int, finalists: int) -> float:
+    rows = min(rows, MOST_ROWS)
+    per_draw = 3e-7 * finalists + 2e-7 * rows + 1e-9 * rows * finalists
+    return 1e-4 * finalists + 2e-7 * rows * finalists + chain_draws(rows, finalists) * per_draw
+
+
+def judgement_step(rows: int, finalists: Sequence[Finalists]) -> Step[Finalists]:
+    count = len(finalists[0].features)
+    outputs = {
+        "included": Output("bool", {"draw": chain_draws(rows, count), "finalist": count}),
+        "shapes": Output("float32", {"finalist": count, "shape": len(SHAPES)}),
+        "partner": Output("int32", {"finalist": count}),
+    }
+    seconds = chain_seconds(rows, count)
+    return Step("judgement", CHAINS, _chain, finalists, outputs, seconds, fold_jobs=FOLD_CHAINS)
+
+
+def _chain(
+    training: Training, finalists: Finalists, _: int, generator: np.random.Generator
+) -> Arrays:
+    study, sample = training.study, training.draw(MOST_ROWS, generator)
+    candidates = Candidates(
+        sample.values(finalists.features),
+        study.levels[finalists.features],
+        len(study.features),
+        finalists.pairs,
+        finalists.pair_log_priors,
+    )
+    draws = chain_draws(study.rows, len(finalists.features))
+    judgement = judge(candidates, sample.outcome, sample.classes, sample.groups, draws, generator)
+    partners = np.full(len(finalists.features), -1)
+    for pair in finalists.pairs[judgement.pairs > 0.5]:
+        partners[pair] = finalists.features[pair[::-1]]
+    return {"included": judgement.draws, "shapes": judgement.shapes, "partner": partners}
+
+
+def permutation_step(rows: int, width: int, permutations: int, copies: float) -> Step[float]:
+    """Run for the first training set only: what chance gives is much the same in the others."""
+    rows = min(rows, MOST_ROWS)
+    seconds = 1.2e-7 * rows * width + _SHUFFLES_PER_JOB * (4e-3 + 1.5e-5 * rows)
+    dimensions = {"shuffle": _SHUFFLES_PER_JOB, "finalist": _SHUFFLED_FINALISTS}
+    jobs = math.ceil(permutations / _SHUFFLES_PER_JOB)
+    outputs = {"probability": Output("float64", dimensions)}
+    return Step("permutations", jobs, _shuffles, [copies], outputs, seconds)
+
+
+def _shuffles(training: Training, copies: float, _: int, generator: np.random.Generator) -> Arrays:
+    """The probabilities that the joint model gives to the best features of shuffled outcomes.
+
+    With nothing to find, rounds add nothing to a single pass and a short chain is enough.
+    """
+    sample, levels = training.draw(MOST_ROWS, generator), training.study.levels
+    outcomes = [
+        permuted(sample.outcome, sample.groups, generator) for _ in range(_SHUFFLES_PER_JOB)
+    ]
+    contrasts = np.array([outcome_contrasts(outcome, sample.classes) for outcome in outcomes])
+    probabilities = np.zeros((len(outcomes), _SHUFFLED_FINALISTS))
+    for row, outcome, features in zip(
+        probabilities, outcomes, _best_alone(sample, contrasts), strict=True
+    ):
+        values = sample.values(features)
+        candidates = Candidates(values, levels[features], len(levels))
+        draws = judge(
+            candidates, outcome, sample.classes, sample.groups, _SHUFFLED_DRAWS, generator
+        ).draws
+        heads = near_copies(likeness(values, levels[features]), draws.mean(axis=0), copies)
+        found = group_probabilities(draws, heads)[np.unique(heads)]
+        row[: len(found)] = found
+    return {"probability": probabilities}
+
+
+def _best_alone(sample: Sample, contrasts: Floats) -> Ints:
+    levels = sample.study.levels
+    pieces = math.ceil(len(levels) * len(sample.rows) / _CELLS_AT_ONCE)
+    evidence = np.hstack(
+        [
+            marginal_evidence(sample.values(columns), levels[columns], contrasts)
+            for columns in np.array_split(np.arange(len(levels)), pieces)
+        ]
+    )
+    return np.argsort(-evidence, axis=1, kind="stable")[:, :_SHUFFLED_FINALISTS]

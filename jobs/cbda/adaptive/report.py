@@ -1,0 +1,164 @@
+"""The adaptive protocol's findings, in words."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.cbda.adaptive import finalists, pairs, plots
+from fanfold.jobs.cbda.adaptive.defaults import design_of
+from fanfold.jobs.cbda.adaptive.effects import Effect
+from fanfold.jobs.cbda.adaptive.knockoff_route import uses_fixed_x
+from fanfold.jobs.cbda.adaptive.validation import Analysis
+from fanfold.jobs.supervised.performance import (
+    outcome_phrase,
+    performance_listing,
+    performance_phrase,
+)
+from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.methods.credit import BAGS
+from fanfold.pipeline.findings import Listing, Plot, Section
+
+_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 8, 30, 48
+_HEADINGS = {
+    "feature": "Feature",
+    "q_value": "q-value",
+    "stability": "Stability",
+    "effect": "Effect",
+    "copies": "Near-copies",
+}
+
+
+def answer(analysis: Analysis) -> str:
+    model = (
+        f"A model on {_counted(len(analysis.panel), 'feature')} has "
+        f"{performance_phrase(analysis.performance)} in cross-validation of the whole procedure."
+    )
+    return f"{_verdict(analysis)} {model}"
+
+
+def _verdict(analysis: Analysis) -> str:
+    names, fdr = analysis.names(analysis.discoveries), analysis.settings.fdr
+    width, outcome = len(analysis.study.features), outcome_phrase(analysis.training.outcome)
+    rate = f"at a false discovery rate of {100 * fdr:g}%"
+    if names:
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        verb = "carries information of its" if len(names) == 1 else "carry information of their"
+        return (
+            f"{len(names)} of {width:,} features {verb} own about {outcome}, {rate}: "
+            f"{', '.join(names[:_NAMED])}{more}."
+        )
+    alone = np.count_nonzero(analysis.q_values_alone <= fdr)
+    # Both tests must agree, or one table of noise in ten would be said to hold a signal.
+    if alone and analysis.selection.any_signal > 1 - fdr:
+        return (
+            f"No feature could be singled out {rate}. Taken one at a time, {alone:,} of {width:,} "
+            f"are associated with {outcome}, but the data cannot say which of them matter."
+        )
+    return (
+        f"Nothing found: none of {_counted(width, 'feature')} is a discovery for {outcome} {rate}."
+    )
+
+
+def sections(
+    analysis: Analysis, effects: Sequence[Effect], tables: Mapping[str, pd.DataFrame]
+) -> list[Section]:
+    found = [Section("Discoveries", _discoveries(analysis, tables["features"]))]
+    if effects:
+        drawn = plots.effect_plots(effects[:_MOST_DRAWN], analysis.training.outcome)
+        found.append(Section("Shapes of the effects", [*drawn, "All are in tables/effects.csv."]))
+    return [*found, Section("Prediction", _prediction(analysis, tables["learners"]))]
+
+
+def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot | Listing]:
+    settings, count = analysis.settings, len(analysis.discoveries)
+    mined = features[features["score"].notna()]
+    copy = (mined["group"] != "") & (mined["group"] != mined["feature"])
+    copies = mined[copy].groupby("group")["feature"].agg(", ".join)
+    heads = mined[~copy].assign(copies=lambda rows: rows["feature"].map(copies).fillna(""))
+    parts: list[str | Plot | Listing] = [
+        plots.evidence_plot(heads.head(min(count + _RUNNERS_UP, _MOST_SHOWN)), settings.fdr)
+    ]
+    if count:
+        listed = heads.head(count)[list(_HEADINGS)]
+        listed = listed if listed["copies"].any() else listed.drop(columns="copies")
+        parts += [
+            Listing("Every discovery.", listed.rename(columns=_HEADINGS)),
+            "A discovery tells something about the outcome that the other features do not. That "
+            "does not make it a cause. Near-copies are one discovery: at least one matters.",
+        ]
+    alone = mined[(mined["q_value_alone"] <= settings.fdr) & ~mined["selected"]]
+    if len(alone):
+        parts.append(
+            f"Taken one at a time, {_counted(len(alone), 'feature')} that were not selected passed "
+            f"a test of association (q_value_alone in tables/features.csv), led by "
+            f"{', '.join(alone['feature'].head(_NAMED))}. Such features may only echo others."
+        )
+    if settings.error_control == "knockoffs" and not count:
+        parts.append(
+            f"The knockoff filter selects {np.ceil(1 / settings.fdr):.0f} features or more at this "
+            "rate, or none. Finding nothing does not rule out a smaller number."
+        )
+    if 2 * count > settings.finalists < len(analysis.study.features):
+        parts.append("Most finalists were discoveries, so there may be more: raise cbda.finalists.")
+    return parts
+
+
+def _prediction(analysis: Analysis, learners: pd.DataFrame) -> list[str | Plot | Listing]:
+    held_out, classes = analysis.held_out, analysis.training.outcome.classes
+    rows = f"{len(held_out.rows):,} rows, each predicted by a search and a model that never saw it"
+    learners = learners if learners["failure"].any() else learners.drop(columns="failure")
+    return [
+        performance_listing(
+            analysis.performance, held_out.outcome, held_out.classes, f"Performance on {rows}."
+        ),
+        prediction_plot(held_out.outcome, analysis.predictions, held_out.groups, classes, rows),
+        f"The final model uses {', '.join(analysis.names(analysis.panel))}. A feature can help to "
+        "predict without being certain enough to be a discovery.",
+        Listing("The learners in the final model.", learners.rename(columns=str.capitalize)),
+    ]
+
+
+def methods_paragraph(analysis: Analysis) -> str:
+    settings, study = analysis.settings, analysis.study
+    assert settings.jobs
+    width, rounds = len(study.features), len(list(design_of(study, settings).rounds(settings.jobs)))
+    paired = "all features" if width <= pairs.MOST_FEATURES else f"the best {pairs.MOST_FEATURES:,}"
+    grouped = study.groups.max() + 1 < study.rows
+    sentences = [
+        f"{_counted(width, 'feature')} in {study.rows:,} rows were mined by adaptive compressive "
+        "big data analytics (after Marino et al. 2018).",
+        f"In {_counted(rounds, 'round')}, {BAGS * settings.jobs:,} subsamples of cases and "
+        "features credited each feature with the fall in out-of-bag error from its linear and "
+        "nonlinear terms, each round adjusting for the leaders of the last.",
+        f"Products of pairs were screened among {paired}.",
+        f"{_counted(min(width, settings.finalists), 'finalist')} were judged jointly in a "
+        f"spike-and-slab regression, sampled by {finalists.CHAINS} Markov chains; features that "
+        f"correlated at {settings.copy_correlation:g} or more and could not be told apart were "
+        "judged as a group.",
+        f"{_error_control(analysis)}, and features with q ≤ {settings.fdr:g} were selected.",
+        f"A super learner ({', '.join(analysis.learner.names)}) was fitted to a panel of "
+        f"{_counted(len(analysis.panel), 'feature')}.",
+        f"Performance and stability were estimated by {len(analysis.fold_selections)}-fold "
+        "cross-validation of the whole procedure, selection included, with the variance of each "
+        "estimate doubled for the overlap between training sets.",
+        "Splits and permutations moved whole groups." * int(grouped),
+        f"Each chain and model used at most {finalists.MOST_ROWS:,} rows, drawn at random."
+        * (study.rows > finalists.MOST_ROWS),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _error_control(analysis: Analysis) -> str:
+    if analysis.settings.error_control == "posterior":
+        return (
+            "Each q-value is the larger of the posterior false discovery rate and its estimate "
+            f"from {analysis.settings.permutations} permutations of the outcome"
+        )
+    if uses_fixed_x(analysis.study):
+        return "q-values came from the fixed-X knockoff+ filter (Barber and Candès 2015)"
+    return "q-values came from the second-order model-X knockoff+ filter (Candès et al. 2018)"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

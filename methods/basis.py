@@ -1,0 +1,130 @@
+"""Features as small sets of orthonormal columns, built on ranks so that units and skew drop out.
+
+Columns are stored as rows (columns × cases) in single precision, which halves the time of the
+products that dominate every use.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from fanfold.methods.arrays import Floats, Ints, Numbers
+
+# The share of a curved effect expected along each column: a line, a U, then ever faster waves.
+CURVE_SHARES = np.array([0.2, 0.25, 0.08, 0.1, 0.13, 0.12, 0.07, 0.05], dtype=np.float32)
+
+_GRID = (np.arange(4096) + 0.5) / 4096
+_CURVES = np.array(
+    [ndtri(_GRID), ndtri(_GRID) ** 2, *np.cos(np.pi * np.outer(np.arange(1, 7), _GRID))],
+    dtype=np.float32,
+)
+# A column is dropped when no more than this share of its variance is new.
+_REDUNDANT = 1e-3
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Centred columns, orthonormal within each feature. A constant feature has none."""
+
+    columns: Floats
+    source: Ints
+    """The feature behind each column. They are in the features' order."""
+    order: Ints
+    """0 for a line and for the contrasts of a category, 1 for a U, 2 and up for waves."""
+
+    @property
+    def shares(self) -> Floats:
+        """The share of its feature's effect that each column is expected to carry."""
+        lines = np.bincount(self.source, self.order == 0)[self.source]
+        shares = CURVE_SHARES[self.order] / np.maximum(lines, 1)
+        return shares / np.bincount(self.source, shares)[self.source]
+
+    def only(self, kept: Numbers) -> "Basis":
+        return Basis(self.columns[kept], self.source[kept], self.order[kept])
+
+
+def expand(values: Floats, levels: Ints, orders: int = len(CURVE_SHARES)) -> Basis:
+    """Each feature's columns up to `orders`. A missing value sits at the centre of all of them."""
+    numeric = np.flatnonzero(levels <= 2)
+    blocks = orthonormal(_curves(values.T[numeric], orders))
+    feature, order = np.nonzero(blocks.any(axis=2))
+    parts = [(blocks[feature, order], numeric[feature], order)]
+    for column in np.flatnonzero(levels > 2):
+        [block] = orthonormal(_dummies(values[:, column])[None])
+        block = block[block.any(axis=1)]
+        parts.append((block, np.full(len(block), column), np.zeros(len(block), dtype=int)))
+    if len(parts) == 1:
+        return Basis(*parts[0])
+    basis = Basis(*map(np.concatenate, zip(*parts, strict=True)))
+    return basis.only(np.argsort(basis.source, kind="stable"))
+
+
+def orthonormal(blocks: Floats) -> Floats:
+    """Gram–Schmidt within each of blocks × columns × cases. A redundant column becomes zeros."""
+    size = np.einsum("bcn,bcn->bc", blocks, blocks)
+    blocks = (blocks - blocks.mean(axis=2, keepdims=True)).astype(np.float32, copy=False)
+    # The second part keeps the rounding error of a constant column from passing as variance.
+    least = _REDUNDANT * np.einsum("bcn,bcn->bc", blocks, blocks) + 1e-9 * size
+    for position in range(blocks.shape[1]):
+        column, earlier = blocks[:, position], blocks[:, :position]
+        if position:
+            column -= ((earlier @ column[:, :, None]).transpose(0, 2, 1) @ earlier)[:, 0]
+        norm = np.einsum("bn,bn->b", column, column)
+        column /= np.sqrt(np.where(norm > least[:, position], norm, np.inf))[:, None]
+    return blocks
+
+
+def centred(series: Floats) -> Floats:
+    """Zero mean along the last axis, and zero where a value is missing."""
+    present = ~np.isnan(series)
+    count = np.maximum(present.sum(axis=-1, keepdims=True), 1).astype(series.dtype)
+    means = np.where(present, series, 0).sum(axis=-1, keepdims=True) / count
+    return np.where(present, series - means, 0)
+
+
+def rank_shares(series: Floats) -> Floats:
+    """Ranks along the last axis, as shares between 0 and 1. Ties share one; NaN stays NaN."""
+    order = np.argsort(series, axis=-1)
+    ordered = np.take_along_axis(series, order, axis=-1)
+    places = np.arange(series.shape[-1])
+    tied = ordered[..., 1:] == ordered[..., :-1]
+    ranks = np.broadcast_to(places + 0.5, series.shape)
+    if tied.any():
+        first, last = np.zeros(series.shape, int), np.full(series.shape, places[-1])
+        first[..., 1:] = np.maximum.accumulate(np.where(tied, 0, places[1:]), axis=-1)
+        backwards = np.where(tied, places[-1], places[:-1])[..., ::-1]
+        last[..., :-1] = np.minimum.accumulate(backwards, axis=-1)[..., ::-1]
+        ranks = (first + last + 1) / 2
+    missing = np.isnan(series)
+    shares = np.empty(series.shape)
+    np.put_along_axis(shares, order, ranks, axis=-1)
+    shares /= np.maximum(len(places) - missing.sum(axis=-1, keepdims=True), 1)
+    shares[missing] = np.nan
+    return shares
+
+
+def outcome_contrasts(outcome: Numbers, classes: int) -> Floats:
+    """The outcome as orthonormal columns: its normal scores, or contrasts between its classes."""
+    levels = np.array([classes])
+    return expand(outcome[:, None].astype(np.float64), levels, orders=1).columns
+
+
+def _curves(series: Floats, orders: int) -> Floats:
+    """Features × orders × cases."""
+    shares = rank_shares(series)
+    missing = np.isnan(shares)
+    shares[missing] = 0
+    curves = _CURVES[:orders].take((shares * len(_GRID)).astype(np.intp), axis=1)
+    gaps = np.flatnonzero(missing.any(axis=1))
+    # Shifted to start from zero, so that a constant feature with gaps centres to exact zeros.
+    anchors = curves[:, gaps, missing[gaps].argmin(axis=1)][:, :, None]
+    curves[:, gaps] = centred(np.where(missing[gaps], np.nan, curves[:, gaps] - anchors))
+    return curves.transpose(1, 0, 2)
+
+
+def _dummies(codes: Floats) -> Floats:
+    """Commonest category first, so that two codings of one feature start with the same column."""
+    seen, first, counts = np.unique(codes[~np.isnan(codes)], return_index=True, return_counts=True)
+    dummies = codes == seen[np.lexsort((first, -counts)), None]
+    return centred(np.where(np.isnan(codes), np.nan, dummies))
