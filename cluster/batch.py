@@ -73,7 +73,7 @@ def submit_driver(profile: Profile, workspace: Path, arguments: Sequence[str]) -
                 f"This campaign's driver is already in the queue, as job {next(iter(queued))}. "
                 f"Follow it with `fanfold status`, or cancel it with {queue.cancel_command}."
             )
-        return queue.submit(script, workspace)
+        return queue.submit(script, workspace / "driver.log")
     except QueueError as error:
         raise rejection(error) from None
 

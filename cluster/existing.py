@@ -1,7 +1,9 @@
 """A Dask scheduler that somebody else runs."""
 
+import asyncio
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -9,14 +11,14 @@ from fanfold.cluster.pool import ClusterError, Demand, Pool
 from fanfold.cluster.profile import Profile
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Security
 
 
 @contextmanager
 def existing_pool(profile: Profile) -> Iterator[Pool]:
     from distributed import Client, Security
 
-    security = None
+    security = Security()
     if profile.tls_ca_file:
         security = Security(
             tls_ca_file=str(profile.tls_ca_file),
@@ -25,14 +27,24 @@ def existing_pool(profile: Profile) -> Iterator[Pool]:
             require_encryption=True,
         )
     try:
-        client = Client(profile.address, security=security, set_as_default=False, timeout=10)
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+            thread.submit(asyncio.run, _greet(str(profile.address), security)).result()
+        client = Client(profile.address, security=security, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
         raise ClusterError(
-            f"No Dask scheduler accepts a connection at {profile.address} ({error}). Check that it "
+            f"No Dask scheduler accepts a connection at {profile.address} ({error!r}). Check that it "
             "is running, and the profile's `address`, `tls_ca_file`, `tls_cert` and `tls_key`."
         ) from None
     with client:
         yield borrowed_pool(client, profile.patience)
+
+
+async def _greet(address: str, security: "Security") -> None:
+    """A client waits for ever on a port that is open but is no scheduler's, such as a dashboard."""
+    from distributed.comm import connect
+
+    greeting = connect(address, timeout=5, **security.get_connection_args("client"))
+    await (await asyncio.wait_for(greeting, 10)).close()
 
 
 def borrowed_pool(client: "Client", patience: float) -> Pool:

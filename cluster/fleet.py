@@ -138,12 +138,13 @@ class Fleet:
         name = f"worker{secrets.token_hex(4)}"
         script = worker_script(self.profile, self.workspace, self.address, name)
         try:
-            self.jobs[QUEUES[self.profile.backend].submit(script, self.workspace)] = WorkerJob(name)
+            number = QUEUES[self.profile.backend].submit(script, self.workspace / f"{name}.log")
         except QueueError as error:
             if not self.jobs:
                 raise rejection(error) from None
             self._note_once(f"The queue takes no more worker jobs for now: {error}")
             return False
+        self.jobs[number] = WorkerJob(name)
         return True
 
     def _cancel(self, numbers: Sequence[str]) -> None:

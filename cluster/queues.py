@@ -43,17 +43,17 @@ class Queued:
 class Queue:
     job_class: str
     """In dask-jobqueue's module of the backend's name."""
-    submit_command: tuple[str, ...]
+    submit_command: Callable[[Path], list[str]]
+    """Given the log's path, which is safer as an argument than in a directive."""
     cancel_command: str
-    log_directives: tuple[str, ...]
     listing: Callable[[str], dict[str, Queued]]
     """This user's unfinished jobs of a name, by id."""
 
-    def submit(self, script: str, folder: Path) -> str:
-        """The job starts in `folder`, so that its script needs no path in a directive."""
-        answer = call(self.submit_command, script, folder)
+    def submit(self, script: str, log: Path) -> str:
+        """The job starts in its log's folder."""
+        answer = call(self.submit_command(log), script, log.parent)
         if not (number := re.search(r"(?:^|[Jj]ob <?)(\d+)", answer, re.MULTILINE)):
-            raise QueueError(f"{self.submit_command[0]} gave no job id: {answer.strip()}")
+            raise QueueError(f"The answer holds no job id: {answer.strip()}")
         return number[1]
 
     def cancel(self, ids: Sequence[str]) -> None:
@@ -127,8 +127,10 @@ def _lsf(name: str) -> dict[str, Queued]:
 
 
 QUEUES = {
-    "slurm": Queue("SLURMJob", ("sbatch",), "scancel", ("-o {}",), _slurm),
-    "pbs": Queue("PBSJob", ("qsub",), "qdel", ("-j oe", "-o {}"), _pbs),
-    "sge": Queue("SGEJob", ("qsub", "-terse"), "qdel", ("-j y", "-o {}"), _sge),
-    "lsf": Queue("LSFJob", ("bsub",), "bkill", ("-o {}",), _lsf),
+    "slurm": Queue(
+        "SLURMJob", lambda log: ["sbatch", "-o", str(log).replace("%", "%%")], "scancel", _slurm
+    ),
+    "pbs": Queue("PBSJob", lambda log: ["qsub", "-j", "oe", "-o", log.name], "qdel", _pbs),
+    "sge": Queue("SGEJob", lambda log: ["qsub", "-terse", "-j", "y", "-o", log.name], "qdel", _sge),
+    "lsf": Queue("LSFJob", lambda log: ["bsub", "-o", log.name], "bkill", _lsf),
 }

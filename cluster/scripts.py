@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES
 from fanfold.cluster.pool import ProfileError
@@ -19,6 +20,12 @@ _NODE_FOLDER = (
     'scratch="${TMPDIR:-/tmp}/fanfold-$(id -u)"; mkdir -m 700 "$scratch" 2>/dev/null',
     '[ -O "$scratch" ] && [ ! -L "$scratch" ] || scratch=$(mktemp -d)',
     'export NUMBA_CACHE_DIR="$scratch/numba" DASK_TEMPORARY_DIRECTORY="$scratch"',
+)
+
+# Given no host, a worker listens on every network. This finds the one that leads to the driver.
+_ADDRESS_TOWARDS = (
+    "import socket, sys; s = socket.socket(type=socket.SOCK_DGRAM); "
+    "s.connect((sys.argv[1], 9)); print(s.getsockname()[0])"
 )
 
 # Slurm does not requeue a job at its walltime unless asked. The shell asks, because it answers a
@@ -49,6 +56,9 @@ def worker_script(profile: Profile, workspace: Path, address: str, worker: str) 
     options = {"death_timeout": int(profile.patience), **profile.options}
     options["processes"] = processes_per_job(profile)
     options["worker_extra_args"] = [*options.get("worker_extra_args", ()), shlex.join(arguments)]
+    if "interface" not in options:
+        find = [_python(options), "-c", _ADDRESS_TOWARDS, urlsplit(address).hostname or ""]
+        options["worker_extra_args"].append(f'--host "$({shlex.join(find)})"')
     dask = {f"DASK_{key.upper().replace('.', '__').replace('-', '_')}": DASK[key] for key in DASK}
     job = _job(profile, options, job_name("worker", workspace), worker, dask, address)
     return str(job.job_script())
@@ -73,23 +83,21 @@ def _job(
     profile: Profile,
     options: dict[str, Any],
     name: str,
-    log: str,
+    worker: str,
     variables: dict[str, Any],
     address: str,
 ) -> Any:
     queue = QUEUES[profile.backend]
     exports = [f"export {k}={shlex.quote(str(v))}" for k, v in (VARIABLES | variables).items()]
-    directives = [directive.format(f"{log}.log") for directive in queue.log_directives]
     ours = {
         "job_name": name,
         "python": shlex.quote(_python(options)),
-        "job_extra_directives": [*options.get("job_extra_directives", ()), *directives],
         "job_script_prologue": [*options.get("job_script_prologue", ()), *_NODE_FOLDER, *exports],
     }
     keywords = {key: value for key, value in options.items() if key != "scheduler_options"}
     job_class = getattr(import_module(f"dask_jobqueue.{profile.backend}"), queue.job_class)
     try:
-        return job_class(shlex.quote(address), name=log, **(keywords | ours))
+        return job_class(shlex.quote(address), name=worker, **(keywords | ours))
     except (TypeError, ValueError) as error:
         raise ProfileError(
             f"dask-jobqueue does not accept the profile's [options]: {error}"

@@ -22,9 +22,10 @@ def damage(folder: Folder) -> list[str]:
         if checksum(folder.path / name) != stored
     ]
     if record.settings["data"] and stages:
-        from fanfold.pipeline.reading.load import damaged
+        from fanfold.pipeline.reading.load import damaged, open_study
 
-        problems += damaged(folder.data)
+        broken = damaged(folder.data) or ([] if open_study(folder.data) else [""])
+        problems += [f"data/{name} is missing or altered" for name in broken]
     return problems
 
 

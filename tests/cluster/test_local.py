@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 import urllib.error
@@ -6,7 +7,7 @@ import urllib.request
 import psutil
 import pytest
 from command_runner import command, started, table_bytes
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Security, comm
 from toy_kind.campaign import analyse
 from toy_kind.settings import Settings
 
@@ -24,6 +25,12 @@ def client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+async def connect(address, security):
+    """What a client does first. A `Client` would wait for ever on an HTTP port."""
+    arguments = (security or Security()).get_connection_args("client")
+    await asyncio.wait_for(comm.connect(address, timeout=0.5, **arguments), 2)
 
 
 def test_a_script_needs_no_main_guard(toy):
@@ -50,7 +57,7 @@ def test_a_local_cluster_is_on_loopback_serves_no_page_and_turns_strangers_away(
                 direct.open(f"http://127.0.0.1:{port}/health", timeout=5)
             for address, security in (("tcp", None), ("tls", Security.temporary())):
                 with pytest.raises(OSError):
-                    Client(f"{address}://127.0.0.1:{port}", security=security, timeout=0.5)
+                    asyncio.run(connect(f"{address}://127.0.0.1:{port}", security))
         toy.clear_script()
         assert driver.wait(60) == 0
 
@@ -73,6 +80,14 @@ def test_an_existing_scheduler_is_reached_by_address(toy, client):
     )
     command("run", toy.config(), "--cluster", profile)
     assert table_bytes(toy.out) == toy.undisturbed_tables()
+
+
+@pytest.mark.slow
+def test_the_dashboards_address_given_for_the_schedulers_does_not_hang(toy, client):
+    port = client.scheduler_info()["services"]["dashboard"]
+    profile = {"backend": "existing", "address": f"tcp://127.0.0.1:{port}"}
+    with pytest.raises(fanfold.CampaignError, match="No Dask scheduler accepts a connection"):
+        fanfold.run(toy.config(), cluster=profile)
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(client, tmp_path):

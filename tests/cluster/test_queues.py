@@ -35,7 +35,7 @@ def test_jobs_are_submitted_and_listed(backend, tmp_path, monkeypatch):
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path)
-    assert QUEUES[backend].submit("the script", tmp_path) == "7"
+    assert QUEUES[backend].submit("the script", tmp_path / "job.log") == "7"
     assert (tmp_path / "input").read_text() == "the script"
     assert QUEUES[backend].listing("ours") == {"7": Queued(True), "8": Queued(False)}
 
