@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from fanfold.pipeline.settings import Amendable
 
@@ -20,6 +21,15 @@ class Setting:
     def name(self) -> str:
         steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in self.key)
         return "".join(steps).lstrip(".")
+
+
+def amendable(field: FieldInfo) -> Amendable | None:
+    """The field's mark, which may be on one member of a union."""
+    marks = [
+        *field.metadata,
+        *(m for member in get_args(field.annotation) for m in get_args(member)),
+    ]
+    return next((mark for mark in marks if isinstance(mark, Amendable)), None)
 
 
 def amendable_values(settings: BaseModel) -> dict[str, Any]:
@@ -55,14 +65,13 @@ def _flattened(
 ) -> Iterator[Setting]:
     for name, field in type(model).model_fields.items():
         value, inner = getattr(model, name), (*key, name)
-        marks = [*field.metadata, *(m for t in get_args(field.annotation) for m in get_args(t))]
-        amendable = next((mark for mark in marks if isinstance(mark, Amendable)), None)
+        mark = amendable(field)
         tables = isinstance(value, list | tuple) and all(isinstance(v, BaseModel) for v in value)
-        if tables and not amendable and len(_at(stored, inner, value) or ()) == len(value):
+        if tables and not mark and len(_at(stored, inner, value) or ()) == len(value):
             for number, table in enumerate(value):
                 yield from _flattened(table, dumped[name][number], (*inner, number), stored)
         else:
-            yield Setting(inner, dumped[name], amendable)
+            yield Setting(inner, dumped[name], mark)
 
 
 def _at(content: Any, key: tuple[str | int, ...], default: Any) -> Any:

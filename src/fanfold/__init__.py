@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fanfold.jobs.cbda.adaptive.selector import CBDASelector as CBDASelector
+    from fanfold.methods.density_ensemble import EnsembleDistribution as EnsembleDistribution
     from fanfold.methods.fisher_selector import FisherSelector as FisherSelector
     from fanfold.methods.fusion.estimator import FusionClassifier as FusionClassifier
     from fanfold.methods.fusion_gain import partner_needed as partner_needed
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from fanfold.methods.super_learner_estimators import (
         SuperLearnerRegressor as SuperLearnerRegressor,
     )
+    from fanfold.methods.synthetic import binomial_data as binomial_data
+    from fanfold.methods.synthetic import null_data as null_data
     from fanfold.pipeline.campaign import Campaign as Campaign
     from fanfold.pipeline.campaign import open as open
     from fanfold.pipeline.campaign import resume as resume
@@ -27,8 +30,11 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "CBDASelector": "jobs.cbda.adaptive.selector",
+    "EnsembleDistribution": "methods.density_ensemble",
     "FisherSelector": "methods.fisher_selector",
     "FusionClassifier": "methods.fusion.estimator",
+    "binomial_data": "methods.synthetic",
+    "null_data": "methods.synthetic",
     "partner_needed": "methods.fusion_gain",
     "predict_fusion": "methods.fusion_gain",
     "SuperLearnerClassifier": "methods.super_learner_estimators",
