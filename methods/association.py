@@ -42,7 +42,7 @@ def excess_association(values: Floats, levels: Ints, outcome: Numbers, classes: 
     basis = expand(values, levels, orders=2)
     products = basis.columns @ outcome_contrasts(outcome, classes).T
     excess = (len(outcome) * products**2 - 1).sum(axis=1)
-    return np.bincount(basis.source, excess, values.shape[1])
+    return np.bincount(basis.source, excess, values.shape[1]).astype(np.float64)
 
 
 def _explained(basis: Basis, outcomes: list[Numbers], classes: int) -> Floats:

@@ -107,7 +107,7 @@ def _auroc_interval(
     # Perfect separation shows no variance at all. Half a misordered pair, added to both sides,
     # makes the design effect that of groups whose rows all agree.
     nearly_perfect = 1 - 0.5 / (units.prod(axis=1).mean() + 1)
-    observed = clustered_variance(influence, groups) + _model_variance(nearly_perfect, units)
+    observed = clustered_variance(influence, groups) + float(_model_variance(nearly_perfect, units))
     by_row = clustered_variance(influence, np.arange(len(groups)))
     expected = min(float(_model_variance(area, rows)), by_row)
     expected += float(_model_variance(nearly_perfect, rows))

@@ -41,9 +41,12 @@ def performance_phrase(scores: Mapping[str, Interval]) -> str:
     """`an AUROC of 0.85 (95% interval 0.70 to 0.93)`, and a warning if that may be chance."""
     name = "auroc" if "auroc" in scores else "r2"
     score = scores[name]
+    if np.isnan(score["estimate"]):
+        return f"no {_TITLES[name]}, because the outcome is the same in all those rows"
+    digits = 2 if score["high"] - score["low"] > 0.02 else 3
     phrase = (
-        f"an {_TITLES[name]} of {score['estimate']:.2f} "
-        f"(95% interval {score['low']:.2f} to {score['high']:.2f})"
+        f"an {_TITLES[name]} of {score['estimate']:.{digits}f} "
+        f"(95% interval {score['low']:.{digits}f} to {score['high']:.{digits}f})"
     )
     return phrase if beats_chance(scores) else f"{phrase}, which chance alone could give"
 

@@ -34,8 +34,8 @@ def job_seconds(study: Study, settings: Settings, design: Design) -> float:
     knockoffs = 1.5e-3 + 1.5e-7 * rows * columns + 5e-10 * columns**3
     if settings.knockoff_solver == "sdp":
         knockoffs += 5e-3 + 3e-8 * columns**3
-    # Dear, but a column with no gap needs no forest.
-    forests = 0.01 * columns if settings.imputation == "forest" and design.missing else 0
+    # A column with no gap needs no forest, and only injected gaps are known in advance.
+    forests = 0.03 * columns if settings.imputation == "forest" and design.missing else 0
     return (
         fit_seconds(rows, columns, len(study.outcome.classes), job_options(settings))
         + knockoffs * (settings.knockoff_method != "none")

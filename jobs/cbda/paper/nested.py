@@ -86,7 +86,7 @@ def nested_stage(inputs: Nesting, seconds: float) -> Stage[Nesting]:
         inputs,
         {"scores": Output("float64", {"measure": MEASURES, "row": len(inputs.rows)})},
         seconds,
-        unaffected_by=("fdr", "stopping_rule", "true_features"),
+        unaffected_by=("fdr", "rank_by", "stopping_rule", "true_features"),
     )
 
 

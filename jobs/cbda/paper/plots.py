@@ -20,17 +20,16 @@ _OTHER = "0.65"
 def draw_spectrum(figure: Figure, features: pd.DataFrame, leaders: int) -> None:
     """The densities of all the features, and the leaders by name."""
     has_knockoffs = "knockoff_density" in features
-    mosaic = [["jobs", "leaders"], *([["knockoffs", "leaders"]] if has_knockoffs else [])]
-    axes = figure.subplot_mosaic(mosaic, width_ratios=[2, 1])
-    _draw_densities(axes["jobs"], features, "score", "Among the top jobs")
+    axes = figure.subplot_mosaic("JL;KL" if has_knockoffs else "JL", width_ratios=[2, 1])
+    _draw_densities(axes["J"], features, "score", "Among the top jobs")
     if has_knockoffs:
-        _draw_densities(axes["knockoffs"], features, "knockoff_density", "Among knockoff picks")
-    axes[mosaic[-1][0]].set_xlabel("Features, in order of name")
+        _draw_densities(axes["K"], features, "knockoff_density", "Among knockoff picks")
+    axes["K" if has_knockoffs else "J"].set_xlabel("Features, in order of name")
     best, places = features.head(leaders), np.arange(leaders)
-    axes["leaders"].barh(places, best["score"], color=np.where(best["selected"], "C0", _OTHER))
-    axes["leaders"].axvline(100 / len(features), color="black", linestyle=":", linewidth=1)
-    axes["leaders"].set_yticks(places, map(_shortened, best["feature"]), fontsize="small")
-    axes["leaders"].set(xlabel="Density (%)", title="Leaders", ylim=(leaders - 0.4, -0.6))
+    axes["L"].barh(places, best["score"], color=np.where(best["selected"], "C0", _OTHER))
+    axes["L"].axvline(100 / len(features), color="black", linestyle=":", linewidth=1)
+    axes["L"].set_yticks(places, map(_shortened, best["feature"]), fontsize="small")
+    axes["L"].set(xlabel="Density (%)", title="Leaders", ylim=(leaders - 0.4, -0.6))
 
 
 def draw_convergence(figure: Figure, convergence: pd.DataFrame, column: str, most: int) -> None:

@@ -10,7 +10,7 @@ from fanfold.jobs.cbda.paper.design import Design, job_options
 from fanfold.jobs.cbda.paper.split import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods import knockoffs
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.metrics import squared_errors
 from fanfold.methods.preparation import fit_preparation
 from fanfold.pipeline.stage import Output
@@ -116,7 +116,7 @@ def knockoff_picks(
     build = knockoffs.fixed_x_knockoffs if fixed else knockoffs.model_x_knockoffs
     copies = build(design, generator, settings.knockoff_solver)
     by_column = knockoffs.lasso_statistics(design, copies, cases.outcome, cases.classes, generator)
-    statistics = np.bincount(preparation.source[usable], by_column, len(features))
+    statistics = np.bincount(preparation.source[usable], by_column, len(features)).astype(float)
     return knockoffs.kept_features(statistics, settings.knockoff_fdr, settings.knockoff_plus)
 
 
@@ -140,5 +140,5 @@ def _independent_columns(design: Floats, source: Ints) -> Ints:
     return varying[~first | (np.bincount(owners)[owners] == 1)]
 
 
-def _padded(entries: Ints | Mask, output: Output, filler: int) -> Ints | Mask:
+def _padded(entries: Numbers, output: Output, filler: int) -> Numbers:
     return np.pad(entries, (0, output.shape[0] - len(entries)), constant_values=filler)

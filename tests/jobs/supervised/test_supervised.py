@@ -43,6 +43,11 @@ def test_an_interval_that_reaches_chance_is_said_to(low, warns):
     assert ("chance" in phrase) == warns
 
 
+def test_an_undefined_score_is_explained():
+    phrase = performance_phrase({"r2": dict.fromkeys(["estimate", "low", "high"], np.nan)})
+    assert phrase.startswith("no R², because")
+
+
 def test_the_area_under_the_drawn_curve_is_the_auroc():
     outcome = np.arange(60) % 2
     tied = (outcome + np.random.default_rng(0).integers(4, size=60)) / 4
