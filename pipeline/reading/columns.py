@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ from fanfold.pipeline.reading.spelling import (
 )
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
+_NO_WORD = pa.scalar(-1, pa.int32())
 _TWO_SIDED = {*TRUTH, "f", "m", "female", "male"}
 
 
@@ -52,14 +53,15 @@ class Column:
         if self.text is None:
             return Words([], np.zeros(0, np.intp), np.full(len(self.numbers), -1, np.int32))
         encoded = self.text.dictionary_encode()
-        codes = encoded.indices.fill_null(-1).to_numpy()
+        codes = encoded.indices.fill_null(_NO_WORD).to_numpy()
         return Words(encoded.dictionary.to_pylist(), np.bincount(codes[codes >= 0]), codes)
 
     @cached_property
     def distinct_numbers(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-        return np.unique(self.numbers[~np.isnan(self.numbers)], return_counts=True)
+        seen = self.numbers[~np.isnan(self.numbers)]
+        return np.unique(seen, return_counts=True) if len(seen) else (seen, np.zeros(0, np.intp))
 
-    def at(self, row: int) -> str:
+    def at(self, row: SupportsInt) -> str:
         return self.place(int(row), self.name)
 
 

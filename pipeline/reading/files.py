@@ -142,7 +142,9 @@ def _words_by_row(block: Cells) -> dict[int, pa.Array]:
     blank = pa.nulls(rows, TEXT)
     text = pa.concat_arrays([block.words.get(column, blank) for column in range(columns)])
     wordy = text.is_valid().to_numpy(zero_copy_only=False).reshape(columns, rows).any(axis=0)
-    return {row: text.take(np.arange(row, len(text), rows)) for row in np.flatnonzero(wordy)}
+    return {
+        row: text.take(np.arange(row, len(text), rows)) for row in np.flatnonzero(wordy).tolist()
+    }
 
 
 def _as_written(samples: Sequence[str]) -> list[str]:

@@ -82,6 +82,8 @@ def frame_digest(table: Any, title: str) -> str:
 
 def frame_source(first: pd.DataFrame, frames: Iterable[pd.DataFrame], title: str) -> Source:
     """`first` shows the columns of `frames`."""
+    if not first.shape[1]:
+        raise InputError(f"{title} is empty: it has no columns. Check how it was made.")
     limits.check_columns(first.shape[1], title)
     names = distinct_names(first.columns)
     declared = [isinstance(dtype, pd.CategoricalDtype) for dtype in first.dtypes]

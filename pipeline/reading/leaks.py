@@ -30,7 +30,7 @@ def set_aside_cohort_markers(main: View, entries: Sequence[Entry], outcome: Outc
 def spelling_notes(main: View, study: Study) -> list[str]:
     """Name the features whose categories differ wholly between cohorts, as m and male do."""
     names = []
-    for column in np.flatnonzero(study.levels) if len(main.files) > 1 else ():
+    for column in np.flatnonzero(study.levels).tolist() if len(main.files) > 1 else ():
         codes = study.values([column])[:, 0]
         seen = ~np.isnan(codes)
         cohorts = len(np.unique(main.cohorts[seen]))
@@ -51,11 +51,11 @@ def leak_notes(study: Study) -> list[str]:
     rows = np.random.default_rng(0).permutation(study.rows)[:_ROWS]
     classes, count = study.outcome.values[rows], len(study.outcome.classes)
     names = []
-    for column in np.flatnonzero(study.levels):
+    for column in np.flatnonzero(study.levels).tolist():
         codes = study.values([column], rows)[:, 0]
         seen = ~np.isnan(codes)
         pairs = np.unique(codes[seen] * count + classes[seen])
-        settled = len(np.unique(pairs // count)) == len(pairs) and len(set(pairs % count)) > 1
+        settled = np.diff(pairs // count).all() and len(set(pairs % count)) > 1
         if settled and seen.sum() >= max(30, 5 * len(pairs)):
             names.append(study.features[column].name)
     warning = (

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 ROW_NAMES = "row names"
 """The name given to a first column that has none: R's row names, or a saved pandas index."""
@@ -23,9 +24,10 @@ def folded(label: str) -> str:
     return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def words_of(name: str) -> list[str]:
+@lru_cache(maxsize=16)
+def words_of(name: str) -> tuple[str, ...]:
     """`patientID_2` gives patient, id, 2."""
-    return [word.lower() for word in _WORD.findall(name)]
+    return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def distinct_names(header: Iterable[object]) -> list[str]:

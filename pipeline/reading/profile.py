@@ -56,7 +56,7 @@ class Recodings:
     def among(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
         """For each of columns × rows. A few rows rule out nearly all, and the rest are checked."""
         first, second = numbers[:, self.tied[:, 0]], numbers[:, self.tied[:, 1]]
-        found = ~((first < second) | (first > second)).any(axis=1)
+        found = np.count_nonzero((first < second) | (first > second), axis=1) == 0
         if len(self.tied) < min(_PROBES, len(self.order) // 4):
             steps = np.diff(numbers[:, self.rising], axis=1)
             found &= ~((steps > 0).any(axis=1) & (steps < 0).any(axis=1))

@@ -32,7 +32,9 @@ _SUBJECT_CODED = re.compile(
     rf"({_SUBJECT}|family|household|twin|pair|mother)({_SUFFIX})|(id|nr|no)({_SUBJECT})|"
     r"id|rid|pid|eid|iid|uid|mrn|seqn|(medicalrecord|nhs|hospital|chart)(no|number)"
 )
-_OTHER_CODE = re.compile(r"index|idx|level0|row|row(no|num|number|id)|unnamed0\d*|(uu|gu)id|ssn")
+_OTHER_CODE = re.compile(
+    r"index|idx|level0|row|row(no|num|number|id)|unnamed0\d*|(uu|gu)id|ssn|record|serial"
+)
 _CODE_WORDS = {
     "id",
     "identifier",
@@ -75,6 +77,11 @@ def codes_subjects(name: str) -> bool:
     return bool(whole or (len(words) > 2 and _SUBJECT_CODED.fullmatch("".join(words[-2:]))))
 
 
+def may_name_serials(name: str) -> bool:
+    """`lab_no` is a serial number, but `cell_number` is not: the values must decide."""
+    return bool(re.fullmatch(_SUFFIX, "".join(words_of(name)[-1:])))
+
+
 def kind_of(column: Column) -> Kind:
     """NUMERIC for a column of numbers with stray text in it too, which must then be corrected."""
     if column.text is None or not column.words.texts:
@@ -82,7 +89,7 @@ def kind_of(column: Column) -> Kind:
     words = column.words
     # A column of identifiers has a million words, and a few thousand of them show what it is.
     step = 1 + len(words.texts) // 2000
-    sample = dict(zip(words.texts[::step], words.counts[::step] * step, strict=True))
+    sample = dict(zip(words.texts[::step], (words.counts[::step] * step).tolist(), strict=True))
     numbers, counts = column.distinct_numbers
     real = {text: n for text, n in sample.items() if folded(text) not in MISSING_AMONG_NUMBERS}
     if not real and len(numbers):
@@ -96,7 +103,7 @@ def kind_of(column: Column) -> Kind:
     if holds_numbers(column):
         return Kind.NUMERIC
     crowded = _are_too_many(distinct, cells)
-    prose = np.mean([len(text.split()) for text in sample]) >= 3
+    prose = sum(len(text.split()) for text in sample) >= 3 * len(sample)
     if _NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
         return Kind.FREE_TEXT
     return Kind.IDENTIFIER if crowded else Kind.CATEGORICAL
@@ -166,7 +173,7 @@ def _kind_by_name(name: str, distinct: int, cells: int) -> Kind | None:
 
 def _is_code_name(name: str) -> bool:
     words = words_of(name)
-    coded = _CODE_WORDS & set(words[-1:]) or (words[:1] == ["id"] and not words[-1].isdigit())
+    coded = _CODE_WORDS & set(words[-1:]) or (words[:1] == ("id",) and not words[-1].isdigit())
     return bool(
         coded or name == ROW_NAMES or _OTHER_CODE.fullmatch("".join(words)) or names_subjects(name)
     )

@@ -15,7 +15,7 @@ from fanfold.pipeline.reading.columns import Column, as_categories, as_numbers
 from fanfold.pipeline.reading.missing_codes import USUAL_CODES, suspected_codes
 from fanfold.pipeline.reading.names import folded, number_label, quoted
 from fanfold.pipeline.reading.profile import Profile, Recodings, profiles
-from fanfold.pipeline.reading.recognition import Kind, kind_of, kind_of_declared
+from fanfold.pipeline.reading.recognition import Kind, kind_of, kind_of_declared, may_name_serials
 from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS
 from fanfold.pipeline.reading.tables import View, check_cohorts_agree
 from fanfold.pipeline.study import Outcome
@@ -23,6 +23,7 @@ from fanfold.pipeline.study import Outcome
 DROPPED = "listed in data.drop"
 _UNREPEATED = "identifier: whole numbers that never repeat"
 _MOST_SERIALS = 5
+_USUAL_LABELS = {number_label(code) for code in USUAL_CODES if not -9 < code <= 9}
 
 
 @dataclass(slots=True, eq=False)
@@ -51,7 +52,7 @@ class Screen:
     outcomes: Sequence[Outcome]
     """The outcome as it is analysed, and as the file has it."""
     numeric: set[str]
-    write: Callable[[NDArray[np.float64]], None]
+    write: Callable[[memoryview], object]
     slots: dict[tuple[bytes, tuple[str, ...]], int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -63,7 +64,7 @@ class Screen:
         """Read one batch of a table's columns, and store those that can be features."""
         cells = view.read([entry.column for entry in entries])
         numbers = cells.numbers
-        infinite = np.isinf(numbers).any(axis=1)
+        infinite = np.count_nonzero(np.isinf(numbers), axis=1)
         for number, entry in enumerate(entries):
             column = view.column_of(cells, number, entry.column)
             entry.kind = self._kind(entry, column)
@@ -80,7 +81,9 @@ class Screen:
             if not entry.reason and self.outcomes and recoded[number]:
                 entry.reason = "a recoding of the outcome"
             if not entry.reason and entry.kind is Kind.NUMERIC and not self._is_forced(entry):
-                entry.reason = _numeric_code(numbers[number], profile, number in cells.padded)
+                entry.reason = _numeric_code(
+                    entry.column, numbers[number], profile, number in cells.padded
+                )
             if entry.reason in ("", _UNREPEATED):
                 self._store(entry, profile, numbers[number])
 
@@ -98,7 +101,7 @@ class Screen:
         key = (hashlib.sha256(values.data).digest(), tuple(map(folded, entry.levels)))
         if key not in self.slots:
             self.slots[key] = len(self.slots)
-            self.write(values)
+            self.write(values.data)
             if not entry.reason:
                 self.fingerprints += _mixed(values, zlib.crc32(key[0]))
         entry.slot = self.slots[key]
@@ -151,7 +154,7 @@ def _uninformative(entry: Entry, profile: Profile) -> str:
     return "" if entry.kind in (Kind.NUMERIC, Kind.CATEGORICAL) else entry.kind.value
 
 
-def _numeric_code(values: NDArray[np.float64], profile: Profile, padded: bool) -> str:
+def _numeric_code(name: str, values: NDArray[np.float64], profile: Profile, padded: bool) -> str:
     """Why whole numbers under an ordinary name are an identifier or a date, if they are."""
     if not profile.whole:
         return ""
@@ -164,6 +167,9 @@ def _numeric_code(values: NDArray[np.float64], profile: Profile, padded: bool) -
     count, span = profile.observed, profile.maximum - profile.minimum + 1
     if profile.distinct < count or count < 8:
         return ""
+    digits = {len(f"{end:.0f}") for end in (profile.minimum, profile.maximum)}
+    if len(digits) == 1 and min(digits) >= 5 and may_name_serials(name):
+        return Kind.IDENTIFIER.value
     steps = np.diff(values[~np.isnan(values)])
     if count >= 12 and (steps > 0).all():
         return "identifier: whole numbers that rise with the row"
@@ -175,9 +181,6 @@ def _reads_as_missing(level: str) -> bool:
     key = folded(level)
     words = {"refused", "don'tknow", "dontknow", "notrecorded", "notdone", "unk"}
     return key in (MISSING_AMONG_NUMBERS - {"-"}) | words or key in _USUAL_LABELS
-
-
-_USUAL_LABELS = {number_label(code) for code in USUAL_CODES if not -9 < code <= 9}
 
 
 def _mixed(values: NDArray[np.float64], salt: int) -> NDArray[np.uint64]:

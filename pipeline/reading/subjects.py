@@ -137,8 +137,11 @@ def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
         return False
     ordered = column.text is None
     within, across = (_differences(study, column.name, pairs) for pairs in _pairs(codes, ordered))
-    telling = ((across > 0).sum(axis=0) >= 10) & ((~np.isnan(within)).sum(axis=0) >= 15)
-    ratios = np.nanmean(within[:, telling], axis=0) / np.nanmean(across[:, telling], axis=0)
+    rises, falls = (across > 0).sum(axis=0), (across < 0).sum(axis=0)
+    # What only rises or only falls with a number is that number in other units.
+    telling = (rises + falls >= 10) & (rises * falls > 0) & ((~np.isnan(within)).sum(axis=0) >= 15)
+    near, far = (np.nanmean(np.abs(pairs[:, telling]), axis=0) for pairs in (within, across))
+    ratios = near / far
     fixed_outcome = study.outcome is not None and telling[-1] and ratios[-1] == 0
     return bool(
         (fixed_outcome and len(within) >= 25)
@@ -162,14 +165,14 @@ def _pairs(codes: Codes, ordered: bool) -> tuple[Codes, Codes]:
 
 
 def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:
-    """Pairs × (other features, and the outcome). Categories differ by 0 or 1."""
+    """Pairs × (other features, and the outcome). Categories differ by 1 at most."""
     step = 1 + len(study.features) // _WITNESSES
     columns = [n for n in range(0, len(study.features), step) if study.features[n].name != name]
     values, unordered = study.values(columns, pairs.ravel()), study.levels[columns] > 0
     if study.outcome is not None:
         values = np.column_stack([values, study.outcome.values[pairs.ravel()]])
         unordered = np.append(unordered, bool(study.outcome.classes))
-    differences = np.abs(values[0::2] - values[1::2])
+    differences = values[0::2] - values[1::2]
     return np.where(unordered, np.sign(differences), differences)
 
 

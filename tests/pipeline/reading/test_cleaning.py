@@ -26,6 +26,7 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", ROWS**2, "identifier"),
         ("x", [f"{n**3:07d}" for n in SHUFFLED], "identifier"),
         ("MRN", SHUFFLED**3 + 100_000, "identifier"),
+        ("lab_no", SHUFFLED**3 + 100_000, "identifier"),
         ("biobankID", SHUFFLED**3, "identifier"),
         ("patient_id", SHUFFLED / 1000 + 1, "identifier"),
         ("x", [f"felt well on day {n}" for n in ROWS], "free text"),
@@ -48,6 +49,7 @@ def test_what_is_set_aside(name, values, reason, read):
     ("name", "values", "levels"),
     [
         ("reads", SHUFFLED**3 + 100_000, ()),
+        ("cell_number", SHUFFLED**3, ()),
         ("ID2", SHUFFLED**2, ()),
         ("RID", SHUFFLED / 7, ()),
         ("lipid", SHUFFLED**2, ()),

@@ -80,8 +80,10 @@ def test_ordinary_columns_do_not_stop_it(seed, read):
         mutation=[f"R{n}H" for n in generator.integers(40, size=300)],
         height=(170 + 9 * size).round(),
         tall=size > 1,
+        inches=lambda table: table["height"] / 2.54,
+        log_height=lambda table: np.log(table["height"]),
     )
-    columns = table.columns if seed % 2 else ["diagnosis", "height", "site", "tall", *"abcdef"]
+    columns = table.columns if seed % 2 else table.columns.drop(table.filter(like="reads"))
     assert read(table[columns].sort_values("diagnosis"), id=None).groups.max() == 299
 
 
