@@ -32,7 +32,7 @@ def sum_to_parents(parents: Parents, tier: int, values: Floats) -> Floats:
 
 
 def ancestors(parents: Parents) -> list[Ints]:
-    """The unit that holds each unit of the last tier: in the last tier, and so on up to the root."""
+    """For each tier from the last up to the root, the unit that holds each unit of the last."""
     lineage: list[Ints] = [np.arange(len(parents[-1]))]
     for parent in reversed(parents):
         lineage.append(parent[lineage[-1]])

@@ -35,7 +35,7 @@ def _shifted_and_scaled(distribution: Any) -> Family:
 
 
 def _power_family(distribution: Any, log_moment: Callable[[Floats], Floats], most: float) -> Family:
-    """A power of a fixed variable, whose `log_moment` of order k is finite for k below 2 × `most`."""
+    """A fixed variable, with this `log_moment` of each order, raised to a power below `most`."""
 
     def excess(power: Floats, target: Floats) -> Floats:
         return log_moment(2 * power) - 2 * log_moment(power) - target
@@ -69,7 +69,7 @@ def _beta(mean: Floats, sd: Floats) -> tuple[Any, ...]:
 FAMILIES = {
     "normal": _shifted_and_scaled(stats.norm),
     "logistic": _shifted_and_scaled(stats.logistic),
-    "uniform": _shifted_and_scaled(stats.uniform),
+    "rayleigh": _shifted_and_scaled(stats.rayleigh),
     "gumbel": _shifted_and_scaled(stats.gumbel_r),
     "mirrored_gumbel": _shifted_and_scaled(stats.gumbel_l),
     "exponential": _shifted_and_scaled(stats.expon),

@@ -37,7 +37,7 @@ class Gam:
 class PrevalenceLearners:
     lowest: Floats
     highest: Floats
-    """A covariate beyond the surveyed range counts as at its end: no model knows what lies there."""
+    """A covariate beyond the surveyed range counts as at its end: nothing more is known."""
     gam: Gam
     trees: Boosted
     lasso: Floats
@@ -96,7 +96,7 @@ def effective_sizes(positive: Floats, tested: Floats) -> Floats:
 
 
 def _covariates(design: Floats) -> Floats:
-    """A curve in a coordinate runs wild beyond the surveys, so it gets one only for want of else."""
+    """Curves in the coordinates extrapolate badly, so they are fitted only for want of others."""
     return design[:, 2:] if design.shape[1] > 2 else design
 
 
@@ -107,7 +107,7 @@ def _binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[flo
 
 
 def _spline_terms(design: Floats, knots: Floats) -> Floats:
-    """Cubic B-splines, summed so that a ridge penalises a curve's slope and its bends (P-splines)."""
+    """Cubic B-splines, summed so that a ridge penalises a curve's slope and bends (P-splines)."""
     steps = np.tri(SPLINE_TERMS, k=-1)[:, :-1]
     bends = np.cumsum(steps[:, ::-1], axis=1)[:, ::-1]
     # The first column is a straight line: it is widened, so that it is penalised less.

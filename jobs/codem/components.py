@@ -105,21 +105,19 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
     smoothed = fit_process(panel, response, library.covariates(response))
 
     cell = panel.cell[split.predicted]
-    linked = observations.crude + smoothed.fit.mean.ravel()[cell]
+    linked = observations.crude + smoothed.fit.expected.ravel()[cell]
     variance = smoothed.fit.variance.ravel()[cell]
-    lift, slope = observations.lift(linked, variance), observations.log_slope(linked)
+    slope = observations.log_slope(linked)
     log_values = np.zeros((library.widest, inputs.longest), dtype=np.float32)
     for index, covariates in enumerate(library.sets[response]):
         means = _means(panel, observations, smoothed, covariates, library.covariates(response))
         for offset, smoothing in enumerate(Smoothing):
-            # The mixed model is fitted to the expected rate already; the process, to its median.
-            expected = means[smoothing].ravel()[cell] + lift * (smoothing is not Smoothing.NONE)
-            values = observations.log_value(observations.crude + expected)
+            values = observations.log_value(observations.crude + means[smoothing].ravel()[cell])
             log_values[index * len(Smoothing) + offset, : len(cell)] = values
 
     noise = smoothed.fit.dispersion * slope**2
     if response is Response.COUNTS:
-        noise /= np.maximum(panel.population[split.predicted] * np.exp(linked + lift), 1e-6)
+        noise /= np.maximum(panel.population[split.predicted] * np.exp(linked), 1e-6)
     padding = (0, inputs.longest - len(cell))
     return {
         "log_values": log_values,
@@ -139,12 +137,13 @@ def _means(
     candidates: list[int],
 ) -> dict[Smoothing, Floats]:
     fit, process = smoothed.fit, smoothed.process
-    mixed = fit_mixed(panel, observations, covariates, fit.dispersion, start=fit.mean)
-    borrowed = _borrowed(panel, smoothed.observed[..., 0] - mixed, process.precision)
+    mixed = fit_mixed(panel, observations, covariates, fit.dispersion, start=fit.expected)
+    lift = observations.lift(observations.crude + fit.expected, fit.variance)
+    borrowed = _borrowed(panel, smoothed.observed[..., 0] + lift - mixed, process.precision)
     always = panel.strata + 1
     effects = np.array([*range(always), *(always + candidates.index(each) for each in covariates)])
     columns = np.concatenate([smoothed.observed, smoothed.observed - borrowed[..., None]], axis=-1)
-    means = process.mean(columns, effects)
+    means = process.mean(columns, effects) + lift[..., None]
     return {
         Smoothing.NONE: mixed,
         Smoothing.PROCESS: means[..., 0],

@@ -13,6 +13,8 @@ from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
 from fanfold.methods.arrays import Floats, Ints, Numbers
 
+DRAWS_AT_ONCE = 25
+
 
 @dataclass(frozen=True)
 class Drawing:
@@ -50,5 +52,9 @@ def _deviations(
     fitted = {name: values[position] for name, values in inputs.fitted.items()}
     design = process_design(panel, inputs.library.covariates(response))
     process = condition(panel, design, fitted["kernel_variances"], fitted["precision"])
-    deviations = process.deviations(design, count, generator).reshape(panel.cells, count)
-    return (deviations[panel.cell] * fitted["slope"][:, None]).astype(np.float32)
+    batches = [
+        process.deviations(design, min(DRAWS_AT_ONCE, count - start), generator).astype(np.float32)
+        for start in range(0, count, DRAWS_AT_ONCE)
+    ]
+    deviations = np.concatenate(batches, axis=-1).reshape(panel.cells, count)
+    return deviations[panel.cell] * fitted["slope"][:, None]

@@ -53,7 +53,7 @@ def simulate_panel(
     `drift` is the yearly SD of the random walks that no covariate explains; `noise` is the SD of
     the error in the data, beyond Poisson, on the log scale.
     """
-    countries, sexes, ages, years = shape
+    countries, _, ages, years = shape
     country, sex, age, year = np.indices(shape)
     region = country // 5
 

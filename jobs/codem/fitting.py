@@ -27,7 +27,8 @@ MOST_STEPS = 40
 class ProcessFit:
     """Arrays are series × years, on the scale of the link, less the crude rate."""
 
-    mean: Floats
+    expected: Floats
+    """The link of the expected rate, which is `Observations.lift` above the process's mean."""
     variance: Floats
     kernel_variances: Floats
     """Tiers (the whole panel first, series last) × the terms of `time_kernels`."""
@@ -84,9 +85,9 @@ def fit_mixed(
 
 def fit_process(panel: Panel, response: Response, covariates: Sequence[int]) -> Smoothed:
     observations = Observations.of(panel, response)
-    mean = fit_mixed(panel, observations, covariates, FIRST_VARIANCE)
+    mixed = fit_mixed(panel, observations, covariates, FIRST_VARIANCE)
     dispersion = 0.5 if response is Response.COUNTS else FIRST_VARIANCE
-    fit = ProcessFit(mean, np.zeros_like(mean), FIRST_VARIANCE * _terms_used(panel), dispersion)
+    fit = ProcessFit(mixed, np.zeros_like(mixed), FIRST_VARIANCE * _terms_used(panel), dispersion)
     with_data = np.unique(observations.cell // len(panel.years))
     if len(with_data) <= 2 * PILOT_SERIES:
         return _converge(panel, observations, covariates, fit, tolerance=0.005)
@@ -96,9 +97,9 @@ def fit_process(panel: Panel, response: Response, covariates: Sequence[int]) -> 
     kept = np.unique(with_data[(spread * len(with_data)).astype(int)])
     pilot = panel.only_series(kept)
     offset = observations.crude - (few := Observations.of(pilot, response)).crude
-    begun = replace(fit, mean=mean[kept] + offset, variance=fit.variance[kept])
+    begun = replace(fit, expected=mixed[kept] + offset, variance=fit.variance[kept])
     settled = _converge(pilot, few, covariates, begun, tolerance=0.01).fit
-    fit = replace(settled, mean=fit.mean, variance=fit.variance)
+    fit = replace(settled, expected=mixed, variance=fit.variance)
     return _converge(panel, observations, covariates, fit, tolerance=0.05)
 
 
@@ -142,7 +143,8 @@ def _converge(
     design = process_design(panel, covariates)
     for _ in range(MOST_STEPS):
         before, fit = fit, _step(panel, observations, design, fit).fit
-        moved = (fit.mean - before.mean) ** 2 + (fit.variance**0.5 - before.variance**0.5) ** 2
+        moved = (fit.expected - before.expected) ** 2
+        moved += (fit.variance**0.5 - before.variance**0.5) ** 2
         if np.mean(moved / fit.variance) < tolerance**2:
             break
     return _step(panel, observations, design, fit)
@@ -151,18 +153,18 @@ def _converge(
 def _step(panel: Panel, observations: Observations, design: Floats, fit: ProcessFit) -> Smoothed:
     """One step of reweighted least squares, and one of REML for the variances."""
     cell = observations.cell
-    mean = fit.mean.ravel()[cell]
-    linked = observations.crude + mean
-    # Matching the counts to the expected rate, not to the median, keeps sparse rates unbiased.
-    lift = observations.lift(linked, fit.variance.ravel()[cell])
-    working = observations.working(linked + lift, fit.dispersion)
-    response = mean + working.residual
+    working = observations.working(observations.crude + fit.expected.ravel()[cell], fit.dispersion)
     precision = np.bincount(cell, working.weight, panel.cells).reshape(panel.shape)
+    process = condition(panel, design, fit.kernel_variances, precision)
+    uncertainty = process.uncertainty()
+
+    # Matching the counts to the expected rate, not to the median, keeps sparse rates unbiased.
+    lift = observations.lift(observations.crude + fit.expected, uncertainty.variance)
+    response = (fit.expected - lift).ravel()[cell] + working.residual
     total = np.bincount(cell, working.weight * response, panel.cells).reshape(panel.shape)
     observed = (total / np.where(precision > 0, precision, 1))[..., None]
+    fitted = process.mean(observed)
 
-    process = condition(panel, design, fit.kernel_variances, precision)
-    fitted, uncertainty = process.mean(observed), process.uncertainty()
     terms = time_kernels(panel.years)
     squares = np.array([outer_sum(scores) for scores in process.scores(observed - fitted)])
     kernel_variances = _updated(
@@ -175,8 +177,10 @@ def _step(panel: Panel, observations: Observations, design: Floats, fit: Process
     dispersion = _updated(
         np.array(fit.dispersion), working.excess @ scores**2, working.excess @ expected
     )
-    step = (fitted[..., 0] - fit.mean).clip(-LONGEST_STEP, LONGEST_STEP)
-    updated = ProcessFit(fit.mean + step, uncertainty.variance, kernel_variances, float(dispersion))
+    # A rate and its variance pull against each other: where little is known, full steps overshoot.
+    step = (fitted[..., 0] + lift - fit.expected) / (1 + uncertainty.variance / 4)
+    moved = fit.expected + step.clip(-LONGEST_STEP, LONGEST_STEP)
+    updated = ProcessFit(moved, uncertainty.variance, kernel_variances, float(dispersion))
     return Smoothed(updated, process, observed)
 
 

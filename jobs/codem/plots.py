@@ -58,7 +58,7 @@ def draw_psi(ensemble: Ensemble, figure: Figure) -> None:
     right.axvline(ranking.choice, color="grey", linestyle=":", label="ψ chosen on test 1")
     right.set_xticks(range(len(PSI_GRID)), [f"{psi:g}" for psi in PSI_GRID], fontsize="x-small")
     right.set(xlabel="ψ", ylabel="RMSE of log rate on test 2")
-    right.legend()
+    right.legend(loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
 
 
 def draw_covariates(covariates: pd.DataFrame, figure: Figure) -> None:

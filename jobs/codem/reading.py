@@ -73,7 +73,7 @@ def _tiers(table: pd.DataFrame, columns: list[str]) -> tuple[Parents, Ints]:
 
 
 def _covariate(column: pd.Series, cell: Ints, series: int, years: Floats) -> Floats:
-    """Series × years, standardised. A gap takes its series' nearby years, or else the year's mean."""
+    """Series × years, standardised. A gap takes its nearby years, or else the year's mean."""
     if column.nunique() < 2:
         raise InputError(
             f'codem.covariates: column "{column.name}" has fewer than two different values, so it '

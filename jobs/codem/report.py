@@ -63,7 +63,7 @@ def _answer(ensemble: Ensemble) -> str:
     return (
         f"In {last[ensemble.settings.year]:g} there were an estimated {deaths:,.0f} deaths "
         f"(95% interval {low:,.0f} to {high:,.0f}) in all the places and ages of the table, or "
-        f"{plots.PER * last['rate']:,.4g} per 100,000. When data were hidden from the model, its "
+        f"{plots.PER * last['rate']:,.2f} per 100,000. When data were hidden from the model, its "
         f"95% intervals held {coverage:.0%} of the hidden counts"
         + (": take them as too narrow." if coverage < LOWEST_COVERAGE else ".")
     )
@@ -107,7 +107,8 @@ def _gaps(ensemble: Ensemble) -> str:
     if (sources > 1).any():
         sentences.append(
             f"Cells with several rows: {(sources > 1).sum():,}. Those rows were taken as sources "
-            "for the same people; if they are different people, name the column that separates them."
+            "for the same people; if they are different people, name the column that "
+            "separates them."
         )
     if beyond:
         sentences.append(
@@ -172,8 +173,9 @@ def _methods(ensemble: Ensemble) -> str:
         "processes over time, and with those after smoothing its residuals over space, time and "
         "age. About 15% of the cells (test 2) were set aside, in patterns that copied the data's "
         f"gaps. Components were ranked by RMSE plus trend error over {settings.knockouts} further "
-        f"knock-outs of 15% (test 1), and weighted by ψ^(N − rank) with ψ = {ensemble.ranking.psi:g}"
-        f", also chosen on test 1. After refitting on all data, {settings.draws:,} draws were shared "
-        "among them by weight. Estimates are the means of the draws, and intervals their 2.5th and "
-        "97.5th percentiles. Errors and coverage are from test 2."
+        f"knock-outs of 15% (test 1), and weighted by ψ^(N − rank) with "
+        f"ψ = {ensemble.ranking.psi:g}, also chosen on test 1. After refitting on all data, "
+        f"{settings.draws:,} draws were shared among them by weight. Estimates are the means of "
+        "the draws, and intervals their 2.5th and 97.5th percentiles. Errors and coverage are "
+        "from test 2."
     )

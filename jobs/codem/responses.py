@@ -64,11 +64,12 @@ class Observations:
         weight = 1 / (1 / information + dispersion * excess)
         return Working((self.events - expected) / information, weight, excess)
 
-    def lift(self, mean: Floats, variance: Floats) -> Floats:
+    def lift(self, linked: Floats, variance: Floats) -> Floats:
         """How far the link of the expected value lies above a normal predictor's mean."""
         if self.response is Response.CAUSE_FRACTION:
+            fraction = expit(linked)
             # The logistic-normal mean: exact for a rare cause, and bounded as the variance grows.
-            return np.tanh(-mean / 2) * variance / 2 / (1 + variance * expit(mean) * expit(-mean))
+            return (0.5 - fraction) * variance / (1 + variance * fraction * (1 - fraction))
         return variance / 2
 
     def log_value(self, linked: Floats) -> Floats:

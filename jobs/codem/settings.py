@@ -41,7 +41,7 @@ class Settings(KindSettings):
     """The column of people, or person-years, among whom the deaths were counted."""
     all_deaths: str | None = None
     """The column of deaths from all causes. Naming it adds the cause-fraction components."""
-    covariates: dict[str, Covariate] = {}
+    covariates: dict[str, Covariate] = Field(default={})
     """The candidate covariates, by column."""
     covariate_sets: int = Field(8, ge=1, le=100)
     """The most sets of covariates kept for each response, besides the empty set."""

@@ -6,27 +6,23 @@ from pydantic import Field, field_validator, model_validator
 
 from fanfold.pipeline.settings import Amendable, KindSettings, Needs
 
-RESULT_COLUMNS = {"family", "weight", "rows", "mean", "sd", "ks", "probability", "threshold"}
+Probability = Annotated[float, Field(gt=0, lt=1)]
+
+RESULT_COLUMNS = {"family", "weight", "rows", "mean", "sd", "ks", "probability", "quantile"}
 
 
 class Settings(KindSettings):
     value: str
     """The column of measurements, one person to a row."""
-    by: list[str] = []
+    by: list[str] = Field(default=[])
     """The columns whose combinations are strata. Each stratum has its own mean and SD."""
     weight: str | None = None
     """The column of survey weights."""
     shared_weights: bool = False
     """Whether all strata use one set of family weights. It suits many small strata."""
-    quantiles: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], Amendable.FREELY] = [
-        0.05,
-        0.25,
-        0.5,
-        0.75,
-        0.95,
-    ]
+    quantiles: Annotated[list[Probability], Amendable.FREELY] = Field([0.05, 0.25, 0.5, 0.75, 0.95])
     """The probabilities whose quantiles are reported, and added by `predict`."""
-    thresholds: Annotated[list[float], Amendable.FREELY] = []
+    thresholds: Annotated[list[float], Amendable.FREELY] = Field(default=[])
     """The share of people above each of these values is reported."""
     repeats: Annotated[int, Amendable.UPWARDS] = Field(20, ge=1)
     """How many times the ensemble is fitted to half of the people and judged on the others."""

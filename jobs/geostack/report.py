@@ -102,8 +102,8 @@ def _field(mapped: Mapped) -> str:
     kernel = mapped.stack.field.kernel
     text = (
         f"On the scale of log odds, the spatial field has an SD of {kernel.near_variance**0.5:.2f} "
-        f"at a length scale of {kernel.length:,.4g} km and of {kernel.far_variance**0.5:.2f} at "
-        f"{SCALE_RATIO * kernel.length:,.4g} km. Sites depart from it with an SD of "
+        f"at a length scale of {kernel.length:,.1f} km and of {kernel.far_variance**0.5:.2f} at "
+        f"{SCALE_RATIO * kernel.length:,.1f} km. Sites depart from it with an SD of "
         f"{kernel.nugget**0.5:.2f}."
     )
     if mapped.settings.time:
@@ -114,9 +114,9 @@ def _field(mapped: Mapped) -> str:
 def _methods(mapped: Mapped) -> str:
     settings, surveys = mapped.settings, mapped.surveys
     return (
-        f"Prevalence was mapped from {len(surveys.values):,} surveys of {surveys.tested.sum():,.0f} "
-        "people by geostatistical stacking (Bannick et al. 2020). A penalised-spline additive "
-        "model, boosted trees and a lasso were fitted to "
+        f"Prevalence was mapped from {len(surveys.values):,} surveys of "
+        f"{surveys.tested.sum():,.0f} people by geostatistical stacking (Bannick et al. 2020). A "
+        "penalised-spline additive model, boosted trees and a lasso were fitted to "
         f"{', '.join(settings.predictors[2:]) or 'the coordinates'}"
         f"{' (the trees, to the coordinates too)' if settings.predictors[2:] else ''}. "
         f"Their {settings.folds}-fold "

@@ -16,7 +16,7 @@ class Settings(KindSettings):
     """The column of people found positive. A row that leaves it empty is only predicted."""
     tested: str = "tested"
     """The column of people tested."""
-    covariates: list[str] = []
+    covariates: list[str] = Field(default=[])
     """Numeric columns that are known wherever the map is wanted."""
     time: str | None = None
     """A numeric column, such as the year, if prevalence is to vary over time too."""
@@ -33,7 +33,7 @@ class Settings(KindSettings):
 
     @property
     def position(self) -> list[str]:
-        """The coordinates, longitude first even if their names show them to be swapped; then time."""
+        """The coordinates, longitude first if their names tell which it is; then time."""
         first, second = (name.lower() for name in self.coordinates)
         swapped = "lat" in first and ("lon" in second or "lng" in second)
         return self.coordinates[:: -1 if swapped else 1] + ([self.time] if self.time else [])
