@@ -14,7 +14,7 @@ from fanfold.jobs.clinical.entrants import (
 )
 from fanfold.jobs.clinical.settings import Settings
 from fanfold.jobs.comparison.analysis import compare
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest
+from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.verdict import listed
 from fanfold.methods.arrays import Ints
@@ -82,7 +82,10 @@ def _design_width(study: Study) -> int:
 
 
 def _seconds(study: Study, settings: Settings) -> float:
-    return 0.5
+    """The CPU time of one fold, roughly."""
+    rows = study.rows * (1 - 1 / settings.folds)
+    fixed = 0.1 + 0.02 * len(settings.top)
+    return (fixed + rows * (1e-3 + 7e-6 * _design_width(study))) * class_factor(study)
 
 
 def _selection_curve(comparison: pd.DataFrame, settings: Settings) -> pd.DataFrame:

@@ -9,11 +9,11 @@ from fanfold.jobs.comparison.contest import AUTO
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.fisher import best_first, fisher_scores
 from fanfold.methods.fusion.auto import fit_auto
-from fanfold.methods.fusion.training import Source, Training, seeded
+from fanfold.methods.fusion.decisions import blend, plain_member
+from fanfold.methods.fusion.training import FOREST, Source, Training, seeded
 from fanfold.methods.learners.task import Model
 from fanfold.methods.naive_bayes import fit_naive_bayes
 from fanfold.methods.perceptron import fit_perceptron
-from fanfold.methods.super_learner import fit_super_learner
 from fanfold.pipeline.stage import Output
 
 PAPER_LEARNERS = ("naive_bayes", "mlp", "random_forest")
@@ -46,10 +46,10 @@ class ClinicalEntrants:
         design = source.reading(held_out)
         predictions = {
             AUTO: fit_auto(training).predict(held_out),
-            SUPER_LEARNER: _super_learner(training).predict(held_out),
+            SUPER_LEARNER: _super_learner(source).predict(held_out),
         }
         for name in SINGLE_LEARNERS:
-            predictions[name] = source.fit(name, source.design).predict(design)
+            predictions[name] = source.learner(name).predict(design)
         for name, model in _paper_models(source):
             predictions[name] = model.predict(design)
         order = best_first(fisher_scores(source.design, source.outcome))
@@ -66,17 +66,12 @@ def _paper_models(source: Source) -> Iterator[tuple[str, Model]]:
     data = source.design, source.outcome, source.classes
     yield "naive_bayes", fit_naive_bayes(*data)
     yield "mlp", fit_perceptron(*data, seeded(source.seed, "mlp"))
-    yield "random_forest", source.forest
+    yield FOREST, source.learner(FOREST)
 
 
-def _super_learner(training: Training) -> Model:
-    [modality] = training.modalities.values()
-    return fit_super_learner(
-        training.values,
-        training.levels,
-        training.outcome,
-        training.classes,
-        training.groups,
-        seeded(training.seed, SUPER_LEARNER),
-        replace(training.joined.options, imputation=modality.imputation),
+def _super_learner(source: Source) -> Model:
+    """The default library and weights of the super learner, on the fits that others also use."""
+    library = source.options.library
+    return blend(
+        [(plain_member(source, each), source.held_out(each)) for each in library], source.outcome
     )

@@ -122,6 +122,12 @@ class Contest:
                 )
 
 
+def class_factor(study: Study) -> float:
+    """How many times longer a fold takes than with two classes."""
+    assert study.outcome is not None
+    return 1 + 0.7 * (len(study.outcome.classes) - 2)
+
+
 def run_fold(
     inputs: tuple[Contest, int], job: int, generator: np.random.Generator
 ) -> dict[str, ArrayLike]:

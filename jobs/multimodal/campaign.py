@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.comparison.analysis import compare
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest
+from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.verdict import difference_phrase, listed
 from fanfold.jobs.multimodal import report
@@ -111,7 +111,10 @@ def _presence(study: Study, modalities: Mapping[str, Modality]) -> Mask:
 
 
 def _seconds(study: Study, settings: Settings) -> float:
-    return 0.5
+    """The CPU time of one fold, roughly."""
+    rows, modalities = study.rows * (1 - 1 / settings.folds), len(_names(study))
+    each = (0.02 + 6e-4 * rows) * (1 + 0.15 * len(settings.strategies))
+    return ((modalities + 1) * each + 3e-6 * rows * len(study.features)) * class_factor(study)
 
 
 def _weights(entrants: FusionEntrants, by_fold: Floats) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fanfold.jobs.comparison.contest import AUTO
 from fanfold.methods.arrays import Floats
 from fanfold.methods.fusion.auto import fit_auto, modality_weights
-from fanfold.methods.fusion.decisions import forest_member
+from fanfold.methods.fusion.decisions import plain_member
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import Strategy
 from fanfold.methods.fusion.training import Training
@@ -46,7 +46,7 @@ class FusionEntrants:
             (*self.modalities, CONCATENATION), (*training.sources, training.joined), strict=True
         )
         for name, source in plain:
-            predictions[name] = forest_member(source).predict(held_out)
+            predictions[name] = plain_member(source).predict(held_out)
         for name, strategy in self.strategies.items():
             model, weights[name] = fit_strategy(training, strategy, self.dimensions)
             predictions[name] = model.predict(held_out)

@@ -1,19 +1,24 @@
 """The recommended model: a few unlike learners on each modality and on all, blended."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.bayesian_ridge import fit_bayesian_ridge
-from fanfold.methods.fusion.decisions import Blend, Member, blend, forest_member
-from fanfold.methods.fusion.training import Reading, Source, Training
-from fanfold.methods.learners.fitting import LEARNER_TYPES
+from fanfold.methods.embeddings import Projection, principal_components
+from fanfold.methods.fusion.decisions import Blend, Candidate, Member, blend, plain_member
+from fanfold.methods.fusion.strategy import DIMENSIONS
+from fanfold.methods.fusion.training import FOREST, Reading, Source, Training
+from fanfold.methods.learners.fitting import LEARNER_TYPES, Learner
 from fanfold.methods.normal_scores import NormalScores, fit_normal_scores
 from fanfold.methods.preparation import PREPARATION_TYPES
 from fanfold.methods.state import from_state
+from fanfold.methods.untuned_elastic_net import fit_untuned_elastic_net
+
+_LEAST_BOOSTED_ROWS = 200
 
 
 def fit_auto(training: Training) -> Blend:
@@ -23,7 +28,7 @@ def fit_auto(training: Training) -> Blend:
     candidates = [
         (member, source.spread_out(out_of_fold))
         for source in sources
-        for member, out_of_fold in _candidates(source)
+        for member, out_of_fold in _candidates(source, complete=source is training.joined)
     ]
     return blend(candidates, training.outcome)
 
@@ -35,29 +40,44 @@ def modality_weights(auto: Blend, names: Sequence[str]) -> Floats:
 
 
 def restored_auto(state: Mapping[str, Any]) -> Blend:
-    types = (Blend, Member, Reading, NormalScores, *PREPARATION_TYPES, *LEARNER_TYPES)
+    types = (Blend, Member, Reading, NormalScores, Projection, *PREPARATION_TYPES, *LEARNER_TYPES)
     return from_state(state, types)
 
 
-def _candidates(source: Source) -> Iterator[tuple[Member, Floats]]:
-    """A dense linear learner, a sparse one, and trees; each with its out-of-fold predictions."""
-    scores = fit_normal_scores(source.design, source.reading.numeric)
-    design = scores(source.design)
+def _candidates(source: Source, complete: bool) -> Iterator[Candidate]:
+    """Linear learners and trees, each with its out-of-fold predictions."""
+    rows, columns = source.design.shape
+    yield from _linear_candidates(source)
+    yield plain_member(source), source.held_out(FOREST)
+    if complete and columns > 2 * DIMENSIONS:
+        # For hidden factors that act nonlinearly, and that no single feature shows well.
+        components = principal_components(source.design, DIMENSIONS)
+        points = components(source.design)
+        fit = partial(source.fit, FOREST, points)
+        member = Member(source.names, "pca_forest", source.reading, fit(), components)
+        yield member, source.out_of_fold(points, fit)
+    # Boosting needs rows. Without them it costs the most and only adds noise to the weights.
+    if rows >= max(_LEAST_BOOSTED_ROWS, 2 * columns):
+        yield plain_member(source, "xgboost"), source.held_out("xgboost")
 
-    def candidate(label: str, choice: str) -> tuple[Member, Floats]:
-        fit = partial(source.fit, choice, design)
-        member = Member(source.names, label, source.reading, fit(), scores)
+
+def _linear_candidates(source: Source) -> Iterator[Candidate]:
+    """One for a signal spread over many features, and one for a signal in a few."""
+    scores = fit_normal_scores(source.design, source.reading.numeric)
+    design, outcome, classes = scores(source.design), source.outcome, source.classes
+    rows, columns = design.shape
+
+    def candidate(label: str, fit: Callable[[Mask], Learner]) -> Candidate:
+        member = Member(source.names, label, source.reading, fit(np.ones(rows, bool)), scores)
         return member, source.out_of_fold(design, fit)
 
-    rows, columns = design.shape
-    independent = source.groups.max() + 1 == rows
-    if columns >= rows and independent and np.bincount(source.outcome, None, source.classes).all():
-        learner, left_out = fit_bayesian_ridge(design, source.outcome, source.classes)
+    def untuned(kept: Mask) -> Learner:
+        return fit_untuned_elastic_net(design[kept], outcome[kept], classes)
+
+    wide, independent = columns >= rows, source.groups.max() + 1 == rows
+    if wide and independent and len(np.unique(outcome)) == classes:
+        learner, left_out = fit_bayesian_ridge(design, outcome, classes)
         yield Member(source.names, "ridge", source.reading, learner, scores), left_out
     else:
-        yield candidate("ridge", "logistic")
-    yield candidate("elastic_net", "elastic_net")
-    yield forest_member(source), source.forest_out_of_fold
-    # Boosting needs rows. Without them it costs the most and only adds noise to the weights.
-    if rows >= max(200, 2 * columns):
-        yield candidate("xgboost", "xgboost")
+        yield candidate("ridge", partial(source.fit, "logistic", design))
+    yield candidate("elastic_net", untuned if wide else partial(source.fit, "elastic_net", design))

@@ -5,12 +5,14 @@ All take the raw values of every feature, and give NaN for a row that they canno
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.convex import least_squares_weights
-from fanfold.methods.fusion.training import Reading, Source
+from fanfold.methods.embeddings import Projection
+from fanfold.methods.fusion.training import FOREST, Reading, Source
 from fanfold.methods.learners.task import Model, as_probabilities, expected_targets
 from fanfold.methods.normal_scores import NormalScores
 
@@ -22,17 +24,21 @@ class Member:
     label: str
     reading: Reading
     learner: Model
-    scores: NormalScores | None = None
+    transform: NormalScores | Projection | None = None
 
     def predict(self, values: Floats) -> Floats:
         design = self.reading(values)
-        predictions = self.learner.predict(self.scores(design) if self.scores else design)
+        predictions = self.learner.predict(self.transform(design) if self.transform else design)
         predictions[~self.reading.usable(values)] = np.nan
         return predictions
 
 
-def forest_member(source: Source) -> Member:
-    return Member(source.names, "random_forest", source.reading, source.forest)
+Candidate: TypeAlias = tuple[Member, Floats]
+"""A member, and its out-of-fold predictions for the training rows."""
+
+
+def plain_member(source: Source, choice: str = FOREST) -> Member:
+    return Member(source.names, choice, source.reading, source.learner(choice))
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,6 @@ class Blend:
         return np.minimum(predictions, 1)
 
 
-def blend(candidates: Sequence[tuple[Member, Floats]], outcome: Ints) -> Blend:
+def blend(candidates: Sequence[Candidate], outcome: Ints) -> Blend:
     members, out_of_fold = zip(*candidates, strict=True)
     return Blend(members, np.array(out_of_fold), outcome)

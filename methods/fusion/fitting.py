@@ -16,7 +16,7 @@ from fanfold.methods.fusion.representation import (
     held_out_decisions,
 )
 from fanfold.methods.fusion.strategy import Strategy
-from fanfold.methods.fusion.training import Reading, Training
+from fanfold.methods.fusion.training import FOREST, Reading, Training
 from fanfold.methods.fusion.weighting import alignment_weights
 from fanfold.methods.learners.fitting import Learner
 
@@ -80,7 +80,7 @@ def _fit_embedded(
     flat = [each for modality in coordinates for each in modality]
     shares = np.repeat(weights / len(coordinates[0]), len(coordinates[0]))
     combination = fit_combination(strategy, flat, shares, complete.outcome, anchors, dimensions)
-    forest = complete.fit("random_forest", combination(flat))
+    forest = complete.fit(FOREST, combination(flat))
     return EmbeddedForest(Embedding(modalities, combination), forest), weights
 
 

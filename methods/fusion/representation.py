@@ -8,9 +8,9 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.embeddings import kernel_map, locally_linear, principal_components
-from fanfold.methods.fusion.decisions import Member, forest_member
+from fanfold.methods.fusion.decisions import Member, plain_member
 from fanfold.methods.fusion.strategy import Resampling, Strategy
-from fanfold.methods.fusion.training import Modality, Source, seeded
+from fanfold.methods.fusion.training import FOREST, Modality, Source, seeded
 from fanfold.methods.learners.fitting import Learner
 from fanfold.methods.resampling import draw_rows
 
@@ -71,14 +71,14 @@ def fit_views(source: Source, modality: Modality, strategy: Strategy) -> list[tu
 
 def decision(source: Source, resampling: Resampling) -> Member:
     if resampling == "none":
-        return forest_member(source)
+        return plain_member(source)
     committee = _committee(source, resampling, np.ones(len(source.design), dtype=bool))
-    return Member(source.names, "random_forest", source.reading, committee)
+    return Member(source.names, FOREST, source.reading, committee)
 
 
 def held_out_decisions(source: Source, resampling: Resampling) -> Floats:
     if resampling == "none":
-        return source.forest_out_of_fold
+        return source.held_out(FOREST)
     return source.out_of_fold(source.design, partial(_committee, source, resampling))
 
 
@@ -131,9 +131,7 @@ def _committee(source: Source, resampling: Resampling, rows: Mask) -> Committee:
         drawn = rows & draw.rows
         columns.append(draw.columns)
         forests.append(
-            weak.fit(
-                "random_forest", source.design[:, draw.columns], drawn if drawn.any() else rows
-            )
+            weak.fit(FOREST, source.design[:, draw.columns], drawn if drawn.any() else rows)
         )
     return Committee(tuple(columns), tuple(forests))
 

@@ -1,7 +1,7 @@
 """The training rows of one fit. What several methods need of them is worked out once."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from zlib import crc32
 
@@ -16,6 +16,7 @@ from fanfold.methods.preparation import Preparation, fit_preparation
 from fanfold.methods.resampling import assign_folds, dense_codes
 
 INNER_FOLDS = 5
+FOREST = "random_forest"
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,21 @@ class Source:
     groups: Ints
     seed: int
     options: Options
+    _learners: dict[str, Learner] = field(default_factory=dict, init=False)
+    _held_out: dict[str, Floats] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def forest(self) -> Learner:
-        return self.fit("random_forest", self.design)
+    def learner(self, choice: str) -> Learner:
+        """On the design as it is. Fitted once, for all the methods that ask."""
+        if choice not in self._learners:
+            self._learners[choice] = self.fit(choice, self.design)
+        return self._learners[choice]
 
-    @cached_property
-    def forest_out_of_fold(self) -> Floats:
-        return self.out_of_fold(self.design, partial(self.fit, "random_forest", self.design))
+    def held_out(self, choice: str) -> Floats:
+        """The same learner's out-of-fold predictions."""
+        if choice not in self._held_out:
+            fit = partial(self.fit, choice, self.design)
+            self._held_out[choice] = self.out_of_fold(self.design, fit)
+        return self._held_out[choice]
 
     def fit(self, choice: str, design: Floats, rows: Mask | None = None) -> Learner:
         """A learner on any columns derived from the design, and on all its rows or some."""

@@ -1,0 +1,41 @@
+"""Every fusion strategy on the simulated problem built to suit each: AUROC on 1,000 new rows."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fanfold.jobs.multimodal.entrants import FusionEntrants
+from fanfold.methods.fusion.strategy import DIMENSIONS, STRATEGIES
+from fanfold.methods.metrics import auroc
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from fusion_problems import SUITED, as_training
+
+ROWS = 120
+
+
+def score(problem, seed):
+    tables, outcome = problem(np.random.default_rng(seed), ROWS + 1000)
+    training = as_training(tables, outcome, ROWS)
+    entrants = FusionEntrants(tuple(training.modalities), STRATEGIES, DIMENSIONS)
+    predictions, _ = entrants.compete(training, np.hstack(tables)[ROWS:])
+    return {name: auroc(outcome[ROWS:], each) for name, each in predictions.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10)
+    seeds = range(parser.parse_args().seeds)
+    rows = {}
+    for suited, problem in SUITED.items():
+        means = pd.DataFrame([score(problem, seed) for seed in seeds]).mean()
+        single = means.filter(regex="^.$")
+        rows[suited] = {"best single": single.max(), **means.drop(single.index)}
+    print(pd.DataFrame(rows).T.round(3).rename_axis("built for").to_string())
+
+
+if __name__ == "__main__":
+    main()
