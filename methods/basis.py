@@ -62,10 +62,12 @@ def expand(values: Floats, levels: Ints, orders: int = len(CURVE_SHARES)) -> Bas
 
 def orthonormal(blocks: Floats) -> Floats:
     """Gram–Schmidt within each of blocks × columns × cases. A redundant column becomes zeros."""
-    size = np.einsum("bcn,bcn->bc", blocks, blocks)
-    blocks = (blocks - blocks.mean(axis=2, keepdims=True)).astype(np.float32, copy=False)
+    means = blocks.mean(axis=2)
+    blocks = (blocks - means[:, :, None]).astype(np.float32, copy=False)
     # The second part keeps the rounding error of a constant column from passing as variance.
-    least = _REDUNDANT * np.einsum("bcn,bcn->bc", blocks, blocks) + 1e-9 * size
+    least = (
+        _REDUNDANT * np.einsum("bcn,bcn->bc", blocks, blocks) + 1e-9 * blocks.shape[2] * means**2
+    )
     for position in range(blocks.shape[1]):
         column, earlier = blocks[:, position], blocks[:, :position]
         if position:
@@ -117,9 +119,13 @@ def _curves(series: Floats, orders: int) -> Floats:
     shares[missing] = 0
     curves = _CURVES[:orders].take((shares * len(_GRID)).astype(np.intp), axis=1)
     gaps = np.flatnonzero(missing.any(axis=1))
-    # Shifted to start from zero, so that a constant feature with gaps centres to exact zeros.
-    anchors = curves[:, gaps, missing[gaps].argmin(axis=1)][:, :, None]
-    curves[:, gaps] = centred(np.where(missing[gaps], np.nan, curves[:, gaps] - anchors))
+    if len(gaps):
+        # Shifted to start from zero, so that a constant feature with gaps centres to exact zeros.
+        present, gapped = ~missing[gaps], curves[:, gaps]
+        gapped -= curves[:, gaps, present.argmax(axis=1)][:, :, None]
+        gapped *= present
+        means = gapped.sum(axis=2) / np.maximum(present.sum(axis=1, dtype=np.float32), 1)
+        curves[:, gaps] = (gapped - means[:, :, None]) * present
     return curves.transpose(1, 0, 2)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.basis import expand
+from fanfold.methods.stand_ins import filled_from_neighbours
 
 # No data could tell features as alike as this apart, whatever a chain makes of them.
 _INTERCHANGEABLE = 0.99
@@ -16,7 +17,7 @@ def likeness(values: Floats, levels: Ints) -> Floats:
 
     For categories it is the root mean square of the canonical correlations.
     """
-    basis = expand(values, levels, orders=1)
+    basis = expand(filled_from_neighbours(values, levels), levels, orders=1)
     features, starts, sizes = np.unique(basis.source, return_index=True, return_counts=True)
     shared = (basis.columns @ basis.columns.T) ** 2
     shared = np.add.reduceat(np.add.reduceat(shared, starts, axis=0), starts, axis=1)
@@ -62,7 +63,7 @@ def q_values(probabilities: Floats, shuffled: Floats) -> Floats:
     by_chance = np.searchsorted(np.sort(1 - shuffled.ravel()), doubts, side="right")
     permutation = (by_chance + 1) / (len(shuffled) + 1) / listed
     # Nine certain features would otherwise carry a tenth that is certainly false.
-    rates = np.minimum(np.maximum.reduce([posterior, permutation, doubts**3]), 1)
+    rates = np.minimum(np.maximum.reduce([posterior, permutation, doubts**2]), 1)
     rates = np.minimum.accumulate(rates[::-1])[::-1]
     return rates[np.searchsorted(doubts, 1 - probabilities)]
 

@@ -1,6 +1,8 @@
 """Turning the rows of repeated subjects into rows that a likelihood may treat as independent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,51 +12,66 @@ from fanfold.methods.resampling import dense_codes
 
 # With this share of rows in groups of one outcome, the outcome belongs to the subject.
 _SETTLED = 0.8
+# Groups whose mean outcomes vary less than this share of what chance gives were matched by design.
+_MATCHED = 0.25
 _HIGHEST_CORRELATION = 0.9
 
 
 @dataclass(frozen=True)
 class IndependentRows:
-    """A linear map of the rows: the mean of each cell, or each row less part of its cell's mean."""
-
-    cells: Ints
-    discounts: Floats | None = None
-    """How much of its cell's mean each row loses. With none, each cell becomes one row."""
-
-    def apply(self, series: Floats) -> Floats:
-        """Maps the last axis."""
-        sizes = np.bincount(self.cells)
-        if len(sizes) == len(self.cells):
-            return series
-        ordered = series[..., np.argsort(self.cells, kind="stable")]
-        means = np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=-1) / sizes
-        return means if self.discounts is None else series - self.discounts * means[..., self.cells]
+    apply: Callable[[Numbers], Numbers] | None
+    """A linear map of the last axis. None if the rows are independent as they are."""
+    keeps_classes: bool
+    """Whether each new row still has one class."""
 
 
 def independent_rows(outcome: Numbers, classes: int, groups: Ints) -> IndependentRows:
-    """Averages a subject's rows if the outcome is the subject's, else removes a random intercept.
+    """One of three maps, by how the outcome varies within groups.
 
-    The second is generalised least squares (Fuller and Battese 1973).
+    If it belongs to the subject, a subject's rows are averaged. In matched sets, only differences
+    within a set are kept. Otherwise a random intercept is removed (Fuller and Battese 1973).
     """
     codes = dense_codes(groups)
     sizes = np.bincount(codes)
     if len(sizes) == len(codes):
-        return IndependentRows(codes)
+        return IndependentRows(None, keeps_classes=True)
     kinds = np.unique(outcome, return_inverse=True)[1]
     _, first, cells = np.unique(codes * len(codes) + kinds, return_index=True, return_inverse=True)
     settled = np.bincount(codes[first])[codes] == 1
-    correlation = _intraclass_correlation(outcome_contrasts(outcome, classes), codes)
+    contrasts = outcome_contrasts(outcome, classes)
+    sums = [(np.bincount(codes, contrast) ** 2 / sizes).sum() for contrast in contrasts]
+    between = sum(sums) / max(len(sums), 1)
+    correlation = 1 - (1 - between) * (len(codes) - 1) / (len(codes) - len(sizes))
     # A rare class leaves most groups with one outcome by chance, which is no reason to average.
     if settled.mean() >= _SETTLED and (correlation > 0.5 or settled[sizes[codes] > 1].all()):
-        return IndependentRows(cells)
-    correlation = min(correlation, _HIGHEST_CORRELATION)
+        return IndependentRows(partial(_means, cells), keeps_classes=True)
+    if between < _MATCHED * (len(sizes) - 1) / (len(codes) - 1):
+        return IndependentRows(partial(_differences, codes, kinds), keeps_classes=False)
+    correlation = np.clip(correlation, 0, _HIGHEST_CORRELATION)
     discounts = 1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))
-    return IndependentRows(codes, discounts[codes])
+    return IndependentRows(partial(_discounted, codes, discounts), keeps_classes=False)
 
 
-def _intraclass_correlation(contrasts: Floats, codes: Ints) -> float:
-    """One less the variance within groups over the whole variance, and no less than zero."""
-    sizes = np.bincount(codes)
-    within = sum(1 - (np.bincount(codes, column) ** 2 / sizes).sum() for column in contrasts)
-    ratio = within / max(len(contrasts), 1) * (len(codes) - 1) / (len(codes) - len(sizes))
-    return float(max(1 - ratio, 0))
+def _means(cells: Ints, series: Numbers) -> Floats:
+    sizes = np.bincount(cells)
+    ordered = series[..., np.argsort(cells, kind="stable")]
+    return np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=-1) / sizes
+
+
+def _discounted(codes: Ints, discounts: Floats, series: Numbers) -> Floats:
+    return series - (discounts * _means(codes, series))[..., codes]
+
+
+def _differences(codes: Ints, kinds: Ints, series: Numbers) -> Floats:
+    """Helmert contrasts: each row against those before it in its group.
+
+    Signs alternate, or a difference that all sets share would pass for an intercept.
+    """
+    order = np.lexsort((kinds, codes))
+    ordered = series[..., order].astype(np.float64)
+    starts = np.searchsorted(codes[order], codes[order])
+    before = np.cumsum(ordered, axis=-1) - ordered
+    counts = np.arange(len(order)) - starts
+    differences = (before - before[..., starts] - counts * ordered)[..., counts > 0]
+    counts = counts[counts > 0]
+    return differences / np.sqrt(counts * (counts + 1)) * (-1.0) ** np.arange(len(counts))

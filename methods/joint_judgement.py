@@ -8,6 +8,7 @@ from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.basis import orthonormal, outcome_contrasts
 from fanfold.methods.independent_rows import IndependentRows, independent_rows
 from fanfold.methods.spike_slab import sample_terms
+from fanfold.methods.stand_ins import filled_from_neighbours
 from fanfold.methods.terms import SHAPES, build_terms
 
 
@@ -46,16 +47,17 @@ def judge(
     )
     rows = independent_rows(outcome, classes, groups)
     terms = build_terms(
-        candidates.values,
+        filled_from_neighbours(candidates.values, candidates.levels),
         candidates.levels,
         rows,
         candidates.width,
         pairs,
         candidates.pair_log_priors,
     )
-    if terms is None or np.ptp(outcome) == 0:
+    target, labels = _target(outcome, classes, rows)
+    if terms is None or not np.ptp(target, axis=1).any():
         return judgement
-    history = sample_terms(terms, *_target(outcome, classes, rows), draws, generator)
+    history = sample_terms(terms, target, labels, draws, generator)
     for term in np.flatnonzero(history.any(axis=0)):
         features, share = terms.features[term], history[:, term].mean()
         judgement.draws[:, features] |= history[:, term, None]
@@ -66,9 +68,10 @@ def judge(
 
 def _target(outcome: Numbers, classes: int, rows: IndependentRows) -> tuple[Floats, Ints | None]:
     """What the regression explains, at unit variance, and the classes if it is a probit."""
-    if classes and rows.discounts is None:
-        seen, labels = np.unique(rows.apply(outcome), return_inverse=True)
+    mapped = rows.apply or np.asarray
+    if classes and rows.keeps_classes:
+        seen, labels = np.unique(mapped(outcome), return_inverse=True)
         codes = [1] if len(seen) == 2 else range(len(seen))
         return np.array([np.where(labels == code, 1.0, -1.0) for code in codes]), labels
-    [target] = orthonormal(rows.apply(outcome_contrasts(outcome, classes))[None])
-    return target * np.sqrt(target.shape[1]), None
+    [target] = orthonormal(mapped(outcome_contrasts(outcome, classes))[None])
+    return target[target.any(axis=1)] * np.sqrt(target.shape[1]), None

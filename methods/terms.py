@@ -50,7 +50,7 @@ def build_terms(
     """
     basis = expand(values, levels)
     terms = [*_single_terms(basis, values, levels, width), *_product_terms(basis, pairs, priors)]
-    if rows.cells.max() + 1 < len(values):
+    if rows.apply:
         terms = [_reduced(term, rows.apply(term.columns)) for term in terms]
     terms = [term for term in terms if len(term.columns)]
     if not terms:

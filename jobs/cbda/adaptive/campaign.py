@@ -10,7 +10,12 @@ from fanfold.jobs.cbda.adaptive.defaults import design_of, resolved
 from fanfold.jobs.cbda.adaptive.effects import describe_effects
 from fanfold.jobs.cbda.adaptive.knockoff_route import knockoff_seconds
 from fanfold.jobs.cbda.adaptive.tables import all_tables
-from fanfold.jobs.cbda.adaptive.validation import Analysis, mine_and_validate, model_seconds
+from fanfold.jobs.cbda.adaptive.validation import (
+    Analysis,
+    mine_and_validate,
+    model_seconds,
+    validates_on_workers,
+)
 from fanfold.jobs.cbda.predict import saved_model
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.findings import Findings, Plan
@@ -31,13 +36,14 @@ def plan(study: Study, settings: Settings) -> Plan:
     )
     shuffles = finalists.permutation_step(rows, width, settings.permutations, 1)
     alone, subsamples = association_stage(study), (folds + 1) * settings.jobs
+    staged = folds if validates_on_workers(rows, folds) else 0
     jobs_and_seconds = [
         (subsamples, design.job_seconds),
         ((folds + 1) * len(pairs.tiles(width)), pairs.tile_seconds(rows, width)),
         (chains, finalists.chain_seconds(rows, judged)),
         (shuffles.jobs, shuffles.seconds),
         (alone.jobs, alone.seconds),
-        (folds, model_seconds(rows)),
+        (staged, model_seconds(rows)),
     ]
     if settings.error_control == "knockoffs":
         jobs_and_seconds.append((folds + 1, knockoff_seconds(study, settings.finalists)))
@@ -47,7 +53,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         seconds=sum(jobs * seconds for jobs, seconds in jobs_and_seconds),
         disk=10 * subsamples * design.slots + 8 * (width + rows) + 40 * judged * chains,
         memory=int(1e8 + 100 * min(rows, finalists.MOST_ROWS) * judged),
-        reduce_seconds=3 + model_seconds(rows),
+        reduce_seconds=3 + (1 + folds - staged) * model_seconds(rows),
     )
 
 

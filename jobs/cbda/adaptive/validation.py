@@ -15,6 +15,7 @@ from fanfold.methods.learners.options import Options
 from fanfold.methods.metrics import performance
 from fanfold.methods.resampling import assign_folds
 from fanfold.methods.super_learner import SuperLearner, fit_super_learner
+from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 from fanfold.pipeline.study import Study
 
@@ -119,6 +120,11 @@ def model_seconds(rows: int) -> float:
     return 0.2 + 6e-4 * min(rows, MOST_ROWS)
 
 
+def validates_on_workers(rows: int, folds: int) -> bool:
+    """A few small models take less time to fit than each worker would take to import XGBoost."""
+    return folds * model_seconds(rows) > 3
+
+
 def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
     folds = draw_folds(study, settings.validation_folds, run)
     trainings = [Training(study, folds, left_out) for left_out in range(-1, folds.max() + 1)]
@@ -150,7 +156,7 @@ def _predict_folds(run: Run, models: Sequence[_Model], folds: Ints) -> tuple[Int
     columns = max(len(models[0].training.outcome.classes), 1)
     outputs = {"prediction": Output("float64", {"row": max(map(len, scored)), "column": columns})}
     inputs, seconds = (models, scored), model_seconds(len(folds))
-    [results] = run(
+    [results] = (run if validates_on_workers(len(folds), len(models)) else MemoryRun(run.seed))(
         Stage("validation", len(models), _predict, inputs, outputs, seconds, unaffected_by=["fdr"])
     )
     padded, rows = results["prediction"], np.concatenate(scored)
