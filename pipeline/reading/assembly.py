@@ -40,6 +40,12 @@ class Assembled:
 
 def column_roles(data: Data, needs: Needs) -> dict[str, str]:
     own = {"data.id": data.id, "data.group": data.group, "data.outcome": data.outcome}
+    measured = {tidy(name) for names in needs.numbers.values() for name in names}
+    if needs.outcome == "none" and data.outcome and tidy(data.outcome) not in measured:
+        raise InputError(
+            "data.outcome has no effect here, because the kind's own settings name the columns "
+            "to analyse. Remove it."
+        )
     roles = {tidy(name): setting for setting, name in own.items() if name}
     for setting, names in (*needs.numbers.items(), *needs.labels.items()):
         roles |= {tidy(name): setting for name in names if tidy(name) not in roles}

@@ -67,11 +67,15 @@ class File:
     def row_word(self) -> str:
         return "column" if self.transposed else "row"
 
+    @property
+    def column_word(self) -> str:
+        return "row" if self.transposed else "column"
+
     def where(self, row: int) -> str:
         return f"{self.title}, {self.row_word} {self.row_numbers[row]}"
 
     def place(self, row: int, name: str) -> str:
-        return f"{self.where(row)}, {'row' if self.transposed else 'column'} {quoted(name)}"
+        return f"{self.where(row)}, {self.column_word} {quoted(name)}"
 
 
 def stage_file(

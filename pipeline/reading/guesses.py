@@ -71,7 +71,8 @@ def _of_column(column: Column) -> Glimpse:
 
 def guess_id(columns: Sequence[Glimpse]) -> str | None:
     unique = [c.name for c in columns if c.kind is Kind.IDENTIFIER and c.distinct == c.observed]
-    return min(unique, key=lambda name: (name == ROW_NAMES, not names_subjects(name)), default=None)
+    named = [name for name in unique if name != ROW_NAMES]
+    return next(filter(names_subjects, named), named[0] if named else None)
 
 
 def guess_group(columns: Sequence[Glimpse]) -> str | None:

@@ -85,12 +85,13 @@ def _values(column: Column, data: Data) -> Coded:
     if not measured and (labelled or not (column.text is None or holds_numbers(column))):
         return as_categories(column)
     numbers = as_numbers(column, ' If these are classes, set data.outcome_type = "classes".')
-    if measured or not _are_classes(numbers[~np.isnan(numbers)]):
+    if measured or not are_classes(numbers[~np.isnan(numbers)]):
         return numbers, ()
     return as_categories(Column(column.name, numbers, None, column.place))
 
 
-def _are_classes(numbers: NDArray[np.float64]) -> bool:
+def are_classes(numbers: NDArray[np.float64]) -> bool:
+    """Whether an outcome of numbers, none of them missing, is read as classes by default."""
     distinct, counts = np.unique(numbers, return_counts=True)
     if len(distinct) <= 2:
         return True

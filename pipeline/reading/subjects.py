@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading.columns import Column, as_labels, as_spelled_alike
-from fanfold.pipeline.reading.names import quoted, words_of
+from fanfold.pipeline.reading.names import words_of
 from fanfold.pipeline.reading.recognition import Kind, codes_subjects, names_subjects
 from fanfold.pipeline.reading.screening import Entry
 from fanfold.pipeline.study import Study
@@ -82,7 +82,7 @@ def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
             continue
         if _is_named_for_subjects(column) or (entry in others and _are_alike(study, column, codes)):
             row = int((study.groups[first] != study.groups).argmax())
-            raise InputError(_message(column, codes, row, column.at(first[row])))
+            raise InputError(_message(column, codes, row, entry.view.where(first[row])))
 
 
 def _repeats(entry: Entry) -> bool:
@@ -178,8 +178,8 @@ def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:
 
 def _message(column: Column, codes: Codes, row: int, earlier: str) -> str:
     return (
-        f"{column.at(row)} seems to identify repeated subjects: {quoted(as_labels(column)[row])} "
-        f"is also at {earlier}, and {(codes >= 0).sum():,} rows have {codes.max() + 1:,} values. "
+        f"{column.at(row)} seems to identify repeated subjects: it repeats {earlier}, and "
+        f"{(codes >= 0).sum():,} rows have {codes.max() + 1:,} values. "
         "A subject on both sides of a split makes the results look better than they are.\n"
         f"Keep each subject's rows together with group = "
         f"{json.dumps(column.name, ensure_ascii=False)} under [data], or, if the rows are "

@@ -62,9 +62,12 @@ class View:
     def select(self, rows: NDArray[np.intp]) -> View:
         return replace(self, rows=self.rows[rows])
 
-    def place(self, row: int, name: str) -> str:
+    def where(self, row: int) -> str:
         cohort = self.cohorts[row]
-        return self.files[cohort].place(self.rows[row] - self.starts[cohort], name)
+        return self.files[cohort].where(self.rows[row] - self.starts[cohort])
+
+    def place(self, row: int, name: str) -> str:
+        return f"{self.where(row)}, {self.files[0].column_word} {quoted(name)}"
 
     def read(self, names: Sequence[str]) -> Cells:
         return stacked([file.read(names, self.data) for file in self.files]).take(self.rows)
@@ -117,7 +120,7 @@ def joined(main: View, table: View, id_name: str, notes: list[str]) -> View:
     known = np.flatnonzero(own.notna())
     if (again := own.duplicated() & own.notna()).any():
         row = int(again.argmax())
-        first = table.files[0].where(int((own == own[row]).argmax()))
+        first = table.where(int((own == own[row]).argmax()))
         raise InputError(
             f"{table.place(row, id_name)}: the id {quoted(own[row])} is also at {first} "
             f"({counted(int(again.sum()), 'repeat')} in all), so the join would multiply rows. "

@@ -15,7 +15,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.estimator_base import ClientEstimator, read_groups, read_outcome
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.reading.outcome import _are_classes
+from fanfold.pipeline.reading.outcome import are_classes
 from fanfold.pipeline.study import Feature, MemoryMatrix, Outcome, Study
 
 _FEWEST_GROUPS = 4
@@ -142,9 +142,7 @@ permutations
         codes, classes = series.factorize(sort=True)
         if len(classes) < 2:
             raise ValueError("y has one class or value only, so there is nothing to explain.")
-        measured = pd.api.types.is_numeric_dtype(series) and not _are_classes(
-            series.to_numpy(float)
-        )
+        measured = pd.api.types.is_numeric_dtype(series) and not are_classes(series.to_numpy(float))
         if self.outcome_type == "continuous" or (self.outcome_type == "auto" and measured):
             return Outcome("y", series.to_numpy(float))
         return Outcome("y", codes, tuple(map(str, classes)))

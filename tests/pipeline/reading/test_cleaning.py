@@ -199,6 +199,11 @@ def test_targets_are_not_features_and_need_no_outcome(read):
     assert study.rows == len(study.named) == 40
 
 
+def test_an_outcome_that_would_be_ignored_is_refused(read):
+    with pytest.raises(InputError, match="no effect"):
+        read(clean_table(), Needs(outcome="none", numbers={"targets": ["crp"]}))
+
+
 def test_the_description_is_bounded_and_shows_the_rare_reason(read):
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 300))).add_prefix("g")
     wide.iloc[:, :100] = 0.0
