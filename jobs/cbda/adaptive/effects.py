@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from fanfold.pipeline.study import Feature
 
 _MOST_BINS = 8
 _ROWS_PER_BIN = 20
+# A shape with this share of a curve's variance gives the curve its name.
+_DOMINANT = 0.7
 _COLUMNS = ["series", "category", "value", "rows", "mean", "low", "high"]
 
 
@@ -28,39 +31,39 @@ class Effect:
     """For each series and bin: its category or median value, and the adjusted mean outcome."""
 
 
+class _Series(NamedTuple):
+    label: str
+    outcome: Floats
+    rows: Mask
+
+
 def describe_effects(analysis: Analysis, generator: np.random.Generator) -> list[Effect]:
     found, study, selection = analysis.discoveries, analysis.study, analysis.selection
     sample = analysis.training.draw(MOST_ROWS, generator, balance=False)
     values = sample.values(found)
-    basis = expand(values, study.levels[found], orders=2)
-    basis = basis.only(
-        (basis.order == 0) | np.isin(selection.shapes[found], [BOWL, CURVE])[basis.source]
-    )
-    labels, observed = _series(sample, analysis.training.outcome.classes)
-    means = observed.mean(axis=1, keepdims=True)
+    basis = expand(values, study.levels[found])
+    bent = np.isin(selection.shapes[found], [BOWL, CURVE])
+    basis = basis.only((basis.order == 0) | bent[basis.source])
+    labels, observed = _averaged(sample, analysis.training.outcome.classes)
+    slopes = ridge_slopes(observed - observed.mean(axis=1, keepdims=True), basis.columns)
+    residuals = observed - slopes @ basis.columns
+
     effects = []
     for place, position in enumerate(found):
         feature, own = study.features[position], basis.source == place
-        adjusted = means + _without_others(observed - means, basis.columns, own)
+        adjusted = residuals + slopes[:, own] @ basis.columns[own]
+        words = [] if selection.shapes[position] == PRODUCT else [_shape(feature, slopes[:, own])]
+        strata = [("", np.ones(len(values), dtype=bool))]
+        if (partner := selection.partners[position]) >= 0:
+            words.append(f"interacts with {study.features[partner].name}")
+            strata = _strata(study.features[partner], sample.values(np.array([partner]))[:, 0])
         series = [
-            (label, row, np.ones(len(row), bool))
-            for label, row in zip(labels, adjusted, strict=True)
+            _Series(f"{label} {stratum}".strip(), outcome, rows)
+            for label, outcome in zip(labels, adjusted, strict=True)
+            for stratum, rows in strata
         ]
-        partner, shape = selection.partners[position], selection.shapes[position]
-        description = _shape_in_words(feature, shape, adjusted @ basis.columns[own].T)
-        if partner >= 0:
-            other = study.features[partner]
-            alone = "" if shape == PRODUCT else f"{description}; "
-            description = f"{alone}interacts with {other.name}"
-            halves = _halves(other, sample.values(np.array([partner]))[:, 0])
-            series = [
-                (f"{label} {half}".strip(), row, rows)
-                for label, row, _ in series
-                for half, rows in halves
-            ]
-        effects.append(
-            Effect(feature, description, _binned(feature, values[:, place], series, sample))
-        )
+        bins = _binned(feature, values[:, place], series, sample.groups)
+        effects.append(Effect(feature, "; ".join(words) or "interacts with others", bins))
     return effects
 
 
@@ -69,31 +72,28 @@ def effects_table(effects: Sequence[Effect]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["feature", *_COLUMNS])
 
 
-def _series(sample: Sample, classes: Sequence[str]) -> tuple[Sequence[str], Floats]:
+def _averaged(sample: Sample, classes: Sequence[str]) -> tuple[Sequence[str], Floats]:
     """What is averaged: the outcome, the positive class, or each of several classes."""
     if len(classes) <= 2:
         return [""], sample.outcome[None].astype(np.float64)
     return classes, (sample.outcome == np.arange(len(classes))[:, None]).astype(np.float64)
 
 
-def _without_others(centred: Floats, columns: Floats, own: Mask) -> Floats:
-    """Partial residuals: less what the other columns add in one fit of all of them."""
-    return centred - ridge_slopes(centred, columns)[:, ~own] @ columns[~own]
-
-
-def _shape_in_words(feature: Feature, shape: int, slopes: Floats) -> str:
+def _shape(feature: Feature, slopes: Floats) -> str:
+    """`slopes` is outcomes × the feature's columns: a line, a U, then waves."""
     if feature.levels:
         return "differs by category"
     if len(slopes) > 1:
         return "differs by class"
-    if shape == CURVE or not slopes.size:
-        return "curved"
-    if shape == BOWL:
-        return "U-shaped" if slopes[0, -1] > 0 else "arch-shaped"
-    return "rising" if slopes[0, 0] > 0 else "falling"
+    squares = slopes[0] ** 2
+    if squares[:1].sum() > _DOMINANT * squares.sum():
+        return "rising" if slopes[0, 0] > 0 else "falling"
+    if squares[1:2].sum() > _DOMINANT * squares.sum():
+        return "U-shaped" if slopes[0, 1] > 0 else "arch-shaped"
+    return "curved"
 
 
-def _halves(feature: Feature, values: Floats) -> list[tuple[str, Mask]]:
+def _strata(feature: Feature, values: Floats) -> list[tuple[str, Mask]]:
     if feature.levels:
         return [
             (f"{feature.name}: {level}", values == code)
@@ -104,7 +104,7 @@ def _halves(feature: Feature, values: Floats) -> list[tuple[str, Mask]]:
 
 
 def _binned(
-    feature: Feature, values: Floats, series: Sequence[tuple[str, Floats, Mask]], sample: Sample
+    feature: Feature, values: Floats, series: Sequence[_Series], groups: Ints
 ) -> pd.DataFrame:
     records = []
     for label, adjusted, rows in series:
@@ -116,7 +116,7 @@ def _binned(
             influence = (adjusted[members] - mean) / len(members)
             # A small bin may happen to hold one class only, and so show no spread of its own.
             variance = max(
-                clustered_variance(influence, sample.groups[members]),
+                clustered_variance(influence, groups[members]),
                 adjusted.var() / len(members) ** 2,
             )
             category = feature.levels[int(value)] if feature.levels else ""

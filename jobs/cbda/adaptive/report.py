@@ -75,7 +75,7 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
     mined = features[features["score"].notna()]
     copy = (mined["group"] != "") & (mined["group"] != mined["feature"])
     copies = mined[copy].groupby("group")["feature"].agg(", ".join)
-    heads = mined[~copy].assign(copies=lambda rows: rows["feature"].map(copies).fillna(""))
+    heads = mined[~copy].assign(copies=[copies.get(name, "") for name in mined["feature"][~copy]])
     parts: list[str | Plot | Listing] = [
         plots.evidence_plot(heads.head(min(count + _RUNNERS_UP, _MOST_SHOWN)), settings.fdr)
     ]
@@ -90,7 +90,7 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
     alone = mined[(mined["q_value_alone"] <= settings.fdr) & ~mined["selected"]]
     if len(alone):
         parts.append(
-            f"Taken one at a time, {_counted(len(alone), 'feature')} that were not selected passed "
+            f"Taken one at a time, {_counted(len(alone), 'feature')} beyond the discoveries passed "
             f"a test of association (q_value_alone in tables/features.csv), led by "
             f"{', '.join(alone['feature'].head(_NAMED))}. Such features may only echo others."
         )
