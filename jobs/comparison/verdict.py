@@ -59,7 +59,7 @@ def methods_paragraph(contest: Contest, compared: str) -> str:
         f"same folds for every method{' and each group kept within one fold' * bool(grouped)}. "
         "Imputation, scaling and every choice were made within the training folds. "
         f"{compared} Random forests had {settings.trees} trees. The recommended model was a convex "
-        "blend of ridge, elastic-net and tree learners, weighted for the least Brier score on "
+        "blend of ridge, elastic-net and tree learners, weighted by the Brier score of "
         f"held-out predictions within the training folds. AUROC{averaged} was computed in each "
         "fold and averaged. Methods were compared in pairs by the corrected resampled t-test "
         "(Nadeau and Bengio 2003), with Holm's adjustment over all pairs."

@@ -38,7 +38,7 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     weights = _weights(_entrants(study, settings), comparison.results["weights"])
     availability = _availability(comparison.scores)
     return comparison.findings(
-        remark=f"Against a forest on the best single modality, {best}, that is "
+        remark=f"Set against a forest on the best single modality ({best}), it shows "
         f"{difference_phrase(comparison.pairwise, AUTO, best)}.",
         compared=_described(contest, settings),
         sections=[

@@ -1,6 +1,7 @@
 """The recommended model: a few unlike learners on each modality and on all, blended."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,9 @@ from fanfold.methods.state import from_state
 from fanfold.methods.untuned_elastic_net import fit_untuned_elastic_net
 
 _LEAST_BOOSTED_ROWS = 200
+# Among few cases, one of the many flexible members looks good by luck, while a ridge on noise just
+# predicts the prevalence. So the ridges have a head start, which counts for less as rows grow.
+_HANDICAP = 4.0
 
 
 def fit_auto(training: Training) -> Blend:
@@ -30,7 +34,8 @@ def fit_auto(training: Training) -> Blend:
         for source in sources
         for member, out_of_fold in _candidates(source, complete=source is training.joined)
     ]
-    return blend(candidates, training.outcome)
+    handicaps = [0 if member.label == "ridge" else _HANDICAP for member, _ in candidates]
+    return replace(blend(candidates, training.outcome), handicaps=np.array(handicaps))
 
 
 def modality_weights(auto: Blend, names: Sequence[str]) -> Floats:

@@ -68,6 +68,8 @@ class Blend:
     out_of_fold: Floats
     """Members × training rows × classes, NaN where a row lacks the member's modalities."""
     outcome: Ints
+    handicaps: Floats
+    """What each must gain to take all the weight, in rows' worth of the outcome's variance."""
 
     def weights(self, available: Mask | None = None) -> Floats:
         """Those with the least Brier score, among all members or the available ones."""
@@ -76,7 +78,9 @@ class Blend:
         rows = ~np.isnan(predictions).any(axis=(0, 2))
         target = np.eye(predictions.shape[2])[self.outcome[rows]]
         weights = np.zeros(len(self.members))
-        weights[available] = least_squares_weights(predictions[:, rows], target)
+        errors = (predictions[:, rows] - target).reshape(len(predictions), -1)
+        costs = np.sqrt(self.handicaps[available] * target.var(axis=0).sum())
+        weights[available] = least_squares_weights(np.column_stack([errors, costs]), np.zeros(1))
         return weights
 
     def predict(self, values: Floats) -> Floats:
@@ -94,4 +98,4 @@ class Blend:
 
 def blend(candidates: Sequence[Candidate], outcome: Ints) -> Blend:
     members, out_of_fold = zip(*candidates, strict=True)
-    return Blend(members, np.array(out_of_fold), outcome)
+    return Blend(members, np.array(out_of_fold), outcome, np.zeros(len(members)))

@@ -71,17 +71,17 @@ def _fit_embedded(
         modalities.append((source.reading, list(views)))
         coordinates.append([each[complete.rows[source.rows]] for each in points])
     anchors = draw_anchors(complete, np.ones(len(complete.outcome), dtype=bool))
-    weights = np.full(len(sources), 1 / len(sources))
+    weights = effects = np.full(len(sources), 1 / len(sources))
     if strategy.weighting == "weighted":
         similarities = [_similarity(each, anchors, strategy) for each in coordinates]
-        weights = alignment_weights(
+        weights, effects = alignment_weights(
             similarities, complete.outcome[anchors], complete.groups[anchors]
         )
     flat = [each for modality in coordinates for each in modality]
     shares = np.repeat(weights / len(coordinates[0]), len(coordinates[0]))
     combination = fit_combination(strategy, flat, shares, complete.outcome, anchors, dimensions)
     forest = complete.fit(FOREST, combination(flat))
-    return EmbeddedForest(Embedding(modalities, combination), forest), weights
+    return EmbeddedForest(Embedding(modalities, combination), forest), effects
 
 
 def _similarity(views: Views, anchors: Mask, strategy: Strategy) -> Floats:

@@ -7,8 +7,12 @@ from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.embeddings import double_centred
 
 
-def alignment_weights(similarities: list[Floats], outcome: Ints, groups: Ints) -> Floats:
-    """The point of the simplex whose mixture is best aligned with "same class".
+def alignment_weights(
+    similarities: list[Floats], outcome: Ints, groups: Ints
+) -> tuple[Floats, Floats]:
+    """The point of the simplex whose mixture is best aligned with "same class", and the effects.
+
+    An effect is a share of the mixture's spread: a flat kernel has none, whatever its weight.
 
     Centred alignment is maximised exactly by non-negative least squares (Cortes et al. 2012).
     Pairs from one group are left out: even pure noise finds a subject similar to itself.
@@ -17,4 +21,8 @@ def alignment_weights(similarities: list[Floats], outcome: Ints, groups: Ints) -
     target = double_centred((outcome[:, None] == outcome).astype(np.float64))[pairs]
     columns = np.column_stack([double_centred(each)[pairs] for each in similarities])
     weights = nnls(columns, target)[0] if pairs.any() else np.zeros(len(similarities))
-    return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+    return _shares(weights), _shares(weights * np.linalg.norm(columns, axis=0))
+
+
+def _shares(parts: Floats) -> Floats:
+    return parts / parts.sum() if parts.any() else np.full(len(parts), 1 / len(parts))
