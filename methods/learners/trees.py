@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Numbers
 
 
 class Tree(NamedTuple):
@@ -33,13 +33,15 @@ class TreeSum:
         from fanfold.methods.learners.tree_kernels import add_leaves
 
         total = np.zeros((len(design), self.value.shape[1]))
-        # A read-only array, as from a worker or a file, would have the kernel compiled again.
-        roots, splits, threshold, value = (
-            np.require(array, requirements=["C", "W"])
-            for array in (self.roots, self.splits, self.threshold, self.value)
-        )
+        arrays = map(_writable, (self.roots, self.splits, self.threshold, self.value))
+        roots, splits, threshold, value = arrays
         add_leaves(single_precision(design), roots, splits, threshold, value, total)
         return total
+
+
+def _writable(array: Numbers) -> Numbers:
+    """A read-only array, as from a worker or a file, would have the kernel compiled again."""
+    return np.require(array, requirements=["C", "W"])
 
 
 def single_precision(design: Floats) -> Floats:
