@@ -29,4 +29,4 @@ def connector(
     if profile.workers == 0:
         return None
     warm_up(modules)
-    return lambda: local_pool(profile.workers or usable_cores())
+    return lambda: local_pool(profile.workers or usable_cores(), profile.patience)

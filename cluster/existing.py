@@ -56,7 +56,7 @@ def borrowed_pool(client: "Client", patience: float) -> Pool:
             seen_at = time.monotonic()
         elif time.monotonic() - seen_at > patience:
             raise ClusterError(
-                f"The Dask scheduler has had no workers for {patience:g} s. Start some, and resume."
+                f"The Dask scheduler has had no workers for {patience:g} s. Find out why they left."
             )
         return threads
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES, variables_set
+from fanfold.cluster.existing import borrowed_pool
 from fanfold.cluster.pool import Pool
 
 _SETTINGS = {
@@ -39,7 +40,7 @@ def warm_up(modules: Sequence[str]) -> None:
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Pool]:
+def local_pool(workers: int, patience: float) -> Iterator[Pool]:
     import dask
     from distributed import Client, LocalCluster
 
@@ -58,7 +59,7 @@ def local_pool(workers: int) -> Iterator[Pool]:
         Client(cluster, set_as_default=False) as client,
     ):
         try:
-            yield Pool(client, lambda demand: workers)
+            yield borrowed_pool(client, patience)
         except BaseException:
             # Blocks in flight are lost anyway: do not wait for them.
             for nanny in cluster.workers.values():

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fanfold.pipeline.durable import checksum, write_durably
+from fanfold.pipeline.durable import checksum, read_json, write_durably, write_json
 from fanfold.pipeline.figures import svg
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.model import model_files
 from fanfold.pipeline.reading.describe import column_table, describe
@@ -38,8 +39,7 @@ def write_findings(findings: Findings, study: Study | None, run: ReadingRun) -> 
         "report.html": report_page(findings, sections, figures, read_record(folder)).encode(),
     }
     write_state(folder, State("running"))
-    for name, content in files.items():
-        write_durably(folder.path / name, content)
+    _replace_files(folder, files)
     # What other values of the amendable settings called for, and these do not.
     for ledger in ledgers(folder):
         if ledger.stage not in run.tallies:
@@ -53,6 +53,18 @@ def write_findings(findings: Findings, study: Study | None, run: ReadingRun) -> 
         text_columns={name: _text_columns(table) for name, table in tables.items()},
     )
     write_state(folder, finished)
+
+
+def _replace_files(folder: Folder, files: Mapping[str, bytes]) -> None:
+    """Earlier findings must not linger beside these, and a user's own files must stay."""
+    written = folder.ledger / "findings.json"
+    earlier = set(read_json(written) or ()) - files.keys()
+    for path in (*folder.path.glob("tables/*"), *folder.path.glob("figures/*")):
+        if path.relative_to(folder.path).as_posix() in earlier:
+            path.unlink()
+    write_json(written, list(files))
+    for name, content in files.items():
+        write_durably(folder.path / name, content)
 
 
 def _jobs_section(run: ReadingRun) -> Section:

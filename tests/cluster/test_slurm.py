@@ -109,14 +109,14 @@ def test_a_submitted_driver_requeues_itself_and_awkward_paths_are_safe(tmp_path)
     toy = Toy(tmp_path / 'it\'s "my" $(touch hacked) 100%j')
     toy.folder.mkdir()
     toy.script({9: "wait"})
-    arguments = ("submit", toy.config(**LONG), "--cluster", profile(toy, "max_jobs = 1"))
+    cluster = profile(toy, "max_jobs = 1", driver={"walltime": "00:02:00"})
+    arguments = ("submit", toy.config(**LONG), "--cluster", cluster)
     assert "--signal=B:USR1@60" in command(*arguments, "--dry-run").stdout
     assert not toy.out.exists()
     command(*arguments)
     assert "already" in command(*arguments, code=2).stderr
     toy.wait_for_job(9)
     [job] = queued(toy, "driver")
-    slurm_says("scancel", "--batch", "--signal=USR1", job)  # What Slurm sends before the walltime.
     wait_until(lambda: "Restarts=1" in slurm_says("scontrol", "show", "job", job))
     toy.clear_script()
     wait_until(lambda: not queued(toy, "driver", "PENDING,RUNNING,COMPLETING"), 200)

@@ -22,7 +22,7 @@ def test_users_text_stays_text_in_the_page_the_figures_and_the_tables(toy, tmp_p
     seen = seen_in_browser(campaign.report, tmp_path)
     assert seen["first"].startswith(HOSTILE)
     assert (seen["scripts"], seen["drawn"], set(seen["sources"])) == (0, [True], {"data:"})
-    assert HOSTILE in texts((toy.out / "figures" / "top.svg").read_bytes())
+    assert HOSTILE in texts((toy.out / "figures" / "top-3.svg").read_bytes())
     for table in (toy.out / "tables").iterdir():
         rows = csv.reader(table.read_text(encoding="utf-8").splitlines())
         assert not any(cell.startswith("=") for row in rows for cell in row)

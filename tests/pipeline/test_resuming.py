@@ -39,7 +39,9 @@ def test_raising_jobs_keeps_every_finished_job_even_in_a_part_block(toy):
 def test_a_setting_of_the_reduce_redoes_only_what_depends_on_it(toy):
     toy.run(top=5)
     toy.jobs_run()
+    (toy.out / "figures" / "mine.svg").touch()
     toy.run(top=2)
+    assert {path.name for path in (toy.out / "figures").iterdir()} == {"top-2.svg", "mine.svg"}
     assert toy.jobs_run() == []
     assert table_bytes(toy.out) == toy.undisturbed_tables(top=2)
 
