@@ -8,8 +8,14 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-# Python puts the current folder on its path, where a user's `random.py` would shadow the real one.
-VARIABLES = {**ONE_THREAD, "PYTHONSAFEPATH": "1"}
+VARIABLES = {
+    **ONE_THREAD,
+    # Else the current folder is on Python's path, where a user's `random.py` shadows the real one.
+    "PYTHONSAFEPATH": "1",
+    # Else glibc returns each NumPy temporary to the kernel, and page faults slow jobs by a third.
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 
 DASK = {
     # The driver retries lost blocks itself, and finds the job that is to blame.
