@@ -41,11 +41,11 @@ def out_of_bag_credit(basis: Basis, anchors: Mask, contrasts: Floats, bags: Mask
     counts = np.bincount(basis.source[lines], minlength=len(anchors))
     linear = _gains(adjusted, 1 / counts[basis.source[lines]], residuals, inside)
     curved = _gains(basis.columns, basis.shares, residuals, inside) * ~lines
-    linear = np.bincount(basis.source[lines], linear, len(anchors))
-    curved = np.bincount(basis.source, curved, len(anchors))
+    by_line = np.bincount(basis.source[lines], linear, len(anchors))
+    by_curve = by_line + np.bincount(basis.source, curved, len(anchors))
 
     loss = max(float((residuals**2 * (1 - inside[:, None])).sum()), 1e-12)
-    left = np.maximum(1 - np.column_stack([linear, linear + curved]) / loss, 1e-3)
+    left = np.maximum(1 - np.column_stack([by_line, by_curve]) / loss, 1e-3)
     return -contrasts.size * np.log(left)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.basis import expand
 from fanfold.methods.stand_ins import filled_from_neighbours
 
@@ -68,7 +68,7 @@ def q_values(probabilities: Floats, shuffled: Floats) -> Floats:
     return rates[np.searchsorted(doubts, 1 - probabilities)]
 
 
-def knockoff_q_values(statistics: Floats) -> Floats:
+def knockoff_q_values(statistics: Numbers) -> Floats:
     """The lowest level at which knockoff+ keeps each feature (Barber and Candès 2015)."""
     ordered = np.sort(statistics)
     below = np.searchsorted(ordered, -ordered, side="right")

@@ -31,7 +31,7 @@ def plan(study: Study, settings: Settings) -> Plan:
     design, rows, width = design_of(study, settings), study.rows, len(study.features)
     folds = min(settings.validation_folds, int(study.groups.max()) + 1)
     judged, chains = (
-        min(settings.finalists, width),
+        finalists.finalist_count(rows, width, settings.finalists),
         finalists.CHAINS + folds * finalists.FOLD_CHAINS,
     )
     shuffles = finalists.permutation_step(rows, width, settings.permutations, 1)
@@ -52,7 +52,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         jobs=sum(jobs for jobs, _ in jobs_and_seconds),
         seconds=sum(jobs * seconds for jobs, seconds in jobs_and_seconds),
         disk=10 * subsamples * design.slots + 8 * (width + rows) + 40 * judged * chains,
-        memory=int(1e8 + 100 * min(rows, finalists.MOST_ROWS) * judged),
+        memory=int(1e8 + 90 * finalists.chain_rows(rows, judged) * judged),
         reduce_seconds=3 + (1 + folds - staged) * model_seconds(rows),
     )
 

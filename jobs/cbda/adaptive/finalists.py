@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.pairs import Pairs
+from fanfold.jobs.cbda.adaptive.rounds import Ledger
 from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.basis import outcome_contrasts
@@ -17,10 +18,12 @@ from fanfold.methods.resampling import permuted
 from fanfold.methods.terms import SHAPES
 from fanfold.pipeline.stage import Arrays, Output
 
-MOST_ROWS = 20_000
 # A fold's chains only choose a panel and count towards stability, which needs less precision.
 CHAINS, FOLD_CHAINS = 8, 2
+_CHAIN_CELLS = 4_000_000
+_FEWEST_FINALISTS = 50
 _SHUFFLES_PER_JOB = 20
+_SHUFFLED_ROWS = 10_000
 _SHUFFLED_FINALISTS = 8
 _SHUFFLED_DRAWS = 40
 _CELLS_AT_ONCE = 1_000_000
@@ -34,14 +37,24 @@ class Finalists:
     pair_log_priors: Floats
 
 
-def choose_finalists(order: Ints, pairs: Pairs, count: int) -> Finalists:
+def finalist_count(rows: int, width: int, most: int, promising: int = 0) -> int:
+    """A chain cannot hold all of a long table, and then does better with more rows of fewer."""
+    return min(most, width, max(_CHAIN_CELLS // rows, _FEWEST_FINALISTS, 2 * promising))
+
+
+def choose_finalists(ledger: Ledger, pairs: Pairs, rows: int, most: int) -> Finalists:
     """Up to a quarter of the places go to the most promising pairs, and the rest by credit."""
+    count = finalist_count(rows, len(ledger.order), most, int(ledger.promising.sum()))
     kept = slice(max(count // 8, 1))
-    ranked = np.concatenate([pairs.features[kept].ravel(), order])
+    ranked = np.concatenate([pairs.features[kept].ravel(), ledger.order])
     first = np.sort(np.unique(ranked, return_index=True)[1])
     features = np.sort(ranked[first[:count]])
     positions = np.searchsorted(features, pairs.features[kept])
     return Finalists(features, positions, pairs.log_priors[kept])
+
+
+def chain_rows(rows: int, finalists: int) -> int:
+    return min(rows, int(np.clip(_CHAIN_CELLS // finalists, 10_000, 200_000)))
 
 
 def chain_draws(rows: int, finalists: int) -> int:
@@ -50,26 +63,32 @@ def chain_draws(rows: int, finalists: int) -> int:
 
 
 def chain_seconds(rows: int, finalists: int) -> float:
-    rows = min(rows, MOST_ROWS)
+    rows = chain_rows(rows, finalists)
     per_draw = 3e-7 * finalists + 2e-7 * rows + 1e-9 * rows * finalists
     return 1e-4 * finalists + 2e-7 * rows * finalists + chain_draws(rows, finalists) * per_draw
 
 
-def judgement_step(rows: int, finalists: Sequence[Finalists]) -> Step[Finalists]:
-    count = len(finalists[0].features)
+def judgement_step(
+    rows: int, width: int, most: int, finalists: Sequence[Finalists]
+) -> Step[tuple[Finalists, int, int]]:
+    places = min(most, width)
+    draws = chain_draws(rows, places)
     outputs = {
-        "included": Output("bool", {"draw": chain_draws(rows, count), "finalist": count}),
-        "shapes": Output("float32", {"finalist": count, "shape": len(SHAPES)}),
-        "partner": Output("int32", {"finalist": count}),
+        "included": Output("bool", {"draw": draws, "finalist": places}),
+        "shapes": Output("float32", {"shape": len(SHAPES), "finalist": places}),
+        "partner": Output("int32", {"finalist": places}),
     }
-    seconds = chain_seconds(rows, count)
-    return Step("judgement", CHAINS, _chain, finalists, outputs, seconds, fold_jobs=FOLD_CHAINS)
+    inputs = [(chosen, draws, places) for chosen in finalists]
+    seconds = chain_seconds(rows, finalist_count(rows, width, most))
+    return Step("judgement", CHAINS, _chain, inputs, outputs, seconds, fold_jobs=FOLD_CHAINS)
 
 
 def _chain(
-    training: Training, finalists: Finalists, _: int, generator: np.random.Generator
+    training: Training, inputs: tuple[Finalists, int, int], _: int, generator: np.random.Generator
 ) -> Arrays:
-    study, sample = training.study, training.draw(MOST_ROWS, generator)
+    (finalists, draws, places), study = inputs, training.study
+    count = len(finalists.features)
+    sample = training.draw(chain_rows(study.rows, count), generator)
     candidates = Candidates(
         sample.values(finalists.features),
         study.levels[finalists.features],
@@ -77,18 +96,22 @@ def _chain(
         finalists.pairs,
         finalists.pair_log_priors,
     )
-    draws = chain_draws(study.rows, len(finalists.features))
     judgement = judge(candidates, sample.outcome, sample.classes, sample.groups, draws, generator)
-    partners = np.full(len(finalists.features), -1)
+    partners = np.full(places, -1)
     for pair in finalists.pairs[judgement.pairs > 0.5]:
         partners[pair] = finalists.features[pair[::-1]]
-    return {"included": judgement.draws, "shapes": judgement.shapes, "partner": partners}
+    unused = ((0, 0), (0, places - count))
+    return {
+        "included": np.pad(judgement.draws, unused),
+        "shapes": np.pad(judgement.shapes.T, unused),
+        "partner": partners,
+    }
 
 
 def permutation_step(rows: int, width: int, permutations: int, copies: float) -> Step[float]:
     """Run for the first training set only: what chance gives is much the same in the others."""
-    rows = min(rows, MOST_ROWS)
-    seconds = 1.2e-7 * rows * width + _SHUFFLES_PER_JOB * (4e-3 + 1.5e-5 * rows)
+    rows = min(rows, _SHUFFLED_ROWS)
+    seconds = 1.2e-7 * rows * width + _SHUFFLES_PER_JOB * (5e-3 + 1e-5 * rows)
     dimensions = {"shuffle": _SHUFFLES_PER_JOB, "finalist": _SHUFFLED_FINALISTS}
     jobs = math.ceil(permutations / _SHUFFLES_PER_JOB)
     outputs = {"probability": Output("float64", dimensions)}
@@ -100,7 +123,7 @@ def _shuffles(training: Training, copies: float, _: int, generator: np.random.Ge
 
     With nothing to find, rounds add nothing to a single pass and a short chain is enough.
     """
-    sample, levels = training.draw(MOST_ROWS, generator), training.study.levels
+    sample, levels = training.draw(_SHUFFLED_ROWS, generator), training.study.levels
     outcomes = [
         permuted(sample.outcome, sample.groups, generator) for _ in range(_SHUFFLES_PER_JOB)
     ]

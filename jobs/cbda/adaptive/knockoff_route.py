@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.finalists import MOST_ROWS, chain_draws, chain_seconds
+from fanfold.jobs.cbda.adaptive.finalists import chain_draws, chain_seconds
 from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats
@@ -19,7 +19,7 @@ from fanfold.pipeline.stage import Arrays, Output
 from fanfold.pipeline.study import Study
 
 _MOST_COLUMNS = 3000
-_MOST_CELLS = 4_000_000
+_MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000
 _CHAINS = 4
 
 
@@ -59,7 +59,7 @@ def _columns(study: Study) -> int:
 
 
 def _most_rows(study: Study) -> int:
-    return min(MOST_ROWS, _MOST_CELLS // _columns(study))
+    return min(_MOST_ROWS, _MOST_CELLS // _columns(study))
 
 
 def _filter(

@@ -9,7 +9,7 @@ from fanfold.jobs.cbda.adaptive import finalists, pairs, plots
 from fanfold.jobs.cbda.adaptive.defaults import design_of
 from fanfold.jobs.cbda.adaptive.effects import Effect
 from fanfold.jobs.cbda.adaptive.knockoff_route import uses_fixed_x
-from fanfold.jobs.cbda.adaptive.validation import Analysis
+from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
 from fanfold.jobs.supervised.performance import (
     outcome_phrase,
     performance_listing,
@@ -124,6 +124,8 @@ def methods_paragraph(analysis: Analysis) -> str:
     assert settings.jobs
     width, rounds = len(study.features), len(list(design_of(study, settings).rounds(settings.jobs)))
     paired = "all features" if width <= pairs.MOST_FEATURES else f"the best {pairs.MOST_FEATURES:,}"
+    judged = len(analysis.selection.finalists)
+    chain_rows = finalists.chain_rows(study.rows, judged)
     grouped = study.groups.max() + 1 < study.rows
     sentences = [
         f"{_counted(width, 'feature')} in {study.rows:,} rows were mined by adaptive compressive "
@@ -132,7 +134,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         "features credited each feature with the fall in out-of-bag error from its linear and "
         "nonlinear terms, each round adjusting for the leaders of the last.",
         f"Products of pairs were screened among {paired}.",
-        f"{_counted(min(width, settings.finalists), 'finalist')} were judged jointly in a "
+        f"{_counted(judged, 'finalist')} were judged jointly in a "
         f"spike-and-slab regression, sampled by {finalists.CHAINS} Markov chains; features that "
         f"correlated at {settings.copy_correlation:g} or more and could not be told apart were "
         "judged as a group.",
@@ -143,8 +145,8 @@ def methods_paragraph(analysis: Analysis) -> str:
         "cross-validation of the whole procedure, selection included, with the variance of each "
         "estimate doubled for the overlap between training sets.",
         "Splits and permutations moved whole groups." * int(grouped),
-        f"Each chain and model used at most {finalists.MOST_ROWS:,} rows, drawn at random."
-        * (study.rows > finalists.MOST_ROWS),
+        f"Each chain used {chain_rows:,} rows, drawn afresh." * (chain_rows < study.rows),
+        f"Each model was fitted to {MOST_ROWS:,} rows at most." * (study.rows > MOST_ROWS),
     ]
     return " ".join(filter(None, sentences))
 

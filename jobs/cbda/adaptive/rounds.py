@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.training import Step, Training, run_steps
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.basis import expand, outcome_contrasts
 from fanfold.methods.credit import out_of_bag_credit, rotating_bags
 from fanfold.pipeline.stage import Arrays, Output, Run
@@ -114,9 +114,13 @@ class Ledger:
         places[self.tries == 0] = places.shape[1]
         return np.lexsort((places.sum(axis=0), places.min(axis=0)))
 
+    @property
+    def promising(self) -> Mask:
+        return self.means.max(axis=0) > _LEADING_CREDIT
+
     def leaders(self, rows: int) -> Ints:
         first = self.order[: min(_MOST_LEADERS, rows // _ROWS_PER_LEADER)]
-        return first[self.means.max(axis=0)[first] > _LEADING_CREDIT]
+        return first[self.promising[first]]
 
 
 @dataclass(frozen=True)
@@ -181,5 +185,6 @@ def _draw_features(round_: _Round, number: int, generator: np.random.Generator) 
     # The smallest exponential keys are a weighted draw without replacement.
     keys = generator.exponential(size=design.width) / round_.weights
     keys[deck[hand :: design.pass_jobs]] = keys[round_.leaders] = -1
-    count = min(generator.integers(*design.tried, endpoint=True) + len(round_.leaders), len(keys))
+    tried = int(generator.integers(*design.tried, endpoint=True))
+    count = min(tried + len(round_.leaders), len(keys))
     return np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])

@@ -26,6 +26,7 @@ class Selection:
     """What one training set says of each feature of the study."""
 
     ledger: Ledger
+    finalists: Ints
     probabilities: Floats
     """That the outcome needs it, or one of its near-copies, given all other features."""
     own_probabilities: Floats
@@ -68,14 +69,14 @@ def select(run: Run, trainings: Sequence[Training], settings: Settings) -> list[
     design = design_of(trainings[0].study, settings)
     ledgers = run_rounds(run, trainings, design, settings.jobs)
     finalists = [
-        choose_finalists(ledger.order, pairs, settings.finalists)
+        choose_finalists(ledger, pairs, design.rows, settings.finalists)
         for ledger, pairs in zip(ledgers, search_pairs(run, trainings, ledgers), strict=True)
     ]
     copies = settings.copy_correlation
     chains, [shuffles] = run_steps(
         run,
         trainings,
-        judgement_step(design.rows, finalists),
+        judgement_step(design.rows, design.width, settings.finalists, finalists),
         permutation_step(design.rows, design.width, settings.permutations, copies),
     )
     shuffled = np.concatenate(shuffles["probability"])[: settings.permutations]
@@ -98,6 +99,7 @@ def select(run: Run, trainings: Sequence[Training], settings: Settings) -> list[
 def _selection(
     ledger: Ledger, finalists: Ints, chains: Arrays, alike: Floats, copies: float, shuffled: Floats
 ) -> Selection:
+    chains = {name: output[..., : len(finalists)] for name, output in chains.items()}
     draws = np.concatenate(chains["included"])
     own = draws.mean(axis=0)
     heads = near_copies(alike, own, copies)
@@ -112,11 +114,12 @@ def _selection(
 
     return Selection(
         ledger,
+        finalists,
         widened(probabilities, 0),
         widened(own, 0),
         widened(q_values(probabilities[units], shuffled)[unit_of], 1),
         widened(finalists[heads], np.arange(width)),
-        widened(chains["shapes"].sum(axis=0).argmax(axis=1), 0),
+        widened(chains["shapes"].sum(axis=0).argmax(axis=0), 0),
         widened(chains["partner"].max(axis=0), -1),
         float(draws.any(axis=1).mean()),
     )

@@ -12,7 +12,7 @@ from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.selection import select
 from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.arrays import Ints, Mask, Numbers
 from fanfold.methods.estimator_base import ClientEstimator, read_groups, read_outcome
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.reading.outcome import are_classes
@@ -120,7 +120,7 @@ permutations
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _study(self, values: Floats, y: Numbers, groups: Ints) -> tuple[Study, Ints]:
+    def _study(self, values: Numbers, y: Numbers, groups: Numbers) -> tuple[Study, Ints]:
         """The study, in the order of its features' names, and the column behind each feature."""
         check_consistent_length(values, y)
         if groups.max() + 1 < _FEWEST_GROUPS:

@@ -46,7 +46,7 @@ class Training:
 
         `balance` spends the limit on rare classes first, which is what shows an association best.
         """
-        rows = np.arange(self.study.rows)
+        rows: Ints = np.arange(self.study.rows)
         if self.folds is not None:
             rows = rows[self.folds != self.left_out]
         if len(rows) > limit:

@@ -117,7 +117,7 @@ def draw_folds(study: Study, count: int, run: Run) -> Ints:
 
 
 def model_seconds(rows: int) -> float:
-    return 0.2 + 6e-4 * min(rows, MOST_ROWS)
+    return 0.2 + 5e-4 * min(rows, MOST_ROWS)
 
 
 def validates_on_workers(rows: int, folds: int) -> bool:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from adaptive_protocol import autoregressive, cases, selected, selection_of, with_levels
 
+from fanfold.jobs.cbda.adaptive import finalists
 from fanfold.pipeline.study import study_from_arrays
 
 
@@ -102,3 +103,13 @@ def test_knockoffs_find_many_features_but_never_a_few(generator, rows, classes):
     many = found(8)
     assert set(range(8)) <= many and len(many) < 14
     assert len(found(1)) not in range(1, 5)
+
+
+@pytest.mark.slow
+def test_a_long_table_trades_finalists_for_rows_and_finds_a_faint_effect(generator, monkeypatch):
+    monkeypatch.setattr(finalists, "CHAINS", 1)
+    values = generator.standard_normal((90_000, 64))
+    study = study_from_arrays(values, 0.03 * values[:, 9] + generator.standard_normal(90_000), 0)
+    selection = selection_of(study, finalists=250)
+    assert len(selection.finalists) < 64
+    assert np.flatnonzero(selection.q_values <= 0.1).tolist() == [9]

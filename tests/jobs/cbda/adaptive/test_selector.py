@@ -20,7 +20,8 @@ def sample():
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No features were selected")
 @parametrize_with_checks([CBDASelector(**QUICK)])
-def test_scikit_learn_s_checks(estimator, check):
+def test_scikit_learn_s_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 
