@@ -45,5 +45,5 @@ class Settings(KindSettings):
 
     def needs(self) -> Needs:
         if self.targets:
-            return Needs(outcome="none", numbers={"targets": self.targets})
+            return Needs(outcome="none", numbers={"dirac.targets": self.targets})
         return Needs(data="optional")
