@@ -132,7 +132,7 @@ def _draw_benefit(figure: Figure, benefit: pd.DataFrame) -> None:
             axes.plot(curves["threshold"], curves[method], label=method, linewidth=1.2)
         axes.plot(curves["threshold"], curves["treat_all"], "--", color="0.4", label="treat all")
         axes.axhline(0, color="0.4", linestyle=":", label="treat none")
-        top = curves.iloc[0, 2:].max()
+        top = max(curves.iloc[0, 2:].max(), 1e-3)
         axes.set(
             xlabel=f"Threshold risk of {name}", ylabel="Net benefit", ylim=(-0.2 * top, 1.1 * top)
         )

@@ -83,10 +83,10 @@ class Contest:
         return of_group[groups]
 
     def stage(self, seed: int) -> Stage[tuple["Contest", int]]:
-        shape = {"method": self.names, "row": self.study.rows, "class": self.outcome.classes}
+        rows, classes = self.study.rows, self.outcome.classes
         outputs = {
-            "held_out": Output("bool", {"row": self.study.rows}),
-            "predictions": Output("float64", shape),
+            "held_out": Output("bool", {"row": rows}),
+            "predictions": Output("float64", {"method": self.names, "row": rows, "class": classes}),
             **self.entrants.details,
         }
         jobs = self.settings.repeats * self.settings.folds
@@ -138,7 +138,9 @@ def run_fold(
     predicted, details = contest.entrants.compete(
         training, contest.study.values(rows=np.flatnonzero(held_out))
     )
-    shares = np.bincount(training.outcome, minlength=training.classes) / len(training.outcome)
+    # Those who lack a modality may have another prevalence, and make the reference too easy.
+    peers = contest.outcome.values[contest.compared & ~held_out]
+    shares = np.bincount(peers, minlength=training.classes) / len(peers)
     predictions = np.full((len(contest.names), len(held_out), training.classes), np.nan)
     for position, name in enumerate(contest.names):
         predictions[position, held_out] = shares if name == PREVALENCE else predicted[name]

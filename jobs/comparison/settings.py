@@ -9,11 +9,11 @@ from fanfold.pipeline.settings import Amendable, KindSettings, Needs
 
 
 class ComparisonSettings(KindSettings):
-    folds: int = Field(5, ge=2)
+    folds: int = Field(default=5, ge=2)
     """Folds of the cross-validation. Each class needs at least this many subjects."""
-    repeats: Annotated[int, Amendable.UPWARDS] = Field(10, ge=1)
+    repeats: Annotated[int, Amendable.UPWARDS] = Field(default=10, ge=1)
     """How many times the subjects are dealt into folds afresh."""
-    trees: int = Field(100, ge=1)
+    trees: int = Field(default=100, ge=1)
     """Trees in each random forest."""
     imputation: Imputation = "median"
     """What stands in for a missing value, learned in each training fold: `"median"`, the column's

@@ -95,7 +95,7 @@ def _contest(study: Study, settings: Settings) -> Contest:
             neighbours=own.neighbours,
             bandwidth=own.bandwidth,
         )
-    complete = _presence(study, modalities).all(axis=1)
+    complete = np.logical_and.reduce(_presence(study, modalities), axis=1)
     entrants = _entrants(study, settings)
     return Contest(study, settings, entrants, modalities, complete, _seconds(study, settings))
 

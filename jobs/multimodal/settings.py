@@ -23,11 +23,11 @@ class ModalitySettings(Table):
 
     imputation: Imputation | None = None
     """In place of `multimodal.imputation`: `"minimum"` suits values below a limit of detection."""
-    dimensions: int | None = Field(None, ge=1)
+    dimensions: int | None = Field(default=None, ge=1)
     """The most dimensions of its own embeddings, in place of `multimodal.dimensions`."""
-    neighbours: int = Field(NEIGHBOURS, ge=2, le=100)
+    neighbours: int = Field(default=NEIGHBOURS, ge=2, le=100)
     """Of each row, in its locally linear embedding."""
-    bandwidth: float = Field(1.0, gt=0)
+    bandwidth: float = Field(default=1.0, gt=0)
     """Of its Gaussian kernel, as a multiple of the root mean squared distance between rows."""
 
 
@@ -56,11 +56,11 @@ class StrategySettings(Table):
 
 
 class Settings(ComparisonSettings):
-    folds: int = Field(3, ge=2)
+    folds: int = Field(default=3, ge=2)
     """Folds of the cross-validation. Each class needs this many subjects with every modality."""
-    repeats: Annotated[int, Amendable.UPWARDS] = Field(25, ge=1)
+    repeats: Annotated[int, Amendable.UPWARDS] = Field(default=25, ge=1)
     """How many times the subjects are dealt into folds afresh."""
-    dimensions: int = Field(DIMENSIONS, ge=1)
+    dimensions: int = Field(default=DIMENSIONS, ge=1)
     """The most dimensions of an embedding."""
     modalities: dict[str, ModalitySettings] = Field(default_factory=dict)
     """Settings of single modalities, by their names in `[data.tables]`. The features of the main

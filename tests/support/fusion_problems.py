@@ -1,17 +1,18 @@
 """Simulated problems, each built to suit one way of fusing. A problem is (modalities, outcome)."""
 
 import numpy as np
-from scipy.special import expit
 
 from fanfold.methods.fusion.training import Modality, Training
 from fanfold.pipeline.study import Feature, MemoryMatrix, Outcome, Study
 
 
-def both_needed(generator, rows):
-    """A case needs a high marker in a small modality AND one in a large modality."""
-    tables = [generator.standard_normal((rows, width)) for width in (3, 60)]
-    risk = expit(6 * tables[0][:, 0]) * expit(6 * tables[1][:, 0])
-    return tables, (generator.random(rows) < risk).astype(int)
+def independent_witnesses(generator, rows):
+    """In each of four modalities, two features' signs agree in cases. Each errs on its own."""
+    outcome = generator.integers(2, size=rows)
+    tables = generator.standard_normal((4, rows, 3))
+    agree = (generator.random((4, rows)) < 0.85) == outcome
+    tables[:, :, 0] = np.abs(tables[:, :, 0]) * np.sign(tables[:, :, 1]) * np.where(agree, 1, -1)
+    return list(tables), outcome
 
 
 def shared_factors(generator, rows):
@@ -59,7 +60,7 @@ def interaction(generator, rows):
 
 
 SUITED = {
-    "dd": both_needed,
+    "dd": independent_witnesses,
     "ec": shared_factors,
     "kc": oblique_signal,
     "es": shared_curve,
