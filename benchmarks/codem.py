@@ -57,6 +57,15 @@ def covered(values, estimates, name):
     return values.between(estimates[f"{name}_low"], estimates[f"{name}_high"])
 
 
+def regions_covered(table, totals):
+    truth = (
+        (table["true_rate"] * table["population"]).groupby([table["region"], table["year"]]).sum()
+    )
+    regional = totals["region"].notna() & totals["country"].isna() & totals["age"].isna()
+    totals = totals[regional].set_index(["region", "year"]).loc[truth.index]
+    return covered(truth, totals, "expected_deaths").mean()
+
+
 def simulated(_, folder):
     rows = []
     for number, (scenario, options) in enumerate(SCENARIOS.items()):
@@ -76,7 +85,7 @@ def simulated(_, folder):
                         gaps
                     ].mean(),
                     "total / true": estimates["expected_deaths"].sum() / true_deaths,
-                    "psi": campaign.summary["psi"],
+                    "regional totals": regions_covered(table, campaign.tables["totals"]),
                     "RMSE / best": test["ensemble"]["rmse"] / test["best_component"]["rmse"],
                 }
             )

@@ -30,7 +30,7 @@ def nelder_mead(values, weights):
 
 
 def measured(path, value, weight):
-    settings = {"value": value, "repeats": 100} | ({"weight": weight} if weight else {})
+    settings = {"value": value, "repeats": 60} | ({"weight": weight} if weight else {})
     config = {"kind": "density", "data": {"path": str(path)}, "density": settings}
     with tempfile.TemporaryDirectory() as folder:
         campaign = fanfold.run(config, out=Path(folder) / "run", workers=0)

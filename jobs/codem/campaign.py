@@ -7,7 +7,7 @@ from fanfold.jobs.codem.components import Fitting, Library, Selection, Smoothing
 from fanfold.jobs.codem.draws import Drawing
 from fanfold.jobs.codem.estimates import fold_draws
 from fanfold.jobs.codem.panel import Panel
-from fanfold.jobs.codem.predictions import Predictions, gather
+from fanfold.jobs.codem.predictions import GATHERED, Predictions, gather
 from fanfold.jobs.codem.ranking import share_draws
 from fanfold.jobs.codem.reading import read_panel
 from fanfold.jobs.codem.report import findings
@@ -62,7 +62,9 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     [predictions] = _predictions(library, final, [study.rows])
     fitted = {name: final[name] for name in ("precision", "kernel_variances", "slope")}
     component = np.repeat(np.arange(len(shares)), shares)
-    [draws] = run(stages.draws_stage(Drawing(panel, library, predictions, fitted, component)))
+    kept = predictions.variance_kept(ranking.weights)
+    drawing = Drawing(panel, library, predictions, kept, fitted, component)
+    [draws] = run(stages.draws_stage(drawing))
     estimates, totals = fold_draws(named_table(study), panel, settings, draws)
     return findings(Ensemble(panel, settings, library, ranking, test, shares, estimates, totals))
 
@@ -93,9 +95,7 @@ def _choose_covariates(panel: Panel, settings: Settings, run: Run) -> Library:
 
 def _predictions(library: Library, results: Results, rows: list[int]) -> list[Predictions]:
     """For each split of a stage, given how many rows each predicts."""
-    outputs = {
-        name: np.split(results[name], len(rows)) for name in ("log_values", "variance", "noise")
-    }
+    outputs = {name: np.split(results[name], len(rows)) for name in GATHERED}
     return [
         gather(library, {name: parts[split] for name, parts in outputs.items()}, count)
         for split, count in enumerate(rows)

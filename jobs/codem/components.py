@@ -109,7 +109,8 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
     variance = smoothed.fit.variance.ravel()[cell]
     slope = observations.log_slope(linked)
     log_values = np.zeros((library.widest, inputs.longest), dtype=np.float32)
-    for index, covariates in enumerate(library.sets[response]):
+    sets = [] if response is Response.ALL_CAUSES else library.sets[response]
+    for index, covariates in enumerate(sets):
         means = _means(panel, observations, smoothed, covariates, library.covariates(response))
         for offset, smoothing in enumerate(Smoothing):
             values = observations.log_value(observations.crude + means[smoothing].ravel()[cell])
@@ -121,6 +122,7 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
     padding = (0, inputs.longest - len(cell))
     return {
         "log_values": log_values,
+        "centre": np.pad(observations.log_value(linked), padding),
         "variance": np.pad(variance * slope**2, padding),
         "noise": np.pad(noise, padding),
         "slope": np.pad(slope, padding),

@@ -21,6 +21,7 @@ class Drawing:
     panel: Panel
     library: Library
     predictions: Predictions
+    variance_kept: Floats
     fitted: Mapping[str, Floats]
     """Each response's `precision`, `kernel_variances` and `slope`."""
     component: Ints
@@ -38,7 +39,9 @@ def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) ->
         if response is Response.CAUSE_FRACTION:
             deviations += _deviations(inputs, Response.ALL_CAUSES, int(own.sum()), generator)
         expected = predictions.rates[component[own]].T
-        drawn = drawn_rates(expected, predictions.variance[position, :, None], deviations)
+        kept = inputs.variance_kept[position, :, None]
+        variance = kept * predictions.variance[position, :, None]
+        drawn = drawn_rates(expected, variance, np.sqrt(kept) * deviations)
         noise = predictions.noise[position, :, None]
         rates[:, own], deaths[:, own] = drawn, drawn_deaths(drawn, population, noise, generator)
     return {"rate": rates, "deaths": deaths, "component": component}

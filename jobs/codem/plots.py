@@ -48,7 +48,7 @@ def draw_psi(ensemble: Ensemble, figure: Figure) -> None:
     ranking, test = ensemble.ranking, ensemble.test
     left, right = figure.subplots(1, 2)
     ranks = np.arange(1, len(ranking.ranks) + 1)
-    for psi in sorted({1.0, 1.2, 2.0, ranking.psi}):
+    for psi in sorted({1.1, 1.3, 2.0, ranking.psi}):
         width = 2.5 if psi == ranking.psi else 1
         left.plot(ranks, psi_weights(ranks, psi), linewidth=width, label=f"ψ = {psi:g}")
     left.set(xlabel="Rank of component", ylabel="Weight")
@@ -56,7 +56,7 @@ def draw_psi(ensemble: Ensemble, figure: Figure) -> None:
     right.plot(test.by_psi[:, 0], "o-", label="Ensemble")
     right.axhline(test.errors[ranking.best, 0], color="C1", label="Best component of test 1")
     right.axvline(ranking.choice, color="grey", linestyle=":", label="ψ chosen on test 1")
-    right.set_xticks(range(len(PSI_GRID)), [f"{psi:g}" for psi in PSI_GRID], fontsize="x-small")
+    right.set_xticks(range(len(PSI_GRID)), [f"{psi:g}" for psi in PSI_GRID])
     right.set(xlabel="ψ", ylabel="RMSE of log rate on test 2")
     right.legend(loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
 

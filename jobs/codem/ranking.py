@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from fanfold.jobs.codem.panel import Panel
 from fanfold.methods.arrays import Floats, Ints, Mask
 
-PSI_GRID = np.array([1, 1.02, 1.05, 1.1, 1.15, 1.2, 1.3, 1.5, 2, 3])
+PSI_GRID = np.array([1.1, 1.15, 1.2, 1.3, 1.5, 2, 3])
 ERROR_FLOOR = 0.01
 """A row's weight is 1 / (1 / expected deaths + this): above 100 deaths, rows count about alike."""
 

@@ -38,6 +38,7 @@ def fitting_stage(name: str, inputs: Fitting, for_draws: bool) -> Stage[Fitting]
     panel, rows = inputs.panel, {"row": inputs.longest}
     outputs = {
         "log_values": Output("float32", {"model": inputs.library.widest, **rows}),
+        "centre": Output("float32", rows),
         "variance": Output("float32", rows),
         "noise": Output("float32", rows),
     }

@@ -114,10 +114,11 @@ def _covered(
 ) -> Mask:
     component = np.repeat(np.arange(len(weights)), share_draws(weights, TEST_DRAWS))
     response = predictions.response[component]
+    variances = predictions.variance * predictions.variance_kept(weights)
     covered = np.zeros(len(test.deaths), dtype=bool)
     for start in range(0, len(covered), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        variance = predictions.variance[response, rows].T
+        variance = variances[response, rows].T
         deviations = np.sqrt(variance) * generator.standard_normal(variance.shape)
         rates = drawn_rates(predictions.rates[component, rows].T, variance, deviations)
         noise = predictions.noise[response, rows].T
