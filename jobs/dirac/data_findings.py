@@ -73,12 +73,18 @@ def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
     helped = fusions.loc[fusions["helps"], "analysis"].nunique()
     if not helped:
         scope = f"for {lead}" if analyses == 1 else f"in any of the {analyses} analyses"
-        verdict = f"Nothing helps: no fusion was shown to beat the best single score {scope}."
+        verdict = (
+            "Nothing helps, as far as these data can tell: no fusion was shown to beat the best "
+            f"single score {scope}."
+        )
         if analyses > 1:
             return verdict
         if not single["beats_chance"]:
             return f"{verdict} Nor was any single score shown to beat chance."
-        return f"{verdict} That is {single['systems']}, with a held-out AUROC of {_auroc(single)}."
+        return (
+            f"{verdict} That is {single['systems']}, with a held-out AUROC of {_auroc(single)}. "
+            f"The best pair changes it by {_gain(pair)}."
+        )
     best = pair if pair["helps"] else stepwise
     opening = (
         f"Fusion helps for {lead}."
@@ -88,8 +94,7 @@ def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
     answer = (
         f"{opening} Averaging the ranks of {best['systems']} has a held-out AUROC of "
         f"{_auroc(best)}, against {_auroc(single)} for the best single score, {single['systems']}: "
-        f"a gain of {best['gain']:.3f} (95% interval {best['gain_low']:.3f} to "
-        f"{best['gain_high']:.3f})."
+        f"a gain of {_gain(best)}."
     )
     if best is pair and stepwise["helps"] and stepwise["count"] > 2:
         answer += f" Stepwise fusion of {stepwise['count']} scores has {_auroc(stepwise)}."
@@ -100,6 +105,10 @@ def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
 
 def _auroc(row: dict) -> str:
     return f"{row['held_out_auroc']:.3f}"
+
+
+def _gain(row: dict) -> str:
+    return f"{row['gain']:.3f} (95% interval {row['gain_low']:.3f} to {row['gain_high']:.3f})"
 
 
 def _advice_section(

@@ -120,3 +120,11 @@ def test_simulated_sizes_follow_the_data():
 def test_what_cannot_be_analysed_is_refused_by_the_plan(study, settings, message):
     with pytest.raises(InputError, match=message):
         campaign.plan(study, Settings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("shifts", "words"),
+    [((0, 0, 0), "to beat chance"), ((2, 0, 0), "That is x00000"), ((1.5, 1.5, 0), "Fusion helps")],
+)
+def test_the_answer_gives_the_verdict(shifts, words):
+    assert words in findings_of(study_from_arrays(signal(*shifts), OUTCOME, 2)).answer
