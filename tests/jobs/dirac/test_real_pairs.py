@@ -20,7 +20,7 @@ OUTCOME = np.arange(200) % 2
 
 
 def signal(*shifts):
-    return np.random.default_rng(0).normal(size=(200, len(shifts))) + np.outer(OUTCOME, shifts)
+    return np.random.default_rng(1).normal(size=(200, len(shifts))) + np.outer(OUTCOME, shifts)
 
 
 def findings_of(study, **settings):
