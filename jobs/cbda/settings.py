@@ -34,7 +34,7 @@ class SharedSettings(KindSettings):
     feature_range: Range | None = None
     """The least and greatest share of the features in a job. Adaptive: those tried beside the
     leaders, by default 2 to 2.5 times the square root of their number. Paper: by default 5–15%,
-    but more of a narrow table, and no more features than 300 or than there are training rows."""
+    but 15 to 30 features of a narrow table, and no more than 300, or fewer if rows are few."""
     case_range: Range | None = None
     """The least and greatest share of the training rows that a job is fitted to. Adaptive: by
     default 75%. Paper: by default 60–80%, but no more than 2,000 rows unless a class is rare."""

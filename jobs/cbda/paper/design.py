@@ -91,13 +91,13 @@ def resolved(study: Study, settings: Settings) -> Settings:
 
 
 def _default_feature_range(width: int, pool: float) -> tuple[float, float]:
-    """The paper's 5–15%, moved to keep a job's features between about 5 and 300.
+    """The paper's 5–15%, moved to keep a job's features between about 15 and 300.
 
     With more features than rows, a job's score says next to nothing about any one of them.
     """
-    most = np.clip(pool, 15, 300)
-    low = np.clip(0.05, min(5 / width, 0.2), most / 3 / width)
-    high = np.clip(0.15, min(15 / width, 0.5), most / width)
+    most = np.clip(pool, 45, 300)
+    low = np.clip(0.05, min(15 / width, 0.2), most / 3 / width)
+    high = np.clip(0.15, min(30 / width, 0.5), most / width)
     return _rounded(low), _rounded(high)
 
 

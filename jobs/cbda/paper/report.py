@@ -177,7 +177,8 @@ def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
     caption = (
         "Super learners on ever more leading features, cross-validated on the training rows. Each "
         "fold ranks the subsamples afresh, by a quick score that leaves its rows out. Bars are one "
-        "standard error of the gap to the best size, and the dashed line is the chosen size."
+        "standard error of the gap to the best size, and the dashed line is the chosen size. The "
+        "curve only chooses a size: for how the final model does, see the test rows below."
     )
     return Section(
         "How many features the model needs",

@@ -18,7 +18,8 @@ def test_default_subsamples_stay_small_as_the_table_grows():
     assert tall.case_range[1] * 160_000 == pytest.approx(2000, rel=0.01)
     assert wide.feature_range[1] * 20_000 == pytest.approx(300)
     assert wide.jobs * np.mean(wide.feature_range) == pytest.approx(100)
-    assert cheap_settings(signal_study(50, 2000)).feature_range[1] * 2000 == 40
+    assert cheap_settings(signal_study(100, 2000)).feature_range[1] * 2000 == 80
+    assert cheap_settings(signal_study(300, 100)).feature_range == (0.15, 0.3)
 
 
 def test_a_rare_class_makes_the_default_subsample_larger():
