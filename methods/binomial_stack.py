@@ -47,7 +47,7 @@ def fit_binomial_stack(
 
     def cost(offsets: Floats) -> float:
         kernel = Kernel(*np.exp(typical + offsets))
-        return offsets @ offsets / (2 * PRIOR_SD**2) - mode_at(kernel).log_evidence
+        return float(offsets @ offsets) / (2 * PRIOR_SD**2) - mode_at(kernel).log_evidence
 
     best = minimize(
         cost,

@@ -32,7 +32,8 @@ def select_covariate_sets(
                 slopes = covariance @ evidence[members]
                 significant = np.abs(slopes) > CRITICAL_Z * np.sqrt(np.diag(covariance))
                 if (significant & (slopes * signs[members] >= 0)).all():
-                    gains[tuple(sorted(members))] = slopes @ evidence[members] - 2 * len(members)
+                    gain = float(slopes @ evidence[members]) - 2 * len(members)
+                    gains[tuple(sorted(members))] = gain
         survivors = sorted(gains, key=lambda members: -gains[members])[:most]
     return survivors
 

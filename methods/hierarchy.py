@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Numbers
 
 Parents: TypeAlias = Sequence[Ints]
 """For each tier, broadest first, each unit's parent in the tier above. The first is all zeros."""
@@ -20,7 +20,7 @@ def sum_by(codes: Ints, values: Floats, count: int) -> Floats:
     rows, width = len(codes), math.prod(values.shape[1:])
     if values.size < WORTH_A_SPARSE_MATRIX:
         places = codes[:, None] * width + np.arange(width)
-        sums = np.bincount(places.ravel(), values.ravel(), count * width)
+        sums: Numbers = np.bincount(places.ravel(), values.ravel(), count * width)
     else:
         members = sparse.csc_array((np.ones(rows), codes, np.arange(rows + 1)), (count, rows))
         sums = members @ values.reshape(rows, width)

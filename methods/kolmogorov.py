@@ -41,7 +41,7 @@ class Empirical:
         return self.gaps(cdf).max(axis=-1)
 
 
-def closest_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes: Floats) -> Floats:
+def closest_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes: Ints) -> Floats:
     """The weights with the least KS distance, averaged over the samples in proportion to `sizes`.
 
     Each of `cdfs` is families × its sample's values. The problem is a linear programme, solved on

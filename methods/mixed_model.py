@@ -59,7 +59,7 @@ def fit_mixed_model(
     """A row's residual variance is inverse to its weight. `ridge` penalises the fixed effects."""
     sums = _weighted_sums(design, response, weights, ridge)
     fixed = len(sums.products) - 1
-    freedom = max(np.count_nonzero(weights) - fixed, 1)
+    freedom = max(int(np.count_nonzero(weights)) - fixed, 1)
 
     def restricted_deviance(log_ratios: Floats) -> float:
         products, log_determinant, _ = _absorb(sums, design.parents, np.exp(log_ratios))
@@ -113,7 +113,7 @@ def _absorb(
         tiers.append((passed, kept))
         if tier:
             totals = sum_to_parents(parents, tier, passed)
-            weights = np.bincount(parents[tier], weights * kept, len(totals))
+            weights = sum_to_parents(parents, tier, weights * kept)
     return products, log_determinant, tiers[::-1]
 
 

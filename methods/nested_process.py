@@ -64,7 +64,7 @@ class NestedProcess:
 
     def scores(self, residuals: Floats) -> list[Floats]:
         """For each tier, precision × residual summed over the series of each of its units."""
-        totals = [residuals * self.precision[..., None]]
+        totals: list[Floats] = [residuals * self.precision[..., None]]
         for tier in range(len(self.parents) - 1, 0, -1):
             totals.append(sum_to_parents(self.parents, tier, totals[-1]))
         return totals[::-1]
@@ -94,7 +94,7 @@ class NestedProcess:
 
     def _absorb_tiers(self) -> None:
         identity = np.eye(self.precision.shape[1])
-        information = self.precision[..., None] * identity
+        information: Floats = self.precision[..., None] * identity
         for tier in reversed(range(len(self.parents))):
             self._kept[tier] = np.linalg.inv(identity + information @ self.kernels[tier])
             self._passed[tier] = self._kept[tier] @ information
@@ -102,7 +102,8 @@ class NestedProcess:
 
     def _smooth(self, columns: Floats) -> Floats:
         """The posterior mean if there were no fixed effects."""
-        evidence, passed = columns * self.precision[..., None], {}
+        evidence: Floats = columns * self.precision[..., None]
+        passed = {}
         for tier in reversed(range(len(self.parents))):
             passed[tier] = self._kept[tier] @ evidence
             evidence = sum_to_parents(self.parents, tier, passed[tier])

@@ -103,7 +103,7 @@ def _covariates(design: Floats) -> Floats:
 def _binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[float, Floats, Floats]:
     risk = expit(scores)
     total = weights @ (np.logaddexp(0, scores) - shares * scores)
-    return total, weights * (shares - risk), weights * risk * (1 - risk)
+    return float(total), weights * (shares - risk), weights * risk * (1 - risk)
 
 
 def _spline_terms(design: Floats, knots: Floats) -> Floats:

@@ -9,6 +9,7 @@ from scipy import sparse
 from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import Settings
+from fanfold.methods.arrays import Numbers
 from fanfold.methods.hierarchy import ancestors
 from fanfold.pipeline.stage import Results
 
@@ -76,7 +77,7 @@ def _totals(keys: pd.DataFrame, panel: Panel, settings: Settings) -> Totals:
     frames, matrices = [], []
     for depth, unit in enumerate(reversed(ancestors(panel.parents))):
         place_and_year = unit[location] * len(panel.years) + year
-        groupings = [([], place_and_year)]
+        groupings: list[tuple[list[str], Numbers]] = [([], place_and_year)]
         if strata and depth < len(panel.parents):
             groupings.append((strata, place_and_year * panel.strata + stratum))
         for columns, codes in groupings:

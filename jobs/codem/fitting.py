@@ -8,6 +8,7 @@ import numpy as np
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.methods.arrays import Floats
+from fanfold.methods.hierarchy import sum_by
 from fanfold.methods.mixed_model import MixedDesign, MixedFit, fit_mixed_model
 from fanfold.methods.nested_process import NestedProcess, outer_sum, time_kernels
 
@@ -154,14 +155,14 @@ def _step(panel: Panel, observations: Observations, design: Floats, fit: Process
     """One step of reweighted least squares, and one of REML for the variances."""
     cell = observations.cell
     working = observations.working(observations.crude + fit.expected.ravel()[cell], fit.dispersion)
-    precision = np.bincount(cell, working.weight, panel.cells).reshape(panel.shape)
+    precision = sum_by(cell, working.weight, panel.cells).reshape(panel.shape)
     process = condition(panel, design, fit.kernel_variances, precision)
     uncertainty = process.uncertainty()
 
     # Matching the counts to the expected rate, not to the median, keeps sparse rates unbiased.
     lift = observations.lift(observations.crude + fit.expected, uncertainty.variance)
     response = (fit.expected - lift).ravel()[cell] + working.residual
-    total = np.bincount(cell, working.weight * response, panel.cells).reshape(panel.shape)
+    total = sum_by(cell, working.weight * response, panel.cells).reshape(panel.shape)
     observed = (total / np.where(precision > 0, precision, 1))[..., None]
     fitted = process.mean(observed)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.jobs.density.survey import Survey, left_out
-from fanfold.methods.arrays import Floats
+from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.density_ensemble import EnsembleDistribution
 from fanfold.methods.kolmogorov import Empirical, closest_mixture
 from fanfold.methods.moment_families import FAMILIES
@@ -61,7 +61,7 @@ def family_cdfs(sample: Empirical, values: Floats) -> Floats:
     return cdfs
 
 
-def _weights(samples: list[Empirical], cdfs: list[Floats], sizes: Floats, shared: bool) -> Floats:
+def _weights(samples: list[Empirical], cdfs: list[Floats], sizes: Ints, shared: bool) -> Floats:
     """Samples × families."""
     weights = np.zeros((len(samples), len(FAMILIES)))
     together = [slice(None)] if shared and samples else [slice(n, n + 1) for n in range(len(cdfs))]

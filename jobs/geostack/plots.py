@@ -38,11 +38,13 @@ def draw_maps(surveys: Surveys, stack: Stack, labels: list[str], figure: Figure)
         shades = 100 * layer.reshape(east.shape)
         mesh = axes.pcolormesh(east, north, shades, cmap=colours, vmin=0, rasterized=True)
         size = min(12, 3000 / len(points))
+        dots = axes.scatter(points[:, 0], points[:, 1], size, "white", rasterized=True)
         if position == 0:
-            style = {"cmap": colours, "norm": mesh.norm, "edgecolors": "white", "linewidths": 0.3}
-            axes.scatter(*points.T, s=size, c=100 * surveys.observed, rasterized=True, **style)
+            dots.set(
+                facecolor=mesh.to_rgba(100 * surveys.observed), edgecolor="white", linewidth=0.3
+            )
         else:
-            axes.scatter(*points.T, s=size / 4, color="white", linewidths=0, rasterized=True)
+            dots.set(sizes=[size / 4], linewidth=0)
         axes.set(xlabel=labels[0], ylabel=labels[1], aspect=aspect)
         figure.colorbar(mesh, label=title, location="top", shrink=0.9)
 
