@@ -174,7 +174,7 @@ def _lines(path: Path, title: str, encoding: str | None) -> Generator[str, None,
                         f"{title}, row {number} is longer than {limits.ROW_CHARACTERS:,} "
                         "characters, which is the limit. Check that the file is a table."
                     )
-                yield line
+                yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError:
         raise InputError(
             f"{title} is not valid {encoding or 'UTF-16'} text after row {number}. "

@@ -46,13 +46,14 @@ class File:
     def declared(self) -> set[str]:
         return set(self.source.categorical)
 
-    def read(self, names: Sequence[str], data: Data) -> Cells:
+    def read(self, names: Sequence[str], data: Data, table: str = "") -> Cells:
         """A column that this file lacks is all missing."""
         held = [number for number, name in enumerate(names) if name in self.positions]
         cells = self.read_positions([self.positions[names[number]] for number in held])
         if len(held) < len(names):
             cells = cells.spread(held, len(names))
-        blank_declared(cells, names, data)
+        tables = [table] * len(names)
+        blank_declared(cells, names, tables, data)
         for number in held:
             if names[number] in self.declared:
                 cells.categorical.add(number)
@@ -60,7 +61,7 @@ class File:
                 cells.label(number, dict(labels), partly=False)
         if self.source.value_labels:
             # A missing value may be declared by its code or by its label.
-            blank_declared(cells, names, data)
+            blank_declared(cells, names, tables, data)
         return cells
 
     @property

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import TEXT, Cells, parse
-from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, number_label
+from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, encodable, number_label
 from fanfold.pipeline.reading.source import Piece, Source
 from fanfold.pipeline.reading.spelling import Notation
 
@@ -48,7 +48,7 @@ class FramePiece:
 
 
 def cell_text(cell: object) -> str:
-    return number_label(float(cell)) if isinstance(cell, float) else str(cell)
+    return number_label(float(cell)) if isinstance(cell, float) else encodable(str(cell))
 
 
 def as_frame(table: Any, title: str) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from fanfold.pipeline.reading.files import no_rows
 from fanfold.pipeline.reading.formats import open_source
 from fanfold.pipeline.reading.missing_codes import suspected_codes
 from fanfold.pipeline.reading.names import ROW_NAMES, folded, words_of
+from fanfold.pipeline.reading.outcome import are_classes
 from fanfold.pipeline.reading.recognition import Kind, kind_of, names_subjects
 from fanfold.pipeline.reading.settings import Data
 
@@ -42,6 +43,8 @@ class Glimpse:
     observed: int
     distinct: int
     suspects: Sequence[float]
+    continuous: bool
+    """As an outcome, it would not be read as classes."""
 
 
 def glimpse(table: Path) -> list[Glimpse]:
@@ -66,7 +69,9 @@ def _of_column(column: Column) -> Glimpse:
     numbers, counts = column.distinct_numbers
     distinct = len(numbers) + len(set(map(folded, column.words.texts)))
     observed = int(counts.sum() + np.sum(column.words.counts))
-    return Glimpse(column.name, kind_of(column), observed, distinct, suspected_codes(numbers))
+    kind = kind_of(column)
+    continuous = kind is Kind.NUMERIC and not are_classes(np.repeat(numbers, counts))
+    return Glimpse(column.name, kind, observed, distinct, suspected_codes(numbers), continuous)
 
 
 def guess_id(columns: Sequence[Glimpse]) -> str | None:

@@ -17,15 +17,19 @@ _HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.
 USUAL_CODES = frozenset(_HIGH | {-code for code in _HIGH} | {-1.0, -7.0, -8.0})
 
 
-def blank_declared(cells: Cells, names: Sequence[str], data: Data) -> None:
-    """Make the declared codes missing. A subject's id is never such a code."""
+def blank_declared(cells: Cells, names: Sequence[str], tables: Sequence[str], data: Data) -> None:
+    """Make the declared codes missing. A subject's id is never such a code.
+
+    `tables` has each column's key in `data.tables`, since settings may name it `table:column`.
+    """
     if data.missing:
         keys = {tidy(name) for name in (data.id, data.group) if name}
         _blank(cells, [n for n, name in enumerate(names) if name not in keys], data.missing)
     own = {tidy(name): codes for name, codes in data.missing_in.items()}
-    for number, name in enumerate(names if own else ()):
-        if name in own:
-            _blank(cells, [number], own[name])
+    for number, (name, table) in enumerate(zip(names, tables, strict=True) if own else ()):
+        bare = name.removeprefix(f"{table}:")
+        for form in own.keys() & {name, bare, f"{table}:{bare}"}:
+            _blank(cells, [number], own[form])
 
 
 def _blank(cells: Cells, columns: list[int], codes: Sequence[str]) -> None:

@@ -16,7 +16,13 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 def tidy(name: object) -> str:
     """A name without the differences that nobody can see."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
+    text = unicodedata.normalize("NFC", encodable(str(name)))
+    return " ".join(text.replace("\ufeff", "").split())
+
+
+def encodable(text: str) -> str:
+    """A lone surrogate, left by bytes that Python could not decode, is written as its escape."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def folded(label: str) -> str:

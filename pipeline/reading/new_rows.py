@@ -67,7 +67,7 @@ def _of_piece(
     positions = {name: position for position, name in enumerate(source.names)}
     cells = piece.cells([positions[name] for name in found.values()], ())
     names = [features[feature].name for feature in found]
-    blank_declared(cells, names, data)
+    blank_declared(cells, names, [features[feature].table for feature in found], data)
     for number, (feature, name) in enumerate(found.items()):
         labels = dict(source.value_labels.get(name, ()))
         if any(folded(label) in map(folded, features[feature].levels) for label in labels.values()):

@@ -56,6 +56,7 @@ _DATE = re.compile(
     r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|(\d+ days? )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?",
     re.IGNORECASE,
 )
+_TITRE = re.compile(r"1:\d+")
 _NEAR_NUMBER = re.compile(
     r"[<>≤≥~=$€£(' ]*[-+−]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?[-)*+]?( ?[%°a-zµμ][a-zµμ/²³]{0,7}\d?)?|"
     r"[-+]?inf(inity)?",
@@ -95,7 +96,9 @@ def kind_of(column: Column) -> Kind:
     if not real and len(numbers):
         return _kind_of_numbers(column)
     cells = counts.sum() + sum(real.values())
-    if sum(n for text, n in real.items() if _DATE.fullmatch(text)) > cells / 2:
+    dates = {text: n for text, n in real.items() if _DATE.fullmatch(text)}
+    # 1:40 and 1:80 are dilutions, unless other hours stand beside them.
+    if sum(dates.values()) > cells / 2 and not all(map(_TITRE.fullmatch, dates)):
         return Kind.DATE
     distinct = len(numbers) + step * len({folded(text) for text in sample})
     if _kind_by_name(column.name, distinct, cells) is Kind.IDENTIFIER and _are_whole(numbers):

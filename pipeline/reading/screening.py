@@ -88,7 +88,7 @@ class Screen:
                 self._store(entry, profile, numbers[number])
 
     def _is_forced(self, entry: Entry) -> bool:
-        return entry.name in self.numeric or entry.column in self.numeric
+        return bool(self.numeric & {entry.name, entry.column, entry.view.qualified(entry.column)})
 
     def _kind(self, entry: Entry, column: Column) -> Kind:
         if self._is_forced(entry):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 MISSING = frozenset(
-    {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat"}
+    {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan"}
     | {"null", "#null!", "\\n", "missing"}
 )
 DASHES = frozenset({"-", "--", "---", "–", "—"})
@@ -64,7 +64,7 @@ def is_number(cell: str) -> bool:
 
 def read_cell(cell: str, notation: Notation) -> float | str | None:
     cell = cell.strip()
-    if cell.lower() in MISSING:
+    if _is_missing(cell):
         return None
     if len(cell) > _LONGEST_WORD:
         # Free text is never used, so its start is enough; the checksum keeps it distinct.
@@ -81,9 +81,14 @@ def read_cell(cell: str, notation: Notation) -> float | str | None:
 def read_name(cell: str) -> str | None:
     """An id keeps its leading zeros. It loses only the `.0` that a column of floats gave it."""
     cell = cell.strip()
-    if cell.lower() in MISSING:
+    if _is_missing(cell):
         return None
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
+
+
+def _is_missing(cell: str) -> bool:
+    """`NaT` is pandas' missing date, but `NAT` is normal tissue adjacent to a tumour."""
+    return cell.lower() in MISSING or cell == "NaT"
 
 
 def _number(cell: str, mark: str) -> float | None:

@@ -35,8 +35,12 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
     """A config for `table`, to be saved in `folder`. What is commented out is the default."""
     columns = glimpse(table)
     own = _kind_values(settings, columns)
-    needs = settings.model_construct(**{key: value for key, (value, _) in own.items()}).needs()
-    data = _data_values(columns, needs)
+    data = _data_values(columns)
+    continuous = any(column.continuous and column.name == data["outcome"][0] for column in columns)
+    if continuous and (key := _in_place_of_outcome(settings, own)):
+        name, remark = data.pop("outcome")
+        own[key] = ([name], remark)
+    needs = _needs(settings, own)
     data["path"] = (Path(os.path.relpath(table, folder)).as_posix(), "")
     if (folder / data["path"][0]).resolve() != table.resolve():
         data["path"] = (table.absolute().as_posix(), "")
@@ -57,13 +61,28 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
     return "\n".join(lines)
 
 
+def _needs(settings: type[KindSettings], values: Filled) -> Needs:
+    return settings.model_construct(**{key: value for key, (value, _) in values.items()}).needs()
+
+
+def _in_place_of_outcome(settings: type[KindSettings], own: Filled) -> str | None:
+    """The kind's list of numeric columns that, once it is filled, takes the outcome's place."""
+    if _needs(settings, own).outcome != "none":
+        for key, field in settings.model_fields.items():
+            if field.annotation in (tuple[str, ...], list[str]):
+                needs = _needs(settings, own | {key: (["column"], "")})
+                if needs.outcome == "none" and needs.numbers:
+                    return key
+    return None
+
+
 def _applies(key: str, needs: Needs) -> bool:
     if not needs.features:
         return key in _ABOUT_FILES
     return needs.outcome != "none" or key not in _ABOUT_OUTCOMES
 
 
-def _data_values(columns: Sequence[Glimpse], needs: Needs) -> Filled:
+def _data_values(columns: Sequence[Glimpse]) -> Filled:
     guesses = {"id": guess_id(columns), "group": guess_group(columns)}
     values: Filled = {key: (name, _GUESSED) for key, name in guesses.items() if name}
     best, *others = likely_outcomes(columns) or [""]

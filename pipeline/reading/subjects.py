@@ -18,7 +18,8 @@ from fanfold.pipeline.study import Study
 Codes = NDArray[np.int64]
 
 _ORDINARY = re.compile(
-    "site|centre|center|hospital|clinic|ward|lab|scanner|batch|plate|well|run|lane|chip|slide|"
+    "(site|centre|center|hospital|institution|clinic|batch|plate)(id|code|name)?|siteno|inst|"
+    "ward|lab|scanner|well|run|lane|chip|slide|[cp]?tnm|"
     "stage|grade|visit|wave|arm|group|cohort|region|district|county|state|country|city|village|"
     "zip|postcode|fips|year|month|week|day|age|icd|diagnosis|drug|type|score|count"
 )
@@ -136,7 +137,9 @@ def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
     if not (_are_codes(column) or codes.max() >= max(25, len(codes) / 6)):
         return False
     ordered = column.text is None
-    within, across = (_differences(study, column.name, pairs) for pairs in _pairs(codes, ordered))
+    within, across = np.split(
+        _differences(study, column.name, np.vstack(_pairs(codes, ordered))), 2
+    )
     rises, falls = (across > 0).sum(axis=0), (across < 0).sum(axis=0)
     # What only rises or only falls with a number is that number in other units.
     telling = (rises + falls >= 10) & (rises * falls > 0) & ((~np.isnan(within)).sum(axis=0) >= 15)
@@ -152,27 +155,37 @@ def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
 
 
 def _pairs(codes: Codes, ordered: bool) -> tuple[Codes, Codes]:
-    """Pairs of rows with the same code, and pairs with the next code or, unordered, any other."""
+    """Pairs of rows with the same code, and pairs with the next code or, unordered, any other.
+
+    Both come from the same codes, and no code gives most of them. Counts repeat where they are
+    small, and rows of small counts, like all the non-smokers, are alike without being one subject.
+    """
     generator = np.random.default_rng(0)
     shuffled = generator.permutation(np.flatnonzero(codes >= 0))
     by_code = shuffled[np.argsort(codes[shuffled], kind="stable")]
-
-    def neighbours(rows: Codes, same: bool) -> Codes:
-        firsts = np.flatnonzero((np.diff(codes[rows]) == 0) == same)
-        return rows[generator.permutation(firsts)[:_PAIRS, None] + (0, 1)]
-
-    return neighbours(by_code, same=True), neighbours(by_code if ordered else shuffled, same=False)
+    ascending, sizes = codes[by_code], np.bincount(codes[by_code])
+    starts = np.cumsum(sizes) - sizes
+    early = np.arange(len(by_code)) - starts[ascending] < 2 * np.median(sizes)
+    usable = (np.diff(ascending) == 0) & early[:-1] & (ascending[:-1] < len(sizes) - 1)
+    firsts = generator.permutation(np.flatnonzero(usable))[:_PAIRS]
+    own = ascending[firsts]
+    steps = 1 if ordered else generator.integers(1, len(sizes), len(firsts))
+    other = (own + steps) % len(sizes)
+    others = starts[other] + (firsts - starts[own]) % sizes[other]
+    return by_code[firsts[:, None] + (0, 1)], by_code[np.column_stack([firsts, others])]
 
 
 def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:
-    """Pairs × (other features, and the outcome). Categories differ by 1 at most."""
+    """Pairs × (other features, and the outcome), in ranks. Categories differ by 1 at most."""
     step = 1 + len(study.features) // _WITNESSES
     columns = [n for n in range(0, len(study.features), step) if study.features[n].name != name]
     values, unordered = study.values(columns, pairs.ravel()), study.levels[columns] > 0
     if study.outcome is not None:
         values = np.column_stack([values, study.outcome.values[pairs.ravel()]])
         unordered = np.append(unordered, bool(study.outcome.classes))
-    differences = values[0::2] - values[1::2]
+    # One outlier would otherwise decide the mean difference of every feature at once.
+    ranks = pd.DataFrame(values).rank().to_numpy()
+    differences = ranks[0::2] - ranks[1::2]
     return np.where(unordered, np.sign(differences), differences)
 
 

@@ -70,7 +70,8 @@ class View:
         return f"{self.where(row)}, {self.files[0].column_word} {quoted(name)}"
 
     def read(self, names: Sequence[str]) -> Cells:
-        return stacked([file.read(names, self.data) for file in self.files]).take(self.rows)
+        blocks = [file.read(names, self.data, self.key) for file in self.files]
+        return stacked(blocks).take(self.rows)
 
     @property
     def batch(self) -> int:

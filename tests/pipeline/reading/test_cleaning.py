@@ -225,3 +225,20 @@ def test_real_tables_lose_only_what_they_should(read, real_data):
     pbc = read(real_data / "pbc.csv.gz", outcome="death_2y", id=None, drop=["time", "status"])
     assert (pbc.rows, len(pbc.features), reasons(pbc)) == (415, 17, {"id": "identifier"})
     assert len(read(real_data / "ansur2.csv.gz", outcome="sex").features) == 94
+
+
+def test_normal_adjacent_tissue_is_a_class_and_not_a_missing_date(read):
+    study = read(clean_table().assign(diagnosis=np.resize(["Tumor", "NAT", "Met", "NaT"], 40)))
+    assert (study.rows, study.outcome.classes) == (30, ("Met", "NAT", "Tumor"))
+
+
+def test_titres_are_not_times(read):
+    titres, times = np.resize(["1:40", "1:80", "1:160"], 40), np.resize(["1:40", "9:15"], 40)
+    assert reasons(read(clean_table().assign(ana=titres, at=times))) == {"at": "date or time"}
+
+
+def test_lone_surrogates_are_read_as_their_escapes(read):
+    table = clean_table().assign(site=pd.Series(["\udce9", "\udce8"] * 20, dtype=object))
+    table.columns = pd.Index([name.replace("site", "s\udce9") for name in table], dtype=object)
+    study = read(table)
+    assert study.features[names(study).index(r"s\udce9")].levels == (r"\udce8", r"\udce9")

@@ -257,3 +257,8 @@ def test_value_labels_and_declared_missing_codes(name, read, saved):
     assert column(study, "age")[2] == 90
     assert reasons(study) == {"seen": "date or time"}
     assert column_table(study).set_index("column").loc["age", "label"] == "Age at entry"
+
+
+def test_a_byte_order_mark_is_dropped_when_utf8_is_named(read, saved):
+    text = clean_table().to_csv(index=False, quoting=1)
+    assert content(read(saved(f"\ufeff{text}"), encoding="utf-8")) == content(read(saved(text)))

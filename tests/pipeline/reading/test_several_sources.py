@@ -4,6 +4,8 @@ import pytest
 from input_tables import clean_table, column, content, names, notes, reasons
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading.new_rows import read_new_rows
+from fanfold.pipeline.reading.settings import Data
 
 TABLE = clean_table()
 MAIN, LAB = TABLE[["id", "diagnosis", "site"]], TABLE[["id", "age", "crp", "weight kg"]]
@@ -107,3 +109,22 @@ def test_cohorts_that_spell_categories_differently_are_pointed_out(read):
     study = read([TABLE[:20].assign(sex=["m", "f"] * 10), TABLE[20:].assign(sex=["man", "w"] * 10)])
     assert 'no category in common in "sex"' in notes(study)
     assert "in common" not in notes(read([TABLE[:20], TABLE[20:]]))
+
+
+@pytest.mark.parametrize("name", ["crp", "protein:crp"])
+def test_a_joined_columns_missing_code_holds_in_training_and_predict(name, read):
+    table = clean_table()
+    protein = table[["id"]].assign(crp=np.resize([1, 2, -9, 3], 40))
+    settings = {"id": "id", "tables": {"protein": protein}, "missing_in": {name: [-9]}}
+    study = read(table, **settings)
+    assert np.isnan(column(study, "protein:crp")).sum() == 10
+    feature = study.features[names(study).index("protein:crp")]
+    new = protein.rename(columns={"crp": "protein:crp"})
+    [(_, values)] = read_new_rows(new, [feature], Data(path=table, **settings))
+    assert np.isnan(values).sum() == 10
+
+
+def test_a_joined_column_is_forced_to_numbers_by_its_tables_name(read):
+    table = clean_table()
+    tables = {"protein": table[["id"]].assign(rank=range(40))}
+    assert "rank" in names(read(table, tables=tables, numeric=["protein:rank"]))

@@ -65,3 +65,16 @@ def test_users_text_stays_text(saved):
     assert given["data"]["outcome"] == name
     assert given["data"]["path"] == 'a"\n[b].csv'
     assert given["seed"] == 1
+
+
+def test_a_continuous_outcome_fills_the_setting_that_takes_its_place(saved, tmp_path):
+    table = clean_table().drop(columns=["diagnosis", "site"]).assign(fat=np.sin(np.arange(40)))
+    path = saved(table.to_csv(index=False))
+    given = tomllib.loads(starter("dirac", path))
+    assert "outcome" not in given["data"]
+    assert given["dirac"] == {"targets": ["fat"]}
+    config = parse_config(given, "study.toml", path.parent)
+    assert "fat" in load_study(config.general.data, config.settings.needs(), tmp_path, print).named
+    assert tomllib.loads(starter("cbda", path))["data"]["outcome"] == "fat"
+    classes = tomllib.loads(starter("dirac", saved(clean_table().to_csv(index=False))))
+    assert (classes["data"]["outcome"], classes["dirac"]) == ("diagnosis", {})

@@ -97,3 +97,34 @@ def test_identical_rows_stay_on_one_side(read):
 def test_rows_that_agree_by_chance_are_not_grouped(read):
     answers = np.random.default_rng(0).integers(2, size=(400, 6))
     assert read(answers, id=None, outcome="x0").groups.max() == 399
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_counts_that_repeat_where_they_are_small_do_not_stop_it(seed, read):
+    generator = np.random.default_rng(seed)
+    ill, depth = generator.integers(2, size=200), generator.lognormal(size=(200, 1))
+    abundances = depth * generator.lognormal(2, 1.5, 40)
+    markers = np.where(ill[:, None] == np.arange(40) % 2, 200, 0.3)
+    for means in (abundances, markers):
+        counts = pd.DataFrame(generator.poisson(means * generator.gamma(3, 1 / 3, means.shape)))
+        assert read(counts.add_prefix("g").assign(diagnosis=ill), id=None).rows == 200
+
+
+@pytest.mark.parametrize("commonest", [0, 50])
+def test_one_common_value_is_no_subject(commonest, read):
+    generator = np.random.default_rng(0)
+    smokes = np.arange(180) < 45
+    table = visits(alike=0, fixed_outcome=False)[["x0", "diagnosis"]].assign(
+        cigarettes=np.where(smokes, 1 + np.arange(180), commonest),
+        **{name: smokes * generator.lognormal(size=180) for name in ("tar", "cotinine", "packs")},
+    )
+    assert read(table, id=None).rows == 180
+
+
+@pytest.mark.parametrize("name", ["SITEID", "pTNM"])
+def test_sites_and_stages_may_settle_other_columns(name, read):
+    code = np.arange(180) % 20
+    table = visits(alike=0, fixed_outcome=False).assign(
+        **{name: [f"T{n}" for n in code]}, first=code % 4, second=code % 3
+    )
+    assert read(table, id=None).groups.max() == 179
