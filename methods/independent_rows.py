@@ -14,7 +14,7 @@ from fanfold.methods.resampling import dense_codes
 _SETTLED = 0.8
 # Groups whose mean outcomes vary less than this share of what chance gives were matched by design.
 _MATCHED = 0.25
-_HIGHEST_CORRELATION = 0.9
+_HIGHEST_CORRELATION = 0.9999
 
 
 @dataclass(frozen=True)

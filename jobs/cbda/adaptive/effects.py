@@ -20,6 +20,8 @@ _MOST_BINS = 8
 _ROWS_PER_BIN = 20
 # A shape with this share of a curve's variance gives the curve its name.
 _DOMINANT = 0.7
+# Gives a bin of one class about the width of Wilson's interval.
+_PURE_BIN = 10
 _COLUMNS = ["series", "category", "value", "rows", "mean", "low", "high"]
 
 
@@ -117,7 +119,7 @@ def _binned(
             # A small bin may happen to hold one class only, and so show no spread of its own.
             variance = max(
                 clustered_variance(influence, groups[members]),
-                adjusted.var() / len(members) ** 2,
+                _PURE_BIN * adjusted.var() / len(np.unique(groups[members])) ** 2,
             )
             category = feature.levels[int(value)] if feature.levels else ""
             margin = 1.96 * np.sqrt(variance)

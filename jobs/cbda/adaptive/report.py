@@ -30,10 +30,11 @@ _HEADINGS = {
 
 
 def answer(analysis: Analysis) -> str:
-    model = (
-        f"A model on {_counted(len(analysis.panel), 'feature')} has "
-        f"{performance_phrase(analysis.performance)} in cross-validation of the whole procedure."
+    panel, score = (
+        _counted(len(analysis.panel), "feature"),
+        performance_phrase(analysis.performance),
     )
+    model = f"In cross-validation of the whole procedure, a model on {panel} has {score}."
     return f"{_verdict(analysis)} {model}"
 
 

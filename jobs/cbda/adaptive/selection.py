@@ -91,9 +91,16 @@ def select(run: Run, trainings: Sequence[Training], settings: Settings) -> list[
         return selections
     [filters] = run_steps(run, trainings, knockoff_step(trainings, settings))
     return [
-        replace(selection, q_values=results["q_value"][0], heads=results["head"][0])
+        _with_knockoffs(selection, results["q_value"][0], results["head"][0])
         for selection, results in zip(selections, filters, strict=True)
     ]
+
+
+def _with_knockoffs(selection: Selection, rates: Floats, groups: Ints) -> Selection:
+    """The filter's groups were formed blind. Each is now led by its most probable member."""
+    order = np.argsort(-selection.own_probabilities, kind="stable")
+    names, first = np.unique(groups[order], return_index=True)
+    return replace(selection, q_values=rates, heads=order[first][np.searchsorted(names, groups)])
 
 
 def _selection(

@@ -10,8 +10,9 @@ from fanfold.pipeline.settings import Table
 class AdaptiveSettings(Table):
     error_control: Literal["posterior", "knockoffs"] = "posterior"
     """Where q-values come from. `posterior` estimates the false discovery rate from a joint model,
-    checked by permutation, and can find a single feature. `knockoffs` has a proven guarantee, but
-    finds at least 1 / `fdr` features or none. Adaptive protocol."""
+    checked by permutation, and can find a single feature. `knockoffs` finds at least 1 / `fdr`
+    features or none; its guarantee is exact for a linear model with many rows, and otherwise rests
+    on estimated correlations. Adaptive protocol."""
     finalists: Annotated[int, Field(ge=10, le=2000)] = 250
     """How many features go on from the subsample rounds to be judged together. No more than this
     can be discovered. Adaptive protocol."""

@@ -113,3 +113,18 @@ def test_a_long_table_trades_finalists_for_rows_and_finds_a_faint_effect(generat
     selection = selection_of(study, finalists=250)
     assert len(selection.finalists) < 64
     assert np.flatnonzero(selection.q_values <= 0.1).tolist() == [9]
+
+
+def test_an_outcome_that_barely_varies_within_subjects_counts_each_once(generator):
+    groups, traits = np.repeat(np.arange(80), 8), generator.standard_normal((80, 40))
+    outcome = (traits[:, :3].sum(axis=1) + generator.standard_normal(80))[groups]
+    outcome += 0.1 * generator.standard_normal(640)
+    assert selected(traits[groups], outcome, 0, groups) == {0, 1, 2}
+
+
+def test_knockoffs_name_the_probable_member_of_a_group(generator):
+    values = generator.standard_normal((300, 10))
+    values[:, 0] = values[:, 9] + 0.25 * generator.standard_normal(300)
+    study = study_from_arrays(values, values[:, 9] + 0.3 * generator.standard_normal(300), 0)
+    selection = selection_of(study, error_control="knockoffs")
+    assert selection.heads[0] == selection.panel(30)[0] == 9

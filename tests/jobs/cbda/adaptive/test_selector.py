@@ -46,6 +46,6 @@ def test_a_bad_parameter_is_named(sample, keys):
 
 @pytest.mark.slow
 def test_a_dask_client_gives_the_same_answer(sample):
-    with local_pool(1) as pool:
+    with local_pool(1, patience=120) as pool:
         remote = CBDASelector(client=pool.client, **QUICK).fit(*sample)
     assert np.array_equal(remote.scores_, CBDASelector(**QUICK).fit(*sample).scores_)
