@@ -12,9 +12,10 @@ from fanfold.methods.resampling import dense_codes
 
 # With this share of rows in groups of one outcome, the outcome belongs to the subject.
 _SETTLED = 0.8
+# So does a measured outcome with an intraclass correlation above this.
+_HIGHEST_CORRELATION = 0.9
 # Groups whose mean outcomes vary less than this share of what chance gives were matched by design.
 _MATCHED = 0.25
-_HIGHEST_CORRELATION = 0.9999
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def independent_rows(outcome: Numbers, classes: int, groups: Ints) -> Independen
     # A rare class leaves most groups with one outcome by chance, which is no reason to average.
     if settled.mean() >= _SETTLED and (correlation > 0.5 or settled[sizes[codes] > 1].all()):
         return IndependentRows(partial(_means, cells), keeps_classes=True)
+    if not classes and correlation > _HIGHEST_CORRELATION:
+        return IndependentRows(partial(_means, codes), keeps_classes=False)
     if between < _MATCHED * (len(sizes) - 1) / (len(codes) - 1):
         return IndependentRows(partial(_differences, codes, kinds), keeps_classes=False)
     correlation = np.clip(correlation, 0, _HIGHEST_CORRELATION)
