@@ -33,7 +33,7 @@ def main():
     for suited, problem in SUITED.items():
         means = pd.DataFrame([score(problem, seed) for seed in seeds]).mean()
         single = means.filter(regex="^.$")
-        rows[suited] = {"best single": single.max(), **means.drop(single.index)}
+        rows[suited] = {"best single": single.max(), **means.filter(regex="^(?!auto_)..")}
     print(pd.DataFrame(rows).T.round(3).rename_axis("built for").to_string())
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,32 @@ class Difference:
     p_value: float
 
 
-def corrected_t_test(differences: Floats, folds: int) -> Difference:
+def corrected_t_test(
+    differences: Floats, folds: int, sampling_variance: float, subjects: int
+) -> Difference:
     """The corrected resampled t-test (Nadeau and Bengio 2003), with its 95% interval.
 
     `differences` has a value for each fold of each repeat. Training sets overlap, so the variance
     of their mean never falls below test rows ÷ training rows of one fold's, however many repeats
-    there are.
+    there are. Folds can agree by luck, and all share the luck of the sample: so the variance is no
+    less than `sampling_variance`, and there are no more degrees of freedom than `subjects` give.
     """
     count, mean = len(differences), float(differences.mean())
-    variance = max(differences.var(ddof=1), 1e-24)
-    error = np.sqrt(variance * (1 / count + 1 / (folds - 1)))
-    margin = float(stats.t.isf(0.025, count - 1) * error)
-    p_value = float(2 * stats.t.sf(abs(mean) / error, count - 1))
+    variance = differences.var(ddof=1) * (1 / count + 1 / (folds - 1))
+    error = np.sqrt(max(variance, sampling_variance, 1e-24))
+    freedom = min(count, subjects) - 1
+    margin = float(stats.t.isf(0.025, freedom) * error)
+    p_value = float(2 * stats.t.sf(abs(mean) / error, freedom))
     return Difference(mean, mean - margin, mean + margin, p_value)
+
+
+def auroc_influences(cases: Mask, scores: Floats) -> Floats:
+    """Each row's part in the error of the AUROC (DeLong et al. 1988), for methods × rows."""
+    ranks, influences = stats.rankdata(scores, axis=1), np.empty(scores.shape)
+    for side, sign in ((cases, 1), (~cases, -1)):
+        below = ranks[:, side] - stats.rankdata(scores[:, side], axis=1)
+        influences[:, side] = sign * (below - below.mean(axis=1, keepdims=True))
+    return influences / (cases.sum() * (~cases).sum())
 
 
 def kruskal_wallis(samples: Floats) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -57,6 +58,14 @@ class Contest:
     def names(self) -> tuple[str, ...]:
         return (*self.entrants.names, PREVALENCE)
 
+    @cached_property
+    def subjects_by_class(self) -> list[int]:
+        """Among the compared rows."""
+        groups, outcome = self.study.groups[self.compared], self.outcome.values[self.compared]
+        return [
+            len(np.unique(groups[outcome == code])) for code in range(len(self.outcome.classes))
+        ]
+
     def training(self, rows: Ints | None, generator: np.random.Generator) -> Training:
         chosen = slice(None) if rows is None else rows
         return Training(
@@ -111,8 +120,7 @@ class Contest:
     def _check_classes(self, kind: str) -> None:
         folds, outcome = self.settings.folds, self.outcome
         among = "" if self.compared.all() else " with every modality"
-        for code, name in enumerate(outcome.classes):
-            count = len(np.unique(self.study.groups[self.compared & (outcome.values == code)]))
+        for name, count in zip(outcome.classes, self.subjects_by_class, strict=True):
             if count < folds:
                 lower = f"Set {kind}.folds to {count}, or merge" if count >= 2 else "Merge"
                 raise InputError(

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.stats import rankdata
 
 from fanfold.jobs.comparison.contest import Contest
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.intervals import Interval, interval
-from fanfold.methods.metrics import auroc, brier, performance
+from fanfold.methods.intervals import Interval, clustered_variance, interval
+from fanfold.methods.metrics import auroc, brier, performance, squared_errors
+from fanfold.methods.significance import Difference, auroc_influences, corrected_t_test
 from fanfold.pipeline.stage import Results
 
 # Folds train on each other's rows, so their errors move together: on noise, the variance of a
@@ -78,6 +80,39 @@ class Scores:
             for repeat, folds in enumerate(chosen)
             for fold in np.unique(folds)
         ]
+
+    def difference(self, measure: Literal["auroc", "brier"], a: int, b: int) -> Difference:
+        """Method number a less method number b, and its corrected test."""
+        by_fold = self.aurocs if measure == "auroc" else self.briers
+        influences = self._auroc_influences if measure == "auroc" else self._brier_influences
+        differences = by_fold[a] - by_fold[b]
+        groups = self.contest.study.groups[self.contest.compared]
+        return corrected_t_test(
+            differences[~np.isnan(differences)],
+            self.contest.settings.folds,
+            _INFLATION * clustered_variance(influences[a] - influences[b], groups),
+            min(self.contest.subjects_by_class),
+        )
+
+    @cached_property
+    def _auroc_influences(self) -> Floats:
+        """Methods × compared rows: each row's part in the error of the mean over all folds."""
+        outcome, classes = self.contest.outcome.values, self.predictions.shape[-1]
+        total, count = np.zeros((len(self.predictions), len(outcome))), 0
+        for repeat, fold in np.ndindex(self.aurocs.shape[1:]):
+            rows = np.flatnonzero(self.contest.compared & (self.folds[repeat] == fold))
+            seen = np.unique(outcome[rows])
+            for code in (seen[1:] if classes == 2 else seen) if len(seen) > 1 else ():
+                scores = self.predictions[:, repeat, rows, code]
+                total[:, rows] += auroc_influences(outcome[rows] == code, scores)
+                count += 1
+        return total[:, self.contest.compared] / count
+
+    @cached_property
+    def _brier_influences(self) -> Floats:
+        stacked = [squared_errors(*self.stacked(name)[:2]) for name in self.contest.names]
+        errors = np.reshape(stacked, (len(stacked), len(self.folds), -1)).mean(axis=1)
+        return (errors - errors.mean(axis=1, keepdims=True)) / errors.shape[1]
 
     def _performance(self, name: str) -> dict[str, Interval]:
         scores = performance(*self.stacked(name), _INFLATION)

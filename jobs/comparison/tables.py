@@ -8,9 +8,8 @@ import pandas as pd
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE
 from fanfold.jobs.comparison.predict import class_columns
 from fanfold.jobs.comparison.scores import Scores
-from fanfold.methods.arrays import Floats
 from fanfold.methods.clinical_value import calibration_slope
-from fanfold.methods.significance import Difference, corrected_t_test, dunn, holm
+from fanfold.methods.significance import dunn, holm
 
 
 def comparison_table(scores: Scores) -> pd.DataFrame:
@@ -46,10 +45,8 @@ def pairwise_table(scores: Scores) -> pd.DataFrame:
     names = scores.contest.entrants.names
     pairs = list(combinations(range(len(names)), 2))
 
-    def tests(by_fold: Floats) -> pd.DataFrame:
-        return pd.DataFrame([_test(by_fold[a] - by_fold[b]) for a, b in pairs])
-
-    auroc, brier = tests(scores.aurocs), tests(scores.briers)
+    auroc = pd.DataFrame([scores.difference("auroc", a, b) for a, b in pairs])
+    brier = pd.DataFrame([scores.difference("brier", a, b) for a, b in pairs])
     z, p_values = dunn(scores.repeat_aurocs[: len(names)])
     return pd.DataFrame(
         {
@@ -104,10 +101,6 @@ def prediction_table(scores: Scores) -> pd.DataFrame:
         "outcome": np.array(contest.outcome.classes, dtype=object)[outcome],
     }
     return pd.DataFrame(keys).join(class_columns(predictions, contest.outcome.classes))
-
-
-def _test(differences: Floats) -> Difference:
-    return corrected_t_test(differences[~np.isnan(differences)], folds=differences.shape[1])
 
 
 def _slope(scores: Scores, name: str) -> float:

@@ -62,7 +62,8 @@ def methods_paragraph(contest: Contest, compared: str) -> str:
         "blend of ridge, elastic-net and tree learners, weighted by the Brier score of "
         f"held-out predictions within the training folds. AUROC{averaged} was computed in each "
         "fold and averaged. Methods were compared in pairs by the corrected resampled t-test "
-        "(Nadeau and Bengio 2003), with Holm's adjustment over all pairs."
+        "(Nadeau and Bengio 2003), its variance bounded below by the sampling variance between "
+        "subjects, with Holm's adjustment over all pairs."
     )
 
 

@@ -10,7 +10,7 @@ from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_fac
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.verdict import difference_phrase, listed
 from fanfold.jobs.multimodal import report
-from fanfold.jobs.multimodal.entrants import CONCATENATION, FusionEntrants
+from fanfold.jobs.multimodal.entrants import CONCATENATION, FusionEntrants, alone
 from fanfold.jobs.multimodal.pairs import pair_table
 from fanfold.jobs.multimodal.settings import ModalitySettings, Settings
 from fanfold.methods.arrays import Floats, Mask
@@ -33,12 +33,12 @@ def plan(study: Study, settings: Settings) -> Plan:
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     contest = _contest(study, settings)
     comparison = compare(contest, run)
-    best = comparison.best(list(contest.modalities))
+    best = comparison.best([*contest.modalities, *map(alone, contest.modalities)])
     pairs = pair_table(comparison.scores)
     weights = _weights(_entrants(study, settings), comparison.results["weights"])
     availability = _availability(comparison.scores)
     return comparison.findings(
-        remark=f"Set against a forest on the best single modality ({best}), it shows "
+        remark=f"Set against the best model of a single modality ({best}), it shows "
         f"{difference_phrase(comparison.pairwise, AUTO, best)}.",
         compared=_described(contest, settings),
         sections=[
@@ -60,7 +60,7 @@ def _check_names(study: Study, settings: Settings) -> None:
             f'A multimodal campaign needs two or more modalities, but only "{names[0]}" has usable '
             'features.\nList a file for each under [data.tables], or use kind = "clinical".'
         )
-    taken = [AUTO, PREVALENCE, CONCATENATION, *STRATEGIES]
+    taken = [AUTO, PREVALENCE, CONCATENATION, *STRATEGIES, *map(alone, names)]
     has_main = any(not feature.table for feature in study.features)
     for name in sorted({feature.table for feature in study.features}):
         if name in taken or (name == MAIN and has_main):
@@ -151,5 +151,6 @@ def _described(contest: Contest, settings: Settings) -> str:
         "and on their concatenation was compared with stacking and with the four strategies of "
         "Viswanath et al. (2017): the product of decisions (DD), consensus embedding (EC), "
         "supervised multi-kernel graph embedding (KC) and aligned locally linear embeddings (ES), "
-        f"in at most {settings.dimensions} dimensions.{own}"
+        f"in at most {settings.dimensions} dimensions.{own} The recommended model was also "
+        "fitted to each modality alone."
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fanfold.jobs.comparison.contest import AUTO
 from fanfold.methods.arrays import Floats
-from fanfold.methods.fusion.auto import fit_auto, modality_weights
+from fanfold.methods.fusion.auto import auto_alone, fit_auto, modality_weights
 from fanfold.methods.fusion.decisions import plain_member
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import Strategy
@@ -13,6 +13,10 @@ from fanfold.methods.fusion.training import Training
 from fanfold.pipeline.stage import Output
 
 CONCATENATION = "concatenation"
+
+
+def alone(modality: str) -> str:
+    return f"{AUTO}_{modality}"
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,13 @@ class FusionEntrants:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (AUTO, *self.modalities, CONCATENATION, *self.strategies)
+        return (
+            AUTO,
+            *self.modalities,
+            *map(alone, self.modalities),
+            CONCATENATION,
+            *self.strategies,
+        )
 
     @property
     def weighted(self) -> tuple[str, ...]:
@@ -47,6 +57,8 @@ class FusionEntrants:
         )
         for name, source in plain:
             predictions[name] = plain_member(source).predict(held_out)
+        for name, source in zip(self.modalities, training.sources, strict=True):
+            predictions[alone(name)] = auto_alone(auto, source).predict(held_out)
         for name, strategy in self.strategies.items():
             model, weights[name] = fit_strategy(training, strategy, self.dimensions)
             predictions[name] = model.predict(held_out)

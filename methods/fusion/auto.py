@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.bayesian_ridge import fit_bayesian_ridge
 from fanfold.methods.embeddings import Projection, principal_components
 from fanfold.methods.fusion.decisions import Blend, Candidate, Member, blend, plain_member
@@ -29,13 +29,19 @@ def fit_auto(training: Training) -> Blend:
     sources = training.sources
     if len(sources) > 1:
         sources = [*sources, training.joined]
-    candidates = [
-        (member, source.spread_out(out_of_fold))
-        for source in sources
-        for member, out_of_fold in _candidates(source, complete=source is training.joined)
+    candidates = [each for source in sources for each in _spread_out(source, _candidates(source))]
+    candidates += _spread_out(training.joined, _factor_candidates(training.joined))
+    return _blended(candidates, training.outcome)
+
+
+def auto_alone(auto: Blend, source: Source) -> Blend:
+    """What `auto` would be with this one modality: the rival that fusing has to beat."""
+    own = [
+        (member, out_of_fold)
+        for member, out_of_fold in zip(auto.members, auto.out_of_fold, strict=True)
+        if member.names == source.names
     ]
-    handicaps = [0 if member.label == "ridge" else _HANDICAP for member, _ in candidates]
-    return replace(blend(candidates, training.outcome), handicaps=np.array(handicaps))
+    return _blended(own + _spread_out(source, _factor_candidates(source)), auto.outcome)
 
 
 def modality_weights(auto: Blend, names: Sequence[str]) -> Floats:
@@ -49,18 +55,30 @@ def restored_auto(state: Mapping[str, Any]) -> Blend:
     return from_state(state, types)
 
 
-def _candidates(source: Source, complete: bool) -> Iterator[Candidate]:
-    """Linear learners and trees, each with its out-of-fold predictions."""
-    rows, columns = source.design.shape
-    yield from _linear_candidates(source)
-    yield plain_member(source), source.held_out(FOREST)
-    if complete and columns > 2 * DIMENSIONS:
-        # For hidden factors that act nonlinearly, and that no single feature shows well.
+def _blended(candidates: list[Candidate], outcome: Ints) -> Blend:
+    handicaps = [0 if member.label == "ridge" else _HANDICAP for member, _ in candidates]
+    return replace(blend(candidates, outcome), handicaps=np.array(handicaps))
+
+
+def _spread_out(source: Source, candidates: Iterator[Candidate]) -> list[Candidate]:
+    return [(member, source.spread_out(out_of_fold)) for member, out_of_fold in candidates]
+
+
+def _factor_candidates(source: Source) -> Iterator[Candidate]:
+    """For hidden factors that act nonlinearly, and that no single feature shows well."""
+    if source.design.shape[1] > 2 * DIMENSIONS:
         components = principal_components(source.design, DIMENSIONS)
         points = components(source.design)
         fit = partial(source.fit, FOREST, points)
         member = Member(source.names, "pca_forest", source.reading, fit(), components)
         yield member, source.out_of_fold(points, fit)
+
+
+def _candidates(source: Source) -> Iterator[Candidate]:
+    """Linear learners and trees, each with its out-of-fold predictions."""
+    rows, columns = source.design.shape
+    yield from _linear_candidates(source)
+    yield plain_member(source), source.held_out(FOREST)
     # Boosting needs rows. Without them it costs the most and only adds noise to the weights.
     if rows >= max(_LEAST_BOOSTED_ROWS, 2 * columns):
         yield plain_member(source, "xgboost"), source.held_out("xgboost")

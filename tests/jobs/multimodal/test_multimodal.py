@@ -82,6 +82,15 @@ def test_subjects_who_lack_a_modality_train_the_others():
     assert min(area[["a", "stacking", "auto"]]) > 0.9 > area["concatenation"]
 
 
+def test_a_better_learner_is_not_taken_for_a_gain_from_fusing():
+    tables = np.random.default_rng(0).normal(size=(2, 300, 20))
+    outcome = (tables[0].sum(axis=1) > 0).astype(int)
+    findings = analysed(as_study(list(tables), outcome), folds=5)
+    area = findings.tables["comparison"].set_index("method")["auroc"]
+    assert area["auto"] > area["a"] + 0.1
+    assert "(auto_a), it shows no clear difference" in findings.answer
+
+
 def test_settings_reach_the_modality_that_they_name():
     outcome = np.arange(40) % 2
     tables = np.random.default_rng(0).normal(size=(2, 40, 4))
