@@ -3,17 +3,16 @@
 import logging
 import shutil
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD
-from fanfold.cluster.fleet import Fleet, rejection
+from fanfold.cluster.fleet import Fleet
 from fanfold.cluster.pool import ClusterError, Demand, Pool, ProfileError
 from fanfold.cluster.profile import Profile
-from fanfold.cluster.queues import QUEUES, QueueError
-from fanfold.cluster.scripts import driver_script, job_name
+from fanfold.cluster.queues import QUEUES, job_name
 
 if TYPE_CHECKING:
     from distributed import Security
@@ -61,21 +60,6 @@ def clear_leftovers(workspace: Path, note: Callable[[str], None]) -> None:
         except ClusterError as error:
             note(f'Worker jobs named "{name}" may still be queued: {error}')
     record.unlink(missing_ok=True)
-
-
-def submit_driver(profile: Profile, workspace: Path, arguments: Sequence[str]) -> str:
-    queue = QUEUES[profile.backend]
-    script = driver_script(profile, workspace, arguments)
-    workspace.mkdir(parents=True, exist_ok=True)
-    try:
-        if queued := queue.listing(job_name("driver", workspace)):
-            raise ProfileError(
-                f"This campaign's driver is already in the queue, as job {next(iter(queued))}. "
-                f"Follow it with `fanfold status`, or cancel it with {queue.cancel_command}."
-            )
-        return queue.submit(script, workspace / "driver.log")
-    except QueueError as error:
-        raise rejection(error) from None
 
 
 def _share_keys(security: "Security", keys: Path) -> None:

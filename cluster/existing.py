@@ -32,8 +32,8 @@ def existing_pool(profile: Profile) -> Iterator[Pool]:
         client = Client(profile.address, security=security, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
         raise ClusterError(
-            f"No Dask scheduler accepts a connection at {profile.address} ({error!r}). Check that it "
-            "is running, and the profile's `address`, `tls_ca_file`, `tls_cert` and `tls_key`."
+            f"No Dask scheduler accepts a connection at {profile.address} ({error!r}). Check that "
+            "it is running, and the profile's `address`, `tls_ca_file`, `tls_cert` and `tls_key`."
         ) from None
     with client:
         yield borrowed_pool(client, profile.patience)

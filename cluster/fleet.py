@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from math import ceil
 from pathlib import Path
 
-from fanfold.cluster.pool import ClusterError, Demand, ProfileError
+from fanfold.cluster.pool import ClusterError, Demand
 from fanfold.cluster.profile import Profile
-from fanfold.cluster.queues import QUEUES, Queued, QueueError
-from fanfold.cluster.scripts import job_name, processes_per_job, worker_script
+from fanfold.cluster.queues import QUEUES, Queued, QueueError, job_name, log_tail, rejection
+from fanfold.cluster.scripts import processes_per_job, worker_script
 
 _WORTHWHILE_SECONDS = 5  # Of work for each process; less would not repay starting it.
 _SUBMISSIONS_AT_ONCE = 10
@@ -41,6 +41,7 @@ class Fleet:
     _review_at: float = 0
     _false_starts: int = 0
     _losses: int = 0
+    _most_at_once: int = 1
     _noted: set[str] = field(default_factory=set)
 
     def tend(self, demand: Demand, busy: Mapping[str, bool]) -> None:
@@ -83,10 +84,7 @@ class Fleet:
         job.stuck_since = job.stuck_since or time.monotonic()
         waited = time.monotonic() - job.stuck_since
         if queued.remedy and waited > _HOPELESS_SECONDS:
-            raise ClusterError(
-                f"Worker job {number} is pending for a reason that will not clear: "
-                f"{queued.reason}. {queued.remedy}"
-            )
+            raise ClusterError(f"Worker job {number} cannot start. {queued.diagnosis}")
         if queued.running and waited > self.profile.patience:
             QUEUES[self.profile.backend].cancel([number])
             self._bury(number, job)
@@ -95,16 +93,14 @@ class Fleet:
         del self.jobs[number]
         log = self.workspace / f"{job.name}.log"
         self._losses += 1
-        # A job that was cancelled before it started has no log, and says nothing of the set-up.
         self._false_starts += not job.connected
-        if self._false_starts > 2 * self.profile.max_jobs or (
-            self._false_starts > self.profile.max_jobs and log.exists()
-        ):
+        # No log can also mean a job cancelled before it started, so that takes more evidence.
+        if self._false_starts > self._most_at_once * (1 if log.exists() else 2):
             raise ClusterError(self._never_connected(number, log))
-        if self._losses > 5 * self.profile.max_jobs:
+        if self._losses > 5 * self._most_at_once:
             raise ClusterError(
                 f"{self._losses} worker jobs in a row ended before finishing a block. Raise "
-                f"`walltime`, or `memory` if they are out of memory.{_tail(log)}"
+                f"`walltime`, or `memory` if they are out of memory.{log_tail(log)}"
             )
 
     def _never_connected(self, number: str, log: Path) -> str:
@@ -118,7 +114,7 @@ class Fleet:
             f"Worker jobs start but never connect to the driver at {self.address}. If the log "
             "shows a missing module or program, set `python` or `job_script_prologue`. Otherwise "
             "set `interface` to a network that the nodes share, or `scheduler_options.port` to "
-            f"one that the firewall lets through.{_tail(log)}"
+            f"one that the firewall lets through.{log_tail(log)}"
         )
 
     def _resize(self, demand: Demand, working: set[str]) -> None:
@@ -145,6 +141,7 @@ class Fleet:
             self._note_once(f"The queue takes no more worker jobs for now: {error}")
             return False
         self.jobs[number] = WorkerJob(name)
+        self._most_at_once = max(self._most_at_once, len(self.jobs))
         return True
 
     def _cancel(self, numbers: Sequence[str]) -> None:
@@ -156,16 +153,3 @@ class Fleet:
         if text not in self._noted:
             self._noted.add(text)
             self.note(text)
-
-
-def rejection(error: QueueError) -> ProfileError:
-    return ProfileError(
-        f"The batch system rejected the job:\n{error}\nCheck `queue`, `account`, `cores`, `memory` "
-        "and `walltime` in the profile. If the site rejects --mem, set "
-        'job_directives_skip = ["--mem"].'
-    )
-
-
-def _tail(log: Path) -> str:
-    lines = log.read_text(errors="replace").splitlines()[-12:] if log.exists() else []
-    return f"\nThe end of {log}:\n" + "".join(f"  {line}\n" for line in lines) if lines else ""

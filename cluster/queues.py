@@ -1,6 +1,7 @@
 """Talking to a batch system: submitting, listing and cancelling the jobs of one name."""
 
 import getpass
+import hashlib
 import os
 import re
 import subprocess
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from fanfold.cluster.pool import ClusterError
+from fanfold.cluster.pool import ClusterError, ProfileError
 
 # Reasons for which Slurm keeps a job pending until somebody acts, with what to do.
 _HOPELESS = {
@@ -37,6 +38,10 @@ class Queued:
         """What to do about a job that will never start by itself."""
         hopeless = (text for reason, text in _HOPELESS.items() if re.search(reason, self.reason))
         return None if self.running else next(hopeless, None)
+
+    @property
+    def diagnosis(self) -> str:
+        return f"It is pending for a reason that will not clear: {self.reason}. {self.remedy}"
 
 
 @dataclass(frozen=True)
@@ -134,3 +139,21 @@ QUEUES = {
     "sge": Queue("SGEJob", lambda log: ["qsub", "-terse", "-j", "y", "-o", log.name], "qdel", _sge),
     "lsf": Queue("LSFJob", lambda log: ["bsub", "-o", log.name], "bkill", _lsf),
 }
+
+
+def job_name(role: str, workspace: Path) -> str:
+    """Of this campaign alone, and within PBS's 15 characters."""
+    return f"ff{role[0]}-{hashlib.sha256(bytes(workspace)).hexdigest()[:11]}"
+
+
+def rejection(error: QueueError) -> ProfileError:
+    return ProfileError(
+        f"The batch system rejected the job:\n{error}\nCheck `queue`, `account`, `cores`, `memory` "
+        "and `walltime` in the profile. If the site rejects --mem, set "
+        'job_directives_skip = ["--mem"].'
+    )
+
+
+def log_tail(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines()[-12:] if log.exists() else []
+    return f"\nThe end of {log}:\n" + "".join(f"  {line}\n" for line in lines) if lines else ""

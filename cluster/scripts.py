@@ -1,6 +1,5 @@
 """Batch scripts for workers and for the driver. dask-jobqueue writes the directives."""
 
-import hashlib
 import shlex
 import sys
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES
 from fanfold.cluster.pool import ProfileError
 from fanfold.cluster.profile import Profile
-from fanfold.cluster.queues import QUEUES
+from fanfold.cluster.queues import QUEUES, job_name
 
 # numba's cache index has no lock, so the cache must be on the node; and it holds pickles, so the
 # folder must be ours alone.
@@ -38,11 +37,6 @@ driver=$!
 while wait $driver; status=$?; kill -0 $driver 2>/dev/null; do :; done
 exit $status
 """
-
-
-def job_name(role: str, workspace: Path) -> str:
-    """Of this campaign alone, and within PBS's 15 characters."""
-    return f"ff{role[0]}-{hashlib.sha256(bytes(workspace)).hexdigest()[:11]}"
 
 
 def processes_per_job(profile: Profile) -> int:

@@ -16,6 +16,7 @@ from fanfold.cluster.pool import ClusterError, ProfileError
 from fanfold.cluster.profile import Profile
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
+from fanfold.pipeline.durable import write_json
 from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import has_results
@@ -55,21 +56,23 @@ def resume_campaign(folder: Folder, venue: Venue) -> None:
     try:
         found = stored.checksums | _checksums(config)
     except InputError:
-        if not has_results(folder):
-            raise
         found = stored.checksums  # The files have gone, but the campaign holds what it read.
     _drive(config, identity.new_record(config, found), folder, venue)
 
 
 def enrol_campaign(config: Config, folder: Folder, submit: Callable[[], str]) -> str:
     """Refuses now what the driver would refuse later, and then has it submitted."""
+    from fanfold.pipeline.planning import continued_plan
+
     record = identity.new_record(config, _checksums(config))
     folder.create()
     with sole_driver(folder, print):
-        _continued(record, folder)
+        if stored := _continued(record, folder):
+            continued_plan(config, stored, folder, print)
+        # The job runs the config as it is now, whatever is typed into the file while it waits.
+        write_json(folder.submitted_config, record.config)
         job = submit()
-        if read_state(folder).state != "finished":
-            write_state(folder, State("submitted"))
+        write_state(folder, State("submitted"))
     return job
 
 
@@ -113,7 +116,7 @@ def _planned(
     config: Config, record: Record, stored: Record | None, folder: Folder, venue: Venue
 ) -> tuple["Study | None", "Plan"]:
     """Reads the data and settles the settings. A refusal leaves stored results as they were."""
-    from fanfold.pipeline.planning import make_plan, read_study, stored_study
+    from fanfold.pipeline.planning import continued_plan, make_plan, read_study
 
     versions = stored.versions if stored else record.versions
     if stored is None:
@@ -121,9 +124,7 @@ def _planned(
             study = read_study(config, folder.data, venue.note, record.checksums)
             plan = make_plan(config, study)
     else:
-        study = stored_study(config, stored, folder, venue.note)
-        plan = make_plan(config, study)
-        identity.refuse(folder, identity.settings_changes(stored, config.kind.name, plan.settings))
+        study, plan = continued_plan(config, stored, folder, venue.note)
         if versions[-1] != package_versions():
             venue.note(
                 "Packages have changed since this campaign last ran. Both sets are recorded."

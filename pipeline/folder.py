@@ -46,6 +46,10 @@ class Folder:
         return self.path / "cluster"
 
     @property
+    def submitted_config(self) -> Path:
+        return self.cluster / "submitted.json"
+
+    @property
     def report(self) -> Path:
         return self.path / "report.html"
 

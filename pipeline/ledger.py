@@ -19,7 +19,7 @@ class Layout:
     outputs: dict[str, dict[str, Any]]
     """Each array's `dtype`, `dimensions` and their lengths in `shape`."""
     settings: dict[str, Any]
-    """The amendable settings that the results depend on."""
+    """What the results depend on, of all that can change in a campaign."""
     metadata: dict[str, str | None]
     """Checksums of the Zarr metadata files."""
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.findings import Listing, Plan
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.identity import data_changes, new_record, refuse
+from fanfold.pipeline.identity import data_changes, new_record, refuse, settings_changes
 from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.reading.describe import describe
 from fanfold.pipeline.reading.load import damaged, load_study, open_study
@@ -29,7 +29,17 @@ def read_study(
         return data and load_study(data, config.settings.needs(), store, note, sums)
 
 
-def stored_study(
+def continued_plan(
+    config: Config, record: Record, folder: Folder, note: Callable[[str], None]
+) -> tuple[Study | None, Plan]:
+    """For a campaign that has results. Settings that would not give them are refused."""
+    study = _stored_study(config, record, folder, note)
+    plan = make_plan(config, study)
+    refuse(folder, settings_changes(record, config.kind.name, plan.settings))
+    return study, plan
+
+
+def _stored_study(
     config: Config, record: Record, folder: Folder, note: Callable[[str], None]
 ) -> Study | None:
     """The study that gave the stored results. If damaged, it is read again from the same files."""

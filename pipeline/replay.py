@@ -12,11 +12,11 @@ from fanfold.pipeline.driver import explained
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.identity import refuse, settings_changes, stored_config
+from fanfold.pipeline.identity import stored_config
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.lock import sole_driver
 from fanfold.pipeline.outputs import write_findings
-from fanfold.pipeline.planning import make_plan, stored_study
+from fanfold.pipeline.planning import continued_plan
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.stage import Results, Stage
 from fanfold.pipeline.stored_run import ReadingRun
@@ -28,7 +28,7 @@ def redo_report(folder: Folder, note: Callable[[str], None]) -> None:
     read_record(folder)
     with explained(folder), sole_driver(folder, note), one_thread():
         config, study, plan = _reopened(folder, note)
-        run = ReadingRun(config.general.seed, folder, plan)
+        run = ReadingRun(config.general.seed, folder, plan, config.general.max_failed)
         write_findings(config.kind.load("campaign").analyse(study, plan.settings, run), study, run)
 
 
@@ -42,7 +42,7 @@ def rerun_job(
         raise InputError(f'There is no stage "{stage}". The stages are: {", ".join(layouts)}.')
     if job not in range(layouts[stage].jobs):
         raise InputError(f'Stage "{stage}" has jobs 0 to {layouts[stage].jobs - 1}, not {job}.')
-    run = _SeekingRun(config.general.seed, folder, plan, stage)
+    run = _SeekingRun(config.general.seed, folder, plan, config.general.max_failed, stage)
     with one_thread():
         try:
             config.kind.load("campaign").analyse(study, plan.settings, run)
@@ -58,10 +58,7 @@ def _reopened(folder: Folder, note: Callable[[str], None]) -> tuple[Config, Stud
     if not ledgers(folder):
         raise InputError(f"{folder.path} holds no results yet. Run `fanfold resume` on it.")
     config = stored_config(folder, record)
-    study = stored_study(config, record, folder, note)
-    plan = make_plan(config, study)
-    refuse(folder, settings_changes(record, config.kind.name, plan.settings))
-    return config, study, plan
+    return config, *continued_plan(config, record, folder, note)
 
 
 class _Found(BaseException):

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fanfold.cluster.driver_job import LOG, driver_jobs
+from fanfold.cluster.queues import log_tail
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.lock import live_driver
 from fanfold.pipeline.record import read_record
-from fanfold.pipeline.state import read_state
+from fanfold.pipeline.state import State, read_state
 from fanfold.pipeline.units import duration
 
 
@@ -26,7 +28,7 @@ def status(folder: Folder) -> dict[str, Any]:
         sum(stage[count] for stage in stages.values())
         for count in ("jobs_done", "jobs_total", "failures")
     )
-    state = "running" if driver else stored.state.replace("running", "interrupted")
+    state, cause = ("running", None) if driver else _without_driver(folder, stored)
     return {
         "kind": record.settings["kind"],
         "state": state,
@@ -34,10 +36,23 @@ def status(folder: Folder) -> dict[str, Any]:
         "jobs_total": total if state == "finished" else max(total, record.jobs),
         "failures": failures,
         "seconds_left": {"running": stored.seconds_left, "finished": 0}.get(state),
-        "cause": stored.message if state == "failed" else None,
+        "cause": cause,
         "driver": driver and {"host": driver.hostname, "process": driver.pid},
         "stages": stages,
     }
+
+
+def _without_driver(folder: Folder, stored: State) -> tuple[str, str | None]:
+    """The state and its cause, when no driver is alive. One may be waiting in a queue."""
+    queued = None if stored.state == "finished" else driver_jobs(folder.cluster)
+    if queued:
+        job = next(iter(queued.values()))
+        return "submitted", job.diagnosis if job.remedy else None
+    if stored.state == "submitted" and queued is not None:
+        return "failed", f"The driver's job ended before it began.{log_tail(folder.cluster / LOG)}"
+    if stored.state == "failed":
+        return "failed", stored.message
+    return stored.state.replace("running", "interrupted"), None
 
 
 def status_text(found: dict[str, Any]) -> str:

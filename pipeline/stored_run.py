@@ -1,5 +1,6 @@
 """The `Run` of a campaign: finished blocks come from the store, and the rest are computed."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -52,32 +53,42 @@ class ReadingRun(Run):
     seed: int
     folder: Folder
     plan: Plan
+    max_failed: float
     tallies: dict[str, Tally] = field(default_factory=dict, kw_only=True)
 
     def __call__(self, *stages: Stage[Any]) -> list[Results]:
         tallies = []
-        for stage in stages:
+        for stage, wanted in self._wanted_layouts(stages):
             ledger = Ledger(self.folder, stage.name)
             layout = ledger.layout()
             whole = layout and layout.jobs == stage.jobs and not ledger.has_damaged_metadata(layout)
-            if layout and whole and can_keep(layout, self._wanted_layout(stage)):
+            if layout and whole and can_keep(layout, wanted):
                 tallies.append(self._tally(Order(stage, self.seed, ledger, layout)))
             if stage.name not in self.tallies or self.tallies[stage.name].missing():
                 raise InputError(
                     f'Stage "{stage.name}" of {self.folder.path} is unfinished or damaged. '
                     "Complete it with `fanfold resume`."
                 )
+            check_failures(stage, tallies[-1].failures, self.max_failed)
         return [tally.results() for tally in tallies]
 
-    def _wanted_layout(self, stage: Stage[Any]) -> Layout:
-        if stage.name in self.tallies or not re.fullmatch(r"[\w-]+", stage.name, re.ASCII):
-            raise ValueError(f"A stage needs a plain name of its own, not {stage.name!r}")
-        settings = {
-            name: value
-            for name, value in amendable_values(self.plan.settings).items()
-            if set(re.findall(r"\w+", name)).isdisjoint(stage.unaffected_by)
-        }
-        return wanted_layout(stage, block_size(stage, self.plan.seconds), settings)
+    def _wanted_layouts(self, stages: Sequence[Stage[Any]]) -> list[tuple[Stage[Any], Layout]]:
+        names = [*self.tallies, *(stage.name for stage in stages)]
+        if len(set(names)) < len(names) or not all(re.fullmatch(r"[\w-]+", n) for n in names):
+            raise ValueError(f"Each stage needs a plain name of its own, unlike {names}")
+        # Inputs made from earlier stages change when a job that had failed succeeds.
+        failed = sorted((name, job) for name, t in self.tallies.items() for job in t.failures)
+        earlier = {"earlier failures": hashlib.sha256(repr(failed).encode()).hexdigest()}
+        layouts = []
+        for stage in stages:
+            settings = {
+                name: value
+                for name, value in amendable_values(self.plan.settings).items()
+                if set(re.findall(r"\w+", name)).isdisjoint(stage.unaffected_by)
+            }
+            size = block_size(stage, self.plan.seconds)
+            layouts.append((stage, wanted_layout(stage, size, settings | earlier)))
+        return layouts
 
     def _tally(self, order: Order) -> Tally:
         tally = self.tallies[order.stage.name] = Tally(order)
@@ -90,7 +101,6 @@ class ReadingRun(Run):
 
 @dataclass
 class ComputingRun(ReadingRun):
-    max_failed: float
     pool: Callable[[], Pool] | None
     """Called when there is first something to compute. Without it, jobs run in this process."""
     progress: Progress
@@ -98,7 +108,7 @@ class ComputingRun(ReadingRun):
 
     def __call__(self, *stages: Stage[Any]) -> list[Results]:
         self.check_lock()
-        tallies = [self._prepare(stage) for stage in stages]
+        tallies = [self._prepare(stage, wanted) for stage, wanted in self._wanted_layouts(stages)]
         blocks = [(tally.order, block) for tally in tallies for block in tally.missing()]
         for committed in self._compute(blocks):
             self.check_lock()
@@ -111,9 +121,9 @@ class ComputingRun(ReadingRun):
             self.progress.show()
         return [tally.results() for tally in tallies]
 
-    def _prepare(self, stage: Stage[Any]) -> Tally:
+    def _prepare(self, stage: Stage[Any], wanted: Layout) -> Tally:
         ledger = Ledger(self.folder, stage.name)
-        layout = prepare_stage(ledger, stage, self._wanted_layout(stage))
+        layout = prepare_stage(ledger, stage, wanted)
         tally = self._tally(Order(stage, self.seed, ledger, layout))
         if len(tally.failures) > tolerated_failures(stage, self.max_failed):
             # These failures stopped the last run. Their cause may have been mended since.

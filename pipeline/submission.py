@@ -4,7 +4,7 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from fanfold.cluster.batch import submit_driver
+from fanfold.cluster.driver_job import LOG, refuse_second_submission, submit_driver
 from fanfold.cluster.scripts import driver_script, worker_script
 from fanfold.pipeline.config import campaign_folder, read_config, read_profile
 from fanfold.pipeline.driver import enrol_campaign, explained
@@ -20,23 +20,20 @@ def submit_campaign(config_path: str, out: str | None, cluster: str | None, dry_
             'submit needs --cluster PROFILE, whose backend is "slurm", "pbs", "sge" or "lsf".'
         )
     folder = campaign_folder(out, config_path, config)
-    arguments = ["run", _absolute(config_path), "--out", str(folder.path)]
-    arguments += ["--cluster", _absolute(cluster)]
+    arguments = ["run", str(folder.submitted_config), "--out", str(folder.path)]
+    arguments += ["--cluster", str(Path(cluster).expanduser().absolute())]
     with explained(folder):
         worker = worker_script(profile, folder.cluster, "tls://DRIVER:PORT", "worker")
+        driver = driver_script(profile, folder.cluster, arguments)
         if dry_run:
-            driver = driver_script(profile, folder.cluster, arguments)
             return f"# The driver's job:\n{driver}\n# Each worker's job:\n{worker}"
-        submit = partial(submit_driver, profile, folder.cluster, arguments)
+        refuse_second_submission(folder.cluster)
+        submit = partial(submit_driver, profile.backend, folder.cluster, driver)
         return _submitted(enrol_campaign(config, folder, submit), folder)
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
 
 
 def _submitted(job: str, folder: Folder) -> str:
     return (
-        f"Submitted the driver as job {job}. Its log is {folder.cluster / 'driver.log'}.\n"
+        f"Submitted the driver as job {job}. Its log is {folder.cluster / LOG}.\n"
         f"Follow it with: fanfold status {shlex.quote(str(folder.path))}"
     )

@@ -1,5 +1,6 @@
 """Reading TOML into a pydantic model, with errors that name the file, the key and the remedy."""
 
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -20,16 +21,19 @@ def content_of(source: Source, role: str) -> tuple[Mapping[str, Any], str, Path]
     if isinstance(source, Mapping):
         return source, role, Path.cwd()
     path = Path(source).expanduser()
-    return _read_toml(path), str(path), path.absolute().parent
+    return _read(path), str(path), path.absolute().parent
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        parse = json.loads if path.suffix == ".json" else tomllib.loads
+        return parse(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Give a TOML file saved as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Text needs straight quotes (key = "text"), '

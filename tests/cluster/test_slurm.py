@@ -10,7 +10,7 @@ from command_runner import Toy, command, started, table_bytes, toml_table, wait_
 from distributed import Client, Security
 
 import fanfold
-from fanfold.cluster.scripts import job_name
+from fanfold.cluster.queues import job_name
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("slurm")]
 
@@ -114,6 +114,7 @@ def test_a_submitted_driver_requeues_itself_and_awkward_paths_are_safe(tmp_path)
     assert "--signal=B:USR1@60" in command(*arguments, "--dry-run").stdout
     assert not toy.out.exists()
     command(*arguments)
+    toy.config("seed = 2", **LONG)  # Typed after submitting, so it must have no effect.
     assert "already" in command(*arguments, code=2).stderr
     toy.wait_for_job(9)
     [job] = queued(toy, "driver")
@@ -124,6 +125,20 @@ def test_a_submitted_driver_requeues_itself_and_awkward_paths_are_safe(tmp_path)
     assert table_bytes(toy.out) == toy.undisturbed_tables()
     assert queued(toy) == []
     assert not list(tmp_path.rglob("hacked"))
+
+
+def test_a_submitted_driver_that_cannot_start_says_why(toy):
+    cluster = profile(toy, driver={"walltime": "99:00:00"})
+    assert (
+        "Shorten `walltime`" in command("submit", toy.config(), "--cluster", cluster, code=2).stderr
+    )
+    assert queued(toy, "driver") == []
+    command("submit", toy.config(), "--cluster", profile(toy, python="/no/python"))
+    wait_until(lambda: fanfold.open(toy.out).status["state"] == "failed")
+    assert "/no/python: No such file" in command("status", toy.out).stdout
+    toy.run()
+    refused = command("submit", toy.config(width=9), "--cluster", profile(toy), code=2)
+    assert "toy.width was 4" in refused.stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -158,7 +173,7 @@ def test_a_small_campaign_takes_one_job_however_many_are_allowed(toy):
     ],
 )
 def test_each_way_of_being_stuck_has_a_message(toy, options, code, cause):
-    cluster = profile(toy, "max_jobs = 1\npatience = 3", **options)
+    cluster = profile(toy, "max_jobs = 50\npatience = 3", **options)
     printed = command("run", toy.config(), "--cluster", cluster, code=code).stderr
     assert re.search(cause, printed)
     assert "Traceback" not in printed

@@ -10,7 +10,8 @@ from random_kills import survive_kills
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.replay import rerun_job
+from fanfold.pipeline.replay import redo_report, rerun_job
+from fanfold.pipeline.stage import job_generator
 from fanfold.pipeline.status import failed_jobs
 
 
@@ -46,6 +47,22 @@ def test_too_many_failures_stop_the_campaign_until_their_cause_is_mended(toy):
     toy.run()
     assert toy.jobs_run() == list(range(5, 40))
     assert table_bytes(toy.out) == toy.undisturbed_tables()
+
+
+def test_later_stages_follow_when_a_failed_job_succeeds(toy):
+    best = max(range(40), key=lambda job: job_generator(1, "draws", job).normal())
+    toy.script({best: "raise"})
+    toy.run()
+    toy.clear_script()
+    toy.run("max_failed = 0")
+    assert table_bytes(toy.out) == toy.undisturbed_tables()
+
+
+def test_report_does_not_finish_a_campaign_that_failures_stopped(toy):
+    toy.script(dict.fromkeys((37, 38, 39), "raise"))
+    for attempt in (toy.run, lambda: redo_report(folder_at(toy.out), print)):
+        with pytest.raises(fanfold.CampaignError, match="3 of the 40 jobs"):
+            attempt()
 
 
 def test_kill_9_costs_only_the_blocks_in_flight(toy):
