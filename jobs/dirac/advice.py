@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fanfold.jobs.dirac.analyses import Analysis
 from fanfold.jobs.dirac.choices import FOLDS, Choosing
 from fanfold.jobs.dirac.fits import Fit, nearest_fit
 from fanfold.methods.arrays import Floats
@@ -25,12 +26,14 @@ def advice_table(choosing: Choosing, results: Results) -> pd.DataFrame:
     rows = [
         {"target": analysis.target, "quantiles": analysis.quantiles, **row}
         for job, analysis in enumerate(choosing.analyses)
-        for row in _verdicts({name: array[job] for name, array in arrays.items()}, choosing)
+        for row in _verdicts(
+            {name: array[job] for name, array in arrays.items()}, analysis, choosing
+        )
     ]
     return pd.DataFrame(rows).astype({"quantiles": "Int32"})
 
 
-def _verdicts(result: Arrays, choosing: Choosing) -> Iterator[dict[str, Any]]:
+def _verdicts(result: Arrays, analysis: Analysis, choosing: Choosing) -> Iterator[dict[str, Any]]:
     """A fusion helps if it beats both the single system and chance.
 
     Each analysis has two one-sided tests, of its best pair and of stepwise fusion, so a two-sided
@@ -38,14 +41,18 @@ def _verdicts(result: Arrays, choosing: Choosing) -> Iterator[dict[str, Any]]:
     before it passed, which spends nothing more.
     """
     held_out, level = result["held_out_auroc"], FALSE_ALARMS / len(choosing.analyses)
+    groups = np.split(choosing.scores.study.groups[analysis.rows], [analysis.size[0]])
+    controls, cases = (len(np.unique(side)) for side in groups)
+    # Mann and Whitney's variance of the AUROC of a score that carries no information.
+    by_chance, subjects = (controls + cases + 1) / (12 * controls * cases), min(controls, cases)
     sequence_holds = True
     for number, strategy in enumerate(STRATEGIES):
         signs = result["signs"][number]
         if not signs.any():
             continue
         names = [choosing.scores.names[system] for system in result["members"][number][signs != 0]]
-        over_chance = _tested(held_out[:, number] - 0.5)
-        gain = _tested(held_out[:, number] - held_out[:, 0])
+        over_chance = _tested(held_out[:, number] - 0.5, by_chance, subjects)
+        gain = _tested(held_out[:, number] - held_out[:, 0], 0, subjects)
         beats_chance = over_chance.estimate > 0 and over_chance.p_value < level / CHANCE_CAUTION
         helps = beats_chance and gain.estimate > 0 and gain.p_value < level
         if strategy.startswith("pair"):
@@ -66,8 +73,8 @@ def _verdicts(result: Arrays, choosing: Choosing) -> Iterator[dict[str, Any]]:
         }
 
 
-def _tested(differences: Floats) -> Difference:
-    return corrected_t_test(differences[~np.isnan(differences)], FOLDS)
+def _tested(differences: Floats, least_variance: float, subjects: int) -> Difference:
+    return corrected_t_test(differences[~np.isnan(differences)], FOLDS, least_variance, subjects)
 
 
 def _signed(name: str, sign: int) -> str:

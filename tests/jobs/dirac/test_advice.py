@@ -29,6 +29,7 @@ def test_on_noise_nothing_helps_however_good_it_looks(tables, allowed):
     advice = [advice_on(*table(seed, 60, [0] * 30)) for seed in range(tables)]
     stepwise = [each.loc["stepwise"] for each in advice]
     assert sum(each["helps"].any() for each in advice) <= allowed
+    assert sum(each.loc["single", "beats_chance"] for each in advice) <= allowed
     assert np.mean([each["apparent_auroc"] for each in stepwise]) > 0.8
     assert np.mean([each["held_out_auroc"] for each in stepwise]) == pytest.approx(0.5, abs=0.07)
 
