@@ -150,7 +150,7 @@ def timed(function, *arguments):
 def mixed(_, __):
     names = sorted(SIMULATED["covariates"])
     for shape in ((20, 2, 4, 20), (100, 2, 10, 30)):
-        table = simulate_panel(np.random.default_rng(0), shape, rate=5e-3).dropna(subset="deaths")
+        table = simulate_panel(np.random.default_rng(0), shape, rate=5e-3).query("deaths > 0")
         table = table.reset_index(drop=True).eval("log_rate = log(deaths / population)")
         study = Study((), MemoryMatrix(np.empty(0)), np.arange(len(table)), named=table)
         panel = read_panel(study, Settings(**SIMULATED))
@@ -163,7 +163,7 @@ def mixed(_, __):
         _, component = timed(fit_mixed, panel, counts, range(len(names)), 0.01)
         _, process = timed(fit_process, panel, Response.LOG_RATE, range(len(names)))
         peer, seconds = timed(mixed_lm, table.assign(stratum=stratum), names)
-        gap = np.abs((peer.fe_params - ours.coefficients) / peer.bse_fe).max()
+        gap = np.abs((peer.fe_params - ours.coefficients) / np.sqrt(np.diag(ours.covariance))).max()
         print(
             f"{len(table):,} rows: MixedLM {seconds:.2f} s; the same model {linear:.3f} s "
             f"({seconds / linear:.0f}×); a mixed component {component:.3f} s "
