@@ -12,7 +12,6 @@ from subprocess import DEVNULL
 import psutil
 from measure import measure
 
-
 FANFOLD = [sys.executable, "-m", "fanfold"]
 # The tests' toy kind stands in for a real one, so that no statistics are timed.
 SUPPORT = Path(__file__).parents[1] / "tests" / "support"

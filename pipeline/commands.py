@@ -131,7 +131,7 @@ def rerun(options: Namespace) -> None:
     from fanfold.pipeline.replay import rerun_job
 
     outputs = rerun_job(folder_at(options.folder), options.stage, options.job, _note)
-    print("\n".join(f"{name}: {value}" for name, value in outputs.items()))
+    print("\n".join(f"{name}: {value!s}" for name, value in outputs.items()))
 
 
 def verify(options: Namespace) -> None:

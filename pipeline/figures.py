@@ -2,9 +2,12 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.terminal import printable
@@ -12,7 +15,7 @@ from fanfold.pipeline.terminal import printable
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#7F7F7F")
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A `$` in a column's name stays text.
     "text.usetex": False,
     "svg.fonttype": "none",
@@ -21,7 +24,7 @@ _STYLE = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "legend.frameon": False,
     "savefig.dpi": 150,
 }
@@ -41,8 +44,6 @@ def svg(plot: Plot) -> bytes:
 
 def _plain_logarithms(figure: Figure) -> None:
     """Matplotlib labels a log axis in math text, which is switched off."""
-    from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
-
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
             if isinstance(axis.get_major_formatter(), LogFormatter):

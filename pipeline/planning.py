@@ -24,9 +24,10 @@ _PROCESS_BYTES = 300_000_000
 def read_study(
     config: Config, store: Path, note: Callable[[str], None], sums: Mapping[str, str] | None = None
 ) -> Study | None:
-    data = config.general.data
+    if (data := config.general.data) is None:
+        return None
     with one_thread():
-        return data and load_study(data, config.settings.needs(), store, note, sums)
+        return load_study(data, config.settings.needs(), store, note, sums)
 
 
 def continued_plan(

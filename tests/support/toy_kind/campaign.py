@@ -31,7 +31,11 @@ def analyse(study, settings, run):
     [doubled] = run(Stage("doubled", settings.top, double, best, {"value": Output("f8")}, 0.001))
     table = pd.DataFrame(rows, columns=["job", settings.title])
     top = pd.DataFrame({"name": settings.title, "value": doubled["value"]})
-    plot = Plot(f"top-{settings.top}", settings.title, lambda f: f.subplots().barh([settings.title], best[:1]))
+    plot = Plot(
+        f"top-{settings.top}",
+        settings.title,
+        lambda f: f.subplots().barh([settings.title], best[:1]),
+    )
     return Findings(
         answer=f"{settings.title}: the best is {best[0]:.3f}.",
         sections=[Section(settings.title, [plot, Listing(settings.title, top), settings.title])],
