@@ -8,7 +8,7 @@ from fanfold.jobs.cbda.paper.split import FOLDS
 from fanfold.methods.smote import shortfalls
 
 STOPPING_RULES = {
-    "one-standard-error": "the smallest within one standard error of the lowest squared error",
+    "one-standard-error": "the smallest by the one-standard-error rule",
     "accuracy-gain": "the last to raise accuracy by more than half a percentage point",
     "f-test": "the last to lower the squared error by an F test at the 5% level",
 }

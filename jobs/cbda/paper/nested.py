@@ -18,6 +18,7 @@ from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.intervals import clustered_variance
 from fanfold.methods.learners.options import Options
+from fanfold.methods.metrics import squared_errors
 from fanfold.pipeline.stage import Output, Stage
 
 _SIZES = (5, 7, 10, 15, 20, 30, 40, 50, 75, 100)
@@ -47,19 +48,27 @@ class Curve:
     """Of each size's excess over the lowest squared error."""
     accuracy: Floats
     groups: int
+    beats_no_features: bool
+    """Whether the best size leads the class shares, or the mean, by over a standard error."""
 
     @classmethod
     def of(cls, inputs: Nesting, scores: Floats) -> "Curve":
         """From sizes × measures × rows."""
-        groups, (mse, accuracy) = inputs.rows.groups, scores.mean(axis=2).T
-        excess = scores[:, 0] - scores[mse.argmin(), 0]
-        influence = (excess - excess.mean(axis=1, keepdims=True)) / len(groups)
-        errors = np.sqrt([clustered_variance(row, groups) for row in influence])
-        return cls(np.array(inputs.sizes), mse, errors, accuracy, int(groups.max()) + 1)
+        rows, (mse, accuracy) = inputs.rows, scores.mean(axis=2).T
+        targets = np.eye(rows.classes)[rows.outcome] if rows.classes else rows.outcome[:, None]
+        constant = np.broadcast_to(targets.mean(axis=0), targets.shape)
+        excess = np.vstack([squared_errors(rows.outcome, constant), scores[:, 0]])
+        excess -= scores[mse.argmin(), 0]
+        influence = (excess - excess.mean(axis=1, keepdims=True)) / len(rows)
+        errors = np.sqrt([clustered_variance(row, rows.groups) for row in influence])
+        groups, useful = int(rows.groups.max()) + 1, bool(excess[0].mean() > errors[0])
+        return cls(np.array(inputs.sizes), mse, errors[1:], accuracy, groups, useful)
 
     def chosen_size(self, rule: str) -> int:
         if rule == "one-standard-error":
-            return int(self.sizes[self.mse <= self.mse.min() + self.standard_errors][0])
+            # On noise, large models can win just because their learners give up and use the mean.
+            close = self.mse <= self.mse.min() + self.standard_errors
+            return int(self.sizes[close.argmax() if self.beats_no_features else 0])
         improves = (
             np.diff(self.accuracy) > _LEAST_GAIN
             if rule == "accuracy-gain"

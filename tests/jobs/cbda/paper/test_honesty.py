@@ -62,6 +62,7 @@ def test_on_pure_noise_every_reported_figure_is_chance():
         scores = [run.final.performance[name]["estimate"] for run in runs]
         assert np.mean(scores) == pytest.approx(0.5, abs=0.06)
     assert np.mean([run.curve.accuracy for run in runs]) < 0.55
+    assert np.median([len(run.final.panel) for run in runs]) == 5
     assert sum(run.ranking.selected.any() for run in runs) <= 1
 
 

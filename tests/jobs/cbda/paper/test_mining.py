@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -67,5 +69,7 @@ def test_stopping_rules(rule, size):
         standard_errors=np.array([0.02, 0.02, 0.009, 0.009, 0]),
         accuracy=np.array([0.7, 0.8, 0.804, 0.85, 0.86]),
         groups=200,
+        beats_no_features=True,
     )
     assert curve.chosen_size(rule) == size
+    assert replace(curve, beats_no_features=False).chosen_size("one-standard-error") == 5
