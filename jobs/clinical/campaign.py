@@ -16,11 +16,11 @@ from fanfold.jobs.clinical.settings import Settings
 from fanfold.jobs.comparison.analysis import compare
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
-from fanfold.jobs.comparison.verdict import listed
 from fanfold.methods.arrays import Ints
 from fanfold.methods.clinical_value import net_benefit
 from fanfold.methods.fusion.training import Modality
 from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.phrases import joined
 from fanfold.pipeline.stage import Run
 from fanfold.pipeline.study import Study
 
@@ -125,7 +125,7 @@ def _decision_curves(scores: Scores) -> pd.DataFrame:
 def _described(settings: Settings) -> str:
     selected = ""
     if settings.top:
-        selected = f" and on the top {listed(list(map(str, settings.top)))} by Fisher score"
+        selected = f" and on the top {joined(list(map(str, settings.top)))} by Fisher score"
     return (
         f"Missing numbers were replaced by {_FILLS[settings.imputation]}, and categories became "
         "dummy variables. Following Hu et al. (2016), naive Bayes, a multilayer perceptron and a "

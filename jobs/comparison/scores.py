@@ -10,14 +10,15 @@ from scipy.stats import rankdata
 
 from fanfold.jobs.comparison.contest import Contest
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.intervals import Interval, clustered_variance, interval
+from fanfold.methods.intervals import (
+    CROSS_VALIDATION_INFLATION,
+    Interval,
+    clustered_variance,
+    interval,
+)
 from fanfold.methods.metrics import auroc, brier, performance, squared_errors
 from fanfold.methods.significance import Difference, auroc_influences, corrected_t_test
 from fanfold.pipeline.stage import Results
-
-# Folds train on each other's rows, so their errors move together: on noise, the variance of a
-# cross-validated score is up to twice that of a separate test set of the same size.
-_INFLATION = 2.0
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Scores:
         places = np.empty_like(predictions)
         for split in splits:
             places[split] = (rankdata(predictions[split], axis=0) - 0.5) / len(split)
-        pooled = performance(outcome, places, groups, _INFLATION)["auroc"]
+        pooled = performance(outcome, places, groups, CROSS_VALIDATION_INFLATION)["auroc"]
         area = np.nanmean(areas)
         return interval(area, min(pooled["low"], area), max(pooled["high"], area))
 
@@ -90,7 +91,7 @@ class Scores:
         return corrected_t_test(
             differences[~np.isnan(differences)],
             self.contest.settings.folds,
-            _INFLATION * clustered_variance(influences[a] - influences[b], groups),
+            CROSS_VALIDATION_INFLATION * clustered_variance(influences[a] - influences[b], groups),
             min(self.contest.subjects_by_class),
         )
 
@@ -115,7 +116,7 @@ class Scores:
         return (errors - errors.mean(axis=1, keepdims=True)) / errors.shape[1]
 
     def _performance(self, name: str) -> dict[str, Interval]:
-        scores = performance(*self.stacked(name), _INFLATION)
+        scores = performance(*self.stacked(name), CROSS_VALIDATION_INFLATION)
         return scores | {"auroc": self.area(name, self.contest.compared)}
 
     def _by_fold(self, metric: Callable[[Ints, Floats], float]) -> Floats:

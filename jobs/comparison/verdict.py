@@ -8,6 +8,7 @@ from fanfold.jobs.comparison.contest import AUTO, Contest
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.tables import against
 from fanfold.jobs.supervised.performance import outcome_phrase, performance_phrase
+from fanfold.pipeline.phrases import joined
 
 LEVEL = 0.05
 _MOST_NAMED = 4
@@ -67,9 +68,5 @@ def methods_paragraph(contest: Contest, compared: str) -> str:
     )
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _some(names: Sequence[str]) -> str:
-    return listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} others"
+    return joined(names) if len(names) <= _MOST_NAMED else f"{len(names)} others"

@@ -8,7 +8,7 @@ import pandas as pd
 from fanfold.jobs.comparison.analysis import compare
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
-from fanfold.jobs.comparison.verdict import difference_phrase, listed
+from fanfold.jobs.comparison.verdict import difference_phrase
 from fanfold.jobs.multimodal import report
 from fanfold.jobs.multimodal.entrants import CONCATENATION, FusionEntrants, alone
 from fanfold.jobs.multimodal.pairs import pair_table
@@ -18,6 +18,7 @@ from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.fusion.training import Modality
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Findings, Plan
+from fanfold.pipeline.phrases import joined
 from fanfold.pipeline.stage import Run
 from fanfold.pipeline.study import Study
 
@@ -74,7 +75,7 @@ def _check_names(study: Study, settings: Settings) -> None:
         if name not in names:
             raise InputError(
                 f"multimodal.modalities.{name}: there is no such modality. "
-                f"Name one of {listed(names)}."
+                f"Name one of {joined(names)}."
             )
 
 
@@ -147,7 +148,7 @@ def _described(contest: Contest, settings: Settings) -> str:
     others = int((~contest.compared).sum())
     lacking = f" {others} more rows lacked a modality, and served where they could for training."
     return (
-        f"The modalities were {listed(sizes)}.{lacking if others else ''} A random forest on each "
+        f"The modalities were {joined(sizes)}.{lacking if others else ''} A random forest on each "
         "and on their concatenation was compared with stacking and with the four strategies of "
         "Viswanath et al. (2017): the product of decisions (DD), consensus embedding (EC), "
         "supervised multi-kernel graph embedding (KC) and aligned locally linear embeddings (ES), "

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers, as_spelled_alike
 from fanfold.pipeline.reading.leaks import leak_notes, set_aside_cohort_markers, spelling_notes
-from fanfold.pipeline.reading.names import counted, folded, is_unnamed, listed, quoted, tidy
+from fanfold.pipeline.reading.names import folded, is_unnamed, listed, quoted, tidy
 from fanfold.pipeline.reading.outcome import ReadOutcome, check_splittable, read_outcome
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
 from fanfold.pipeline.reading.settings import Data

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fanfold.pipeline.findings import Listing, Section
-from fanfold.pipeline.reading.names import counted, quoted
+from fanfold.pipeline.phrases import counted
+from fanfold.pipeline.reading.names import quoted
 from fanfold.pipeline.study import Outcome, Study
 
 _SHOWN = 40

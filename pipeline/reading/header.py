@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import TEXT
-from fanfold.pipeline.reading.names import ROW_NAMES, counted, distinct_names, quoted
+from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, quoted
 from fanfold.pipeline.reading.source import TextPiece
 from fanfold.pipeline.reading.spelling import Notation, is_number
 

@@ -70,10 +70,6 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def suggestion(name: str, names: Collection[str], unlike: Collection[str] = ()) -> str:
     """A sentence that helps to correct a column name that was not found."""
     key = folded(name)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.columns import Column, as_categories, as_numbers
-from fanfold.pipeline.reading.names import counted, folded, listed, number_label, quoted
+from fanfold.pipeline.reading.names import folded, listed, number_label, quoted
 from fanfold.pipeline.reading.recognition import holds_numbers
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.spelling import Notation, read_cell

@@ -10,6 +10,7 @@ from typing import Any, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading.guesses import (
     Glimpse,
     columns_for,
@@ -18,7 +19,7 @@ from fanfold.pipeline.reading.guesses import (
     guess_id,
     likely_outcomes,
 )
-from fanfold.pipeline.reading.names import counted, listed, number_label, quoted
+from fanfold.pipeline.reading.names import listed, number_label, quoted
 from fanfold.pipeline.reading.recognition import Kind
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.settings import KindSettings, Needs

@@ -11,11 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import Cells, stacked
 from fanfold.pipeline.reading.columns import Column, as_labels
 from fanfold.pipeline.reading.files import File
-from fanfold.pipeline.reading.names import counted, folded, listed, quoted, suggestion, tidy
+from fanfold.pipeline.reading.names import folded, listed, quoted, suggestion, tidy
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS, TRUTH
 

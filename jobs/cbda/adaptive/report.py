@@ -18,6 +18,7 @@ from fanfold.jobs.supervised.performance import (
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.methods.credit import BAGS
 from fanfold.pipeline.findings import Listing, Plot, Section
+from fanfold.pipeline.phrases import counted
 
 _NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 8, 30, 48
 _HEADINGS = {
@@ -31,7 +32,7 @@ _HEADINGS = {
 
 def answer(analysis: Analysis) -> str:
     panel, score = (
-        _counted(len(analysis.panel), "feature"),
+        counted(len(analysis.panel), "feature"),
         performance_phrase(analysis.performance),
     )
     model = f"In cross-validation of the whole procedure, a model on {panel} has {score}."
@@ -57,7 +58,7 @@ def _verdict(analysis: Analysis) -> str:
             f"are associated with {outcome}, but the data cannot say which of them matter."
         )
     return (
-        f"Nothing found: none of {_counted(width, 'feature')} is a discovery for {outcome} {rate}."
+        f"Nothing found: none of {counted(width, 'feature')} is a discovery for {outcome} {rate}."
     )
 
 
@@ -91,7 +92,7 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
     alone = mined[(mined["q_value_alone"] <= settings.fdr) & ~mined["selected"]]
     if len(alone):
         parts.append(
-            f"Taken one at a time, {_counted(len(alone), 'feature')} beyond the discoveries passed "
+            f"Taken one at a time, {counted(len(alone), 'feature')} beyond the discoveries passed "
             f"a test of association (q_value_alone in tables/features.csv), led by "
             f"{', '.join(alone['feature'].head(_NAMED))}. Such features may only echo others."
         )
@@ -129,19 +130,19 @@ def methods_paragraph(analysis: Analysis) -> str:
     chain_rows = finalists.chain_rows(study.rows, judged)
     grouped = study.groups.max() + 1 < study.rows
     sentences = [
-        f"{_counted(width, 'feature')} in {study.rows:,} rows were mined by adaptive compressive "
+        f"{counted(width, 'feature')} in {study.rows:,} rows were mined by adaptive compressive "
         "big data analytics (after Marino et al. 2018).",
-        f"In {_counted(rounds, 'round')}, {BAGS * settings.jobs:,} subsamples of cases and "
+        f"In {counted(rounds, 'round')}, {BAGS * settings.jobs:,} subsamples of cases and "
         "features credited each feature with the fall in out-of-bag error from its linear and "
         "nonlinear terms, each round adjusting for the leaders of the last.",
         f"Products of pairs were screened among {paired}.",
-        f"{_counted(judged, 'finalist')} were judged jointly in a "
+        f"{counted(judged, 'finalist')} were judged jointly in a "
         f"spike-and-slab regression, sampled by {finalists.CHAINS} Markov chains; features that "
         f"correlated at {settings.copy_correlation:g} or more and could not be told apart were "
         "judged as a group.",
         f"{_error_control(analysis)}, and features with q ≤ {settings.fdr:g} were selected.",
         f"A super learner ({', '.join(analysis.learner.names)}) was fitted to a panel of "
-        f"{_counted(len(analysis.panel), 'feature')}.",
+        f"{counted(len(analysis.panel), 'feature')}.",
         f"Performance and stability were estimated by {len(analysis.fold_selections)}-fold "
         "cross-validation of the whole procedure, selection included, with the variance of each "
         "estimate doubled for the overlap between training sets.",
@@ -161,7 +162,3 @@ def _error_control(analysis: Analysis) -> str:
     if uses_fixed_x(analysis.study):
         return "q-values came from the fixed-X knockoff+ filter (Barber and Candès 2015)"
     return "q-values came from the second-order model-X knockoff+ filter (Candès et al. 2018)"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

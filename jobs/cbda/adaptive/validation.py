@@ -10,7 +10,7 @@ from fanfold.jobs.cbda.adaptive.selection import Selection, select
 from fanfold.jobs.cbda.adaptive.training import Sample, Training
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.intervals import Interval
+from fanfold.methods.intervals import CROSS_VALIDATION_INFLATION, Interval
 from fanfold.methods.learners.options import Options
 from fanfold.methods.metrics import performance
 from fanfold.methods.resampling import assign_folds
@@ -20,8 +20,6 @@ from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 from fanfold.pipeline.study import Study
 
 MOST_ROWS = 20_000
-# Folds train on each other's rows, so on noise the variance is twice that of a separate test set.
-_INFLATION = 2.0
 # With none, all predictions would tie, and folds would be ranked by their shares of the classes.
 _LEAST_TRUST = 0.1
 
@@ -145,7 +143,7 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
         final.fit(run.generator("final-model")),
         held_out,
         predictions,
-        performance(held_out.outcome, predictions, held_out.groups, _INFLATION),
+        performance(held_out.outcome, predictions, held_out.groups, CROSS_VALIDATION_INFLATION),
     )
 
 

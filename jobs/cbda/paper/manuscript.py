@@ -6,6 +6,7 @@ from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.split import FOLDS
 from fanfold.methods.smote import shortfalls
+from fanfold.pipeline.phrases import counted, joined
 
 STOPPING_RULES = {
     "one-standard-error": "the smallest by the one-standard-error rule",
@@ -29,14 +30,6 @@ _LEARNERS = {
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
-
-
 def preparation(analysis: Analysis) -> list[str]:
     """Paragraphs on the split, and on what each fit did to its rows."""
     paragraphs = [_split(analysis), _cleaning(analysis)]
@@ -56,7 +49,7 @@ def preparation(analysis: Analysis) -> list[str]:
 def methods_paragraph(analysis: Analysis) -> str:
     settings, final = analysis.settings, analysis.final
     weighting = "log-likelihood" if final.learner.pools_log_odds else "least-squares"
-    learners = listed([_LEARNERS.get(name, name) for name in job_options(settings).names])
+    learners = joined([_LEARNERS.get(name, name) for name in job_options(settings).names])
     scored = "a fixed set of training rows" if settings.score_on == "fixed" else "training rows"
     measure = "mean squared error" if settings.rank_by == "mse" else "accuracy"
     sentences = [

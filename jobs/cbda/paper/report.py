@@ -7,7 +7,7 @@ import pandas as pd
 
 from fanfold.jobs.cbda.paper import plots
 from fanfold.jobs.cbda.paper.chance import benjamini_hochberg
-from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, counted, listed, preparation
+from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, preparation
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.tables import leader_count
 from fanfold.jobs.supervised.performance import (
@@ -17,6 +17,7 @@ from fanfold.jobs.supervised.performance import (
 )
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.pipeline.findings import Listing, Plot, Section
+from fanfold.pipeline.phrases import counted, joined
 
 _LEADER_COLUMNS = {
     "rank": "Rank",
@@ -52,7 +53,7 @@ def _discoveries(analysis: Analysis) -> str:
     outcome = outcome_phrase(analysis.outcome)
     claim = f"out from chance in predicting {outcome}, at q ≤ {fdr:g}"
     if len(selected) > 1:
-        names = f", led by {listed(selected[:3])}" if selected[5:] else f": {listed(selected)}"
+        names = f", led by {joined(selected[:3])}" if selected[5:] else f": {joined(selected)}"
         return f"{among}, {len(selected):,} stand {claim}{names}."
     if selected:
         return f"{among}, one stands {claim}: {selected[0]}."
@@ -185,7 +186,7 @@ def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
         [
             Plot("nested-models", caption, partial(plots.draw_nested, nested=nested), (7, 3)),
             f"The final model is {STOPPING_RULES[analysis.settings.stopping_rule]}. It uses "
-            f"{counted(len(panel), 'feature')}: {listed(panel)}.",
+            f"{counted(len(panel), 'feature')}: {joined(panel)}.",
         ],
     )
 
