@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 import fanfold
 from fanfold.jobs.density.fitting import family_cdfs
-from fanfold.methods.kolmogorov import Empirical
+from fanfold.methods.densities.kolmogorov import Empirical
 
 
 def nelder_mead(values, weights):

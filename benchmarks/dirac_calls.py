@@ -8,10 +8,10 @@ from dirac_peers import batched_numpy
 from scipy.special import ndtri
 
 from fanfold.jobs.dirac.tallies import Fusions, Scorecard
-from fanfold.methods.fusion_boundary import fit_boundaries
-from fanfold.methods.fusion_fitting import fit_fusion_model
-from fanfold.methods.fusion_gain import predict_fusion
-from fanfold.methods.scoring_systems import simulate_fusions
+from fanfold.methods.score_fusion.fusion_boundary import fit_boundaries
+from fanfold.methods.score_fusion.fusion_fitting import fit_fusion_model
+from fanfold.methods.score_fusion.fusion_gain import predict_fusion
+from fanfold.methods.score_fusion.scoring_systems import simulate_fusions
 
 SIZE, TRAINING, FRESH = 300, 75_000, 200_000
 

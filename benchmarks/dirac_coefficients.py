@@ -1,6 +1,6 @@
 """Regenerates the coefficients that `fanfold.predict_fusion` ships with.
 
-python benchmarks/dirac_coefficients.py methods/fusion_gain.json
+python benchmarks/dirac_coefficients.py methods/score_fusion/fusion_gain.json
 """
 
 import json
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fanfold.methods.fusion_fitting import fit_fusion_model
-from fanfold.methods.fusion_model import FusionModel
-from fanfold.methods.scoring_systems import simulate_fusions
+from fanfold.methods.score_fusion.fusion_fitting import fit_fusion_model
+from fanfold.methods.score_fusion.fusion_model import FusionModel
+from fanfold.methods.score_fusion.scoring_systems import simulate_fusions
 
 SIZES = (10, 20, 50, 100, 300, 1000)
 FUSIONS = 250_000

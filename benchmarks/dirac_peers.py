@@ -4,8 +4,8 @@ import numpy as np
 from scipy.stats import pearsonr, rankdata
 from sklearn.metrics import roc_auc_score
 
-from fanfold.methods.pair_fusion import MEASURES
-from fanfold.methods.scoring_systems import PAIRS, PANEL
+from fanfold.methods.score_fusion.pair_fusion import MEASURES
+from fanfold.methods.score_fusion.scoring_systems import PAIRS, PANEL
 
 BATCH = 100
 """Small enough to stay in the cache, which is NumPy's best case."""

@@ -14,7 +14,7 @@ from dirac_peers import batched_numpy, numpy_with_panels, scikit_learn_loop
 from measure import measure
 from threadpoolctl import threadpool_limits
 
-from fanfold.methods.scoring_systems import simulate_fusions
+from fanfold.methods.score_fusion.scoring_systems import simulate_fusions
 
 SIZE = 300
 

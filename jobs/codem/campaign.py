@@ -16,7 +16,7 @@ from fanfold.jobs.codem.settings import DRAWS_PER_JOB, Settings
 from fanfold.jobs.codem.tables import Ensemble
 from fanfold.jobs.codem.validation import TEST_SHARE, draw_splits, final_test, rank_components
 from fanfold.jobs.named_columns import named_table
-from fanfold.methods.covariate_sets import CovariateSet, select_covariate_sets
+from fanfold.methods.small_areas.covariate_sets import CovariateSet, select_covariate_sets
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run
 from fanfold.pipeline.study import Study

@@ -10,8 +10,8 @@ from fanfold.jobs.codem.fitting import Smoothed, fit_mixed, fit_process
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.methods.arrays import Floats, Mask
-from fanfold.methods.covariate_sets import CovariateSet
-from fanfold.methods.space_time import smooth_residuals
+from fanfold.methods.small_areas.covariate_sets import CovariateSet
+from fanfold.methods.small_areas.space_time import smooth_residuals
 
 
 class Smoothing(Enum):

@@ -10,7 +10,7 @@ from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.arrays import Numbers
-from fanfold.methods.hierarchy import ancestors
+from fanfold.methods.small_areas.hierarchy import ancestors
 from fanfold.pipeline.stage import Results
 
 

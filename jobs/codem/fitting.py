@@ -8,9 +8,9 @@ import numpy as np
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.methods.arrays import Floats
-from fanfold.methods.hierarchy import sum_by
-from fanfold.methods.mixed_model import MixedDesign, MixedFit, fit_mixed_model
-from fanfold.methods.nested_process import NestedProcess, outer_sum, time_kernels
+from fanfold.methods.small_areas.hierarchy import sum_by
+from fanfold.methods.small_areas.mixed_model import MixedDesign, MixedFit, fit_mixed_model
+from fanfold.methods.small_areas.nested_process import NestedProcess, outer_sum, time_kernels
 
 RIDGE = 1 / 3**2
 """Fixed effects have a prior SD of 3 on the log scale, which keeps an age with no deaths finite."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.hierarchy import Parents
+from fanfold.methods.small_areas.hierarchy import Parents
 
 
 @dataclass(frozen=True)

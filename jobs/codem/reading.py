@@ -8,7 +8,7 @@ from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.hierarchy import Parents
+from fanfold.methods.small_areas.hierarchy import Parents
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.study import Study
 

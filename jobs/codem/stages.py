@@ -12,7 +12,7 @@ from fanfold.jobs.codem.draws import Drawing, draw_estimates
 from fanfold.jobs.codem.fitting import PILOT_SERIES
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
-from fanfold.methods.nested_process import time_kernels
+from fanfold.methods.small_areas.nested_process import time_kernels
 from fanfold.pipeline.stage import Output, Stage
 
 BEFORE_DRAWS = ("draws",)

@@ -18,7 +18,7 @@ from fanfold.jobs.codem.ranking import (
     share_draws,
 )
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.knockouts import knock_out
+from fanfold.methods.small_areas.knockouts import knock_out
 
 TEST_SHARE = 0.15
 TEST_DRAWS = 1000

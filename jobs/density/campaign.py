@@ -7,7 +7,7 @@ from fanfold.jobs.density.report import findings
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import read_survey
 from fanfold.jobs.density.tables import Fitted
-from fanfold.methods.moment_families import FAMILIES
+from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Output, Run, Stage
 from fanfold.pipeline.study import Study

@@ -6,9 +6,9 @@ import numpy as np
 
 from fanfold.jobs.density.survey import Survey, left_out
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.density_ensemble import EnsembleDistribution
-from fanfold.methods.kolmogorov import Empirical, closest_mixture
-from fanfold.methods.moment_families import FAMILIES
+from fanfold.methods.densities.density_ensemble import EnsembleDistribution
+from fanfold.methods.densities.kolmogorov import Empirical, closest_mixture
+from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.methods.resampling import draw_rows
 
 

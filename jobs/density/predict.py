@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.density_ensemble import EnsembleDistribution
+from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.study import Feature
 

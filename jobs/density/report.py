@@ -15,8 +15,8 @@ from fanfold.jobs.density.tables import (
     threshold_table,
     weight_table,
 )
-from fanfold.methods.density_ensemble import EnsembleDistribution
-from fanfold.methods.moment_families import FAMILIES
+from fanfold.methods.densities.density_ensemble import EnsembleDistribution
+from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 
 if TYPE_CHECKING:

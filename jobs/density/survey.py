@@ -8,8 +8,8 @@ import pandas as pd
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_rows
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.kolmogorov import Empirical
-from fanfold.methods.moment_families import FAMILIES
+from fanfold.methods.densities.kolmogorov import Empirical
+from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.study import Study
 

@@ -9,9 +9,9 @@ import pandas as pd
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import Survey, left_out
 from fanfold.methods.arrays import Floats
-from fanfold.methods.density_ensemble import EnsembleDistribution
-from fanfold.methods.kolmogorov import Empirical
-from fanfold.methods.moment_families import FAMILIES
+from fanfold.methods.densities.density_ensemble import EnsembleDistribution
+from fanfold.methods.densities.kolmogorov import Empirical
+from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.stage import Results
 
 

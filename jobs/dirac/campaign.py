@@ -16,7 +16,7 @@ from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.simulation import BATCH, Design, designs, simulation_stage
 from fanfold.jobs.dirac.simulation_findings import simulation_findings
 from fanfold.jobs.dirac.sizes import PAPER_SIZES, Size, sizes_like
-from fanfold.methods.fusion_gain import USUAL_SIZE
+from fanfold.methods.score_fusion.fusion_gain import USUAL_SIZE
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run, Stage

@@ -7,7 +7,8 @@ import numpy as np
 
 from fanfold.jobs.dirac.analyses import Analysis, Scores
 from fanfold.methods.arrays import Numbers
-from fanfold.methods.fusion_choice import (
+from fanfold.methods.resampling import assign_folds
+from fanfold.methods.score_fusion.fusion_choice import (
     CANDIDATES,
     MOST_SYSTEMS,
     STRATEGIES,
@@ -17,7 +18,6 @@ from fanfold.methods.fusion_choice import (
     rank_lead,
     training_ranks,
 )
-from fanfold.methods.resampling import assign_folds
 from fanfold.pipeline.stage import Output, Stage
 
 FOLDS, REPEATS = 5, 4

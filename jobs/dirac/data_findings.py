@@ -12,7 +12,7 @@ from fanfold.jobs.dirac.choices import FOLDS, REPEATS, Choosing
 from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
 from fanfold.jobs.dirac.pair_results import PairResults
 from fanfold.jobs.dirac.sizes import Size
-from fanfold.methods.fusion_choice import MOST_SYSTEMS
+from fanfold.methods.score_fusion.fusion_choice import MOST_SYSTEMS
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 from fanfold.pipeline.stage import Results
 

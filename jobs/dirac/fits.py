@@ -12,10 +12,15 @@ import pandas as pd
 from fanfold.jobs.dirac.simulation import BATCH, Design
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
-from fanfold.methods.fusion_boundary import BEST_AUROCS, BIN_EDGES, Boundaries, fit_boundaries
-from fanfold.methods.fusion_fitting import fit_fusion_model
-from fanfold.methods.fusion_model import FusionModel
-from fanfold.methods.pair_fusion import MEASURES
+from fanfold.methods.score_fusion.fusion_boundary import (
+    BEST_AUROCS,
+    BIN_EDGES,
+    Boundaries,
+    fit_boundaries,
+)
+from fanfold.methods.score_fusion.fusion_fitting import fit_fusion_model
+from fanfold.methods.score_fusion.fusion_model import FusionModel
+from fanfold.methods.score_fusion.pair_fusion import MEASURES
 from fanfold.pipeline.stage import Arrays, Results
 
 TRAINING_SHARE = 0.75

@@ -10,7 +10,7 @@ import numpy as np
 
 from fanfold.jobs.dirac.tallies import CELLS, GainMap
 from fanfold.methods.arrays import Floats
-from fanfold.methods.fusion_boundary import BEST_AUROCS, BIN_EDGES, BINS, Boundaries
+from fanfold.methods.score_fusion.fusion_boundary import BEST_AUROCS, BIN_EDGES, BINS, Boundaries
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

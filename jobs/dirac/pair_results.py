@@ -11,8 +11,8 @@ from fanfold.jobs.dirac.pairs import Pairing, numbered_pairs
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.fusion_model import Prediction
-from fanfold.methods.pair_fusion import CONDITIONS, MEASURES
+from fanfold.methods.score_fusion.fusion_model import Prediction
+from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES
 from fanfold.pipeline.stage import Results
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fanfold.jobs.dirac.analyses import SMALLEST_CLASS, Analysis, Scores
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.pair_fusion import CONDITIONS, MEASURES, fuse_incomplete
+from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, fuse_incomplete
 from fanfold.pipeline.stage import Output, Stage
 
 MOST_IN_A_JOB = 5000

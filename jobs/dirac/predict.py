@@ -8,8 +8,8 @@ import pandas as pd
 
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.methods.arrays import Floats
-from fanfold.methods.fusion_gain import RANGES, check_range
-from fanfold.methods.fusion_model import FusionModel, Prediction
+from fanfold.methods.score_fusion.fusion_gain import RANGES, check_range
+from fanfold.methods.score_fusion.fusion_model import FusionModel, Prediction
 from fanfold.methods.state import from_state
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.study import Feature

@@ -19,7 +19,7 @@ from fanfold.jobs.dirac.fits import (
 )
 from fanfold.jobs.dirac.simulation import BATCH
 from fanfold.jobs.dirac.sizes import Size
-from fanfold.methods.fusion_boundary import BINS, NEAR_ZERO
+from fanfold.methods.score_fusion.fusion_boundary import BINS, NEAR_ZERO
 from fanfold.methods.state import to_state
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fanfold.methods.arrays import Floats, Mask
-from fanfold.methods.fusion_boundary import BINS, correlation_bin
-from fanfold.methods.fusion_model import Prediction
+from fanfold.methods.score_fusion.fusion_boundary import BINS, correlation_bin
+from fanfold.methods.score_fusion.fusion_model import Prediction
 
 DIVERSITY = {"rank": "spearman", "score": "pearson"}
 """The correlation that belongs to each type of fusion."""

@@ -18,8 +18,8 @@ from fanfold.jobs.geostack.stack import prevalences
 from fanfold.jobs.geostack.surveys import Surveys, read_surveys
 from fanfold.jobs.geostack.validation import SCHEMES, draw_folds
 from fanfold.jobs.named_columns import named_table
-from fanfold.methods.prevalence_learners import LEARNERS
-from fanfold.methods.spatial_field import Kernel, choose_knots
+from fanfold.methods.small_areas.prevalence_learners import LEARNERS
+from fanfold.methods.small_areas.spatial_field import Kernel, choose_knots
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Output, Run, Stage
 from fanfold.pipeline.study import Study

@@ -8,15 +8,15 @@ from scipy.special import expit
 from fanfold.jobs.geostack.stack import Stack
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.binomial_stack import fit_binomial_stack
 from fanfold.methods.preparation import Preparation, fit_preparation
-from fanfold.methods.prevalence_learners import (
+from fanfold.methods.resampling import assign_folds
+from fanfold.methods.small_areas.binomial_stack import fit_binomial_stack
+from fanfold.methods.small_areas.prevalence_learners import (
     LEARNERS,
     PrevalenceLearners,
     fit_prevalence_learners,
 )
-from fanfold.methods.resampling import assign_folds
-from fanfold.methods.spatial_field import Field, Kernel, choose_knots
+from fanfold.methods.small_areas.spatial_field import Field, Kernel, choose_knots
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fanfold.jobs.geostack.stack import Stack, prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES
 from fanfold.methods.arrays import Floats
-from fanfold.methods.spatial_field import spreads
+from fanfold.methods.small_areas.spatial_field import spreads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

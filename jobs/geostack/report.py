@@ -12,8 +12,8 @@ from fanfold.jobs.geostack.stack import Stack
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES, validation_table
 from fanfold.methods.arrays import Floats
-from fanfold.methods.prevalence_learners import LEARNERS
-from fanfold.methods.spatial_field import SCALE_RATIO
+from fanfold.methods.small_areas.prevalence_learners import LEARNERS
+from fanfold.methods.small_areas.spatial_field import SCALE_RATIO
 from fanfold.methods.state import to_state
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 

@@ -8,8 +8,8 @@ from scipy.special import expit, ndtri
 
 from fanfold.methods.arrays import Floats
 from fanfold.methods.preparation import PREPARATION_TYPES, Preparation
-from fanfold.methods.prevalence_learners import LEARNER_TYPES, PrevalenceLearners
-from fanfold.methods.spatial_field import Field, Kernel, on_globe
+from fanfold.methods.small_areas.prevalence_learners import LEARNER_TYPES, PrevalenceLearners
+from fanfold.methods.small_areas.spatial_field import Field, Kernel, on_globe
 
 ROWS_AT_ONCE = 1000
 

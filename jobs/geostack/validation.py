@@ -8,9 +8,9 @@ from scipy.stats import binom
 from fanfold.jobs.geostack.stack import prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.hierarchy import sum_by
-from fanfold.methods.prevalence_learners import LEARNERS
 from fanfold.methods.resampling import assign_folds
+from fanfold.methods.small_areas.hierarchy import sum_by
+from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 
 SCHEMES = ("random", "blocked")
 NODES = 200

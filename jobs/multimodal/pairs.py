@@ -8,8 +8,8 @@ from scipy.stats import rankdata
 
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.fusion_gain import predict_fusion
-from fanfold.methods.pair_fusion import Systems, fuse
+from fanfold.methods.score_fusion.fusion_gain import predict_fusion
+from fanfold.methods.score_fusion.pair_fusion import Systems, fuse
 
 
 def pair_table(scores: Scores) -> pd.DataFrame:

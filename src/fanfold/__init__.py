@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fanfold.jobs.cbda.adaptive.selector import CBDASelector as CBDASelector
-    from fanfold.methods.density_ensemble import EnsembleDistribution as EnsembleDistribution
+    from fanfold.methods.densities.density_ensemble import (
+        EnsembleDistribution as EnsembleDistribution,
+    )
     from fanfold.methods.fisher_selector import FisherSelector as FisherSelector
     from fanfold.methods.fusion.estimator import FusionClassifier as FusionClassifier
-    from fanfold.methods.fusion_gain import partner_needed as partner_needed
-    from fanfold.methods.fusion_gain import predict_fusion as predict_fusion
+    from fanfold.methods.score_fusion.fusion_gain import partner_needed as partner_needed
+    from fanfold.methods.score_fusion.fusion_gain import predict_fusion as predict_fusion
     from fanfold.methods.super_learner_estimators import (
         SuperLearnerClassifier as SuperLearnerClassifier,
     )
@@ -30,13 +32,13 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "CBDASelector": "jobs.cbda.adaptive.selector",
-    "EnsembleDistribution": "methods.density_ensemble",
+    "EnsembleDistribution": "methods.densities.density_ensemble",
     "FisherSelector": "methods.fisher_selector",
     "FusionClassifier": "methods.fusion.estimator",
     "binomial_data": "methods.synthetic",
     "null_data": "methods.synthetic",
-    "partner_needed": "methods.fusion_gain",
-    "predict_fusion": "methods.fusion_gain",
+    "partner_needed": "methods.score_fusion.fusion_gain",
+    "predict_fusion": "methods.score_fusion.fusion_gain",
     "SuperLearnerClassifier": "methods.super_learner_estimators",
     "SuperLearnerRegressor": "methods.super_learner_estimators",
     "Campaign": "pipeline.campaign",

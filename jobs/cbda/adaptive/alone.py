@@ -11,7 +11,7 @@ import numpy as np
 from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS
 from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.methods.arrays import Floats
-from fanfold.methods.association import association_p_values
+from fanfold.methods.selection.association import association_p_values
 from fanfold.pipeline.stage import Arrays, Output, Results, Stage
 from fanfold.pipeline.study import Study
 

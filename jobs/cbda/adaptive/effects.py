@@ -10,10 +10,10 @@ import pandas as pd
 from fanfold.jobs.cbda.adaptive.training import Sample
 from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.basis import expand, rank_shares
-from fanfold.methods.credit import ridge_slopes
 from fanfold.methods.intervals import clustered_variance
-from fanfold.methods.terms import BOWL, CURVE, PRODUCT
+from fanfold.methods.selection.basis import expand, rank_shares
+from fanfold.methods.selection.credit import ridge_slopes
+from fanfold.methods.selection.terms import BOWL, CURVE, PRODUCT
 from fanfold.pipeline.study import Feature
 
 _MOST_BINS = 8

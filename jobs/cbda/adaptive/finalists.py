@@ -10,12 +10,12 @@ from fanfold.jobs.cbda.adaptive.pairs import Pairs
 from fanfold.jobs.cbda.adaptive.rounds import Ledger
 from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.basis import outcome_contrasts
-from fanfold.methods.credit import marginal_evidence
-from fanfold.methods.discoveries import group_probabilities, likeness, near_copies
-from fanfold.methods.joint_judgement import Candidates, judge
 from fanfold.methods.resampling import permuted
-from fanfold.methods.terms import SHAPES
+from fanfold.methods.selection.basis import outcome_contrasts
+from fanfold.methods.selection.credit import marginal_evidence
+from fanfold.methods.selection.discoveries import group_probabilities, likeness, near_copies
+from fanfold.methods.selection.joint_judgement import Candidates, judge
+from fanfold.methods.selection.terms import SHAPES
 from fanfold.pipeline.stage import Arrays, Output
 
 # A fold's chains only choose a panel and count towards stability, which needs less precision.

@@ -8,12 +8,12 @@ from fanfold.jobs.cbda.adaptive.finalists import chain_draws, chain_seconds
 from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats
-from fanfold.methods.basis import expand, outcome_contrasts
-from fanfold.methods.credit import marginal_evidence
-from fanfold.methods.discoveries import knockoff_q_values, likeness, near_copies
-from fanfold.methods.joint_judgement import Candidates, judge
 from fanfold.methods.knockoffs import fixed_x_knockoffs, lasso_statistics, model_x_knockoffs
 from fanfold.methods.preparation import fit_preparation
+from fanfold.methods.selection.basis import expand, outcome_contrasts
+from fanfold.methods.selection.credit import marginal_evidence
+from fanfold.methods.selection.discoveries import knockoff_q_values, likeness, near_copies
+from fanfold.methods.selection.joint_judgement import Candidates, judge
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.stage import Arrays, Output
 from fanfold.pipeline.study import Study

@@ -10,9 +10,9 @@ import numpy as np
 from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS, Ledger
 from fanfold.jobs.cbda.adaptive.training import Step, Training, run_steps
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.basis import expand, outcome_contrasts
-from fanfold.methods.credit import ridge_slopes
-from fanfold.methods.interactions import pair_log_priors, product_statistics
+from fanfold.methods.selection.basis import expand, outcome_contrasts
+from fanfold.methods.selection.credit import ridge_slopes
+from fanfold.methods.selection.interactions import pair_log_priors, product_statistics
 from fanfold.pipeline.stage import Arrays, Output, Run
 
 MOST_FEATURES = 5000

@@ -16,7 +16,7 @@ from fanfold.jobs.supervised.performance import (
     performance_phrase,
 )
 from fanfold.jobs.supervised.plots import prediction_plot
-from fanfold.methods.credit import BAGS
+from fanfold.methods.selection.credit import BAGS
 from fanfold.pipeline.findings import Listing, Plot, Section
 from fanfold.pipeline.phrases import counted
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.training import Step, Training, run_steps
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.basis import expand, outcome_contrasts
-from fanfold.methods.credit import out_of_bag_credit, rotating_bags
+from fanfold.methods.selection.basis import expand, outcome_contrasts
+from fanfold.methods.selection.credit import out_of_bag_credit, rotating_bags
 from fanfold.pipeline.stage import Arrays, Output, Run
 
 MOST_ROWS = 4000

@@ -13,7 +13,12 @@ from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS, Ledger, run_rounds
 from fanfold.jobs.cbda.adaptive.training import Training, run_steps
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.discoveries import group_probabilities, likeness, near_copies, q_values
+from fanfold.methods.selection.discoveries import (
+    group_probabilities,
+    likeness,
+    near_copies,
+    q_values,
+)
 from fanfold.pipeline.stage import Arrays, Run
 
 _SETTLED, _PLAUSIBLE = 0.8, 0.2

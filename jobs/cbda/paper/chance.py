@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.cbda.paper.design import AMENDABLE
 from fanfold.jobs.cbda.paper.split import FOLDS, Rows, Training
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.association import association_p_values, excess_association
+from fanfold.methods.selection.association import association_p_values, excess_association
 from fanfold.pipeline.stage import Output, Stage
 
 _MOST_FEATURES = 1000

@@ -1,0 +1,1 @@
+"""Averaging two scoring systems, and foretelling whether it helps."""

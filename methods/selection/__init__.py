@@ -1,0 +1,1 @@
+"""Judging which features matter, alone and together."""

@@ -1,0 +1,1 @@
+"""Rates and prevalences over places and years, from sparse counts."""
