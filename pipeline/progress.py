@@ -1,5 +1,6 @@
 """Showing progress: a bar on a terminal, plain lines elsewhere, and `state.json` for `status`."""
 
+import math
 import sys
 import time
 from contextlib import suppress
@@ -24,7 +25,8 @@ class Progress:
         # Work is counted in the stages' own estimates, so that unlike jobs can be added up.
         self._work_seen = self._work_done = self._work_computed = self._measured = 0.0
         self._first: tuple[float, float] | None = None
-        self._saved_at = self._printed_at = 0.0
+        self._saved_at = self._printed_at = -math.inf
+        self._printed: int | None = None
 
     def expect(self, jobs: int, seconds: float) -> None:
         self._jobs_seen += jobs
@@ -58,8 +60,8 @@ class Progress:
             bar = self._bar or self._start_bar()
             work = self._work_done + self._work_left()
             bar.update(bar.task_ids[0], completed=self._work_done, total=work, description=text)
-        elif now - self._printed_at >= _SECONDS_BETWEEN_LINES:
-            self._printed_at = now
+        elif now - self._printed_at >= _SECONDS_BETWEEN_LINES and self._jobs_done != self._printed:
+            self._printed_at, self._printed = now, self._jobs_done
             print(text, file=sys.stderr, flush=True)
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ TINY = {
     "clinical": {"repeats": 1, "folds": 2, "trees": 5, "top": [2]},
     "multimodal": {"repeats": 1, "folds": 2, "trees": 5},
     "dirac": {"fusions": 4000, "families": ["gaussian"], "cases_per_class": [20]},
-    "codem": {"draws": 20, "knockouts": 1, "covariate_sets": 1},
+    "codem": {"draws": 100, "knockouts": 2, "covariate_sets": 1},
     "geostack": {"folds": 2},
     "density": {"repeats": 2},
 }
