@@ -18,10 +18,10 @@ demo: install
 	$(BIN)/fanfold run demo/study.toml
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 -m 'not slow' $(TESTS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m 'not slow' $(TESTS)
 
 test-all: install
-	$(BIN)/pytest -n auto --maxprocesses 4 $(TESTS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

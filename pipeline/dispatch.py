@@ -53,7 +53,7 @@ def dispatch(
                 yield None
                 continue
             name, block = task = flying.pop(future)
-            if marker := _marker(future):
+            if marker := _marker(future, orders[name], block):
                 committed += 1
                 yield orders[name], marker
             else:
@@ -65,13 +65,15 @@ def dispatch(
             future.release()
 
 
-def _marker(future: Future) -> Marker | None:
+def _marker(future: Future, order: Order, block: int) -> Marker | None:
     """None if the block was lost with its worker."""
     try:
         if future.cancelled():
             raise CampaignError("The connection to the Dask scheduler was lost.")
-        # A result that died with its worker is computed again, and waiting for that here would
-        # keep the pool from replacing the worker.
+        # The ledger spares a round trip, and outlives the worker. A shared disk can lag, though.
+        marker = None if future.status == "error" else order.ledger.marker(block)
+        if marker and marker.jobs == len(order.layout.jobs_of(block)):
+            return marker
         return future.result(timeout=10)
     except (KilledWorker, TimeoutError):
         return None

@@ -71,9 +71,13 @@ def enrol_campaign(config: Config, folder: Folder, submit: Callable[[], str]) ->
             continued_plan(config, stored, folder, print)
         # The job runs the config as it is now, whatever is typed into the file while it waits.
         write_json(folder.submitted_config, record.config)
-        job = submit()
+        before = read_state(folder)
         write_state(folder, State("submitted"))
-    return job
+    try:
+        return submit()  # Without the lock, since the job may start at once.
+    except ClusterError:
+        write_state(folder, before)
+        raise
 
 
 def _drive(config: Config, record: Record, folder: Folder, venue: Venue) -> None:

@@ -10,7 +10,7 @@ from fanfold.pipeline.reading.settings import Data, is_placeholder
 
 
 def checksums(data: Data) -> dict[str, str]:
-    """SHA-256 by config key. A table from Python that is no longer at hand has none."""
+    """SHA-256 by config key. A table from Python that is not at hand has none."""
     return {
         role: _of_file(source, role) if isinstance(source, Path) else _of_table(source, role)
         for role, source in data.sources().items()

@@ -132,7 +132,7 @@ def open_study(folder: Path) -> Study | None:
 
 
 def damaged(folder: Path) -> list[str]:
-    """The files of a complete study that no longer have their checksums."""
+    """The files of a complete study that do not match their checksums."""
     marker = read_marker(folder)
     if marker is None:
         return [MARKER] if (folder / MARKER).exists() else []
