@@ -70,7 +70,7 @@ def driver_script(profile: Profile, workspace: Path, arguments: Sequence[str]) -
     command = shlex.join([_python(options), "-m", "fanfold", *arguments])
     ending = _REQUEUE.format(command=command) if profile.backend == "slurm" else f"{command}\n"
     # The last line of dask-jobqueue's script starts a worker.
-    return job.job_script().removesuffix(f"{job._command_template}") + ending
+    return str(job.job_script()).rpartition(job._command_template)[0] + ending
 
 
 def _job(

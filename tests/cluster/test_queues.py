@@ -54,6 +54,7 @@ def test_shipped_profiles_give_scripts_in_which_a_path_stays_text(path, tmp_path
     awkward = tmp_path / 'it\'s "my" $(touch hacked) `touch hacked`'
     worker = worker_script(profile, awkward, "tls://127.0.0.1:1", "worker")
     driver = driver_script(profile, awkward, ["run", str(awkward)])
+    assert "dask_worker" not in driver
     for script, expected in ((worker, awkward / "keys" / "key"), (driver, awkward)):
         environment = {**os.environ, "TMPDIR": str(tmp_path)}
         printed = subprocess.check_output(["bash"], input=script.encode(), env=environment)
