@@ -90,4 +90,4 @@ if __name__ == "__main__":
         quick_commands(Path(scratch))
         many_jobs(Path(scratch))
         cost_of_a_block(Path(scratch))
-        long_campaign(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 200)
+        long_campaign(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 120)
