@@ -83,7 +83,7 @@ class _Programme:
 
     def _solve_on_points(self, least: float | None) -> tuple[Floats, Floats]:
         cdf, before, after = self._at(self.points)
-        own = sparse.block_diag([np.ones((len(each), 1)) for each in self.points])
+        own = sparse.block_diag([sparse.coo_array(np.ones((len(each), 1))) for each in self.points])
         rows: list[list[object]] = [[cdf, -own], [-cdf, -own]]
         limits, cost = [before, -after], [np.zeros(self.families), self.shares]
         if least is not None:
