@@ -1,6 +1,5 @@
 """Taking a campaign from its config, or from wherever it stopped, to its findings."""
 
-import errno
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from fanfold.cluster.pool import ClusterError, ProfileError
 from fanfold.cluster.profile import Profile
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.durable import write_json
+from fanfold.pipeline.durable import NO_ROOM, write_json
 from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import has_results
@@ -198,7 +197,7 @@ def explained(folder: Folder) -> Iterator[None]:
             f"Out of memory: {error}. Use fewer --workers, or raise `memory` in the profile."
         ) from None
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             raise CampaignError(
                 f"The disk that holds {folder.path} is full ({error.strerror}). "
                 "Free some space: finished work is kept."

@@ -1,11 +1,14 @@
 """Files that are whole or absent, whatever happens to the process or the machine."""
 
+import errno
 import hashlib
 import json
 import os
 import secrets
 from pathlib import Path
 from typing import Any
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def write_durably(path: Path, content: bytes) -> None:

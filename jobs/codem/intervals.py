@@ -3,8 +3,7 @@
 import numpy as np
 
 from fanfold.methods.arrays import Floats
-
-TAIL = 0.025
+from fanfold.methods.intervals import TAIL
 
 
 def interval(draws: Floats) -> tuple[Floats, Floats]:

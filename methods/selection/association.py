@@ -63,3 +63,8 @@ def _feature_scores(explained: Floats, basis: Basis, features: int, contrasts: i
     variance = 2 / (9 * np.maximum(contrasts * np.bincount(terms, minlength=2 * features), 1))
     normal = (np.cbrt(ratios) - 1 + variance[:, None]) / np.sqrt(variance[:, None])
     return np.maximum(normal[::2], normal[1::2] - _CURVE_HANDICAP)
+
+
+def association_seconds(rows: float, features: float) -> float:
+    """Roughly what `association_p_values` costs."""
+    return 0.3 + rows * (2e-4 + 7e-7 * features)

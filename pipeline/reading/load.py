@@ -1,6 +1,5 @@
 """Reading `[data]` once into a campaign's store."""
 
-import errno
 import hashlib
 import json
 import shutil
@@ -10,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from fanfold.pipeline.durable import NO_ROOM
 from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.reading import store
 from fanfold.pipeline.reading.checksums import checksums
@@ -92,7 +92,7 @@ def _read(
         (folder / store.VALUES).unlink(missing_ok=True)
         raise
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in NO_ROOM:
             raise
         raise CampaignError(
             f"There is no room left for the data in {folder} ({error.strerror}). Reading needs "

@@ -11,7 +11,7 @@ import numpy as np
 from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS
 from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.methods.arrays import Floats
-from fanfold.methods.selection.association import association_p_values
+from fanfold.methods.selection.association import association_p_values, association_seconds
 from fanfold.pipeline.stage import Arrays, Output, Results, Stage
 from fanfold.pipeline.study import Study
 
@@ -27,7 +27,7 @@ def association_stage(study: Study) -> Stage[Training]:
         _test_piece,
         Training(study),
         {"p_value": Output("float64", {"place": piece})},
-        0.3 + min(study.rows, MOST_ROWS) * (2e-4 + 7e-7 * piece),
+        association_seconds(min(study.rows, MOST_ROWS), piece),
         unaffected_by=("fdr", "top", "jobs"),
     )
 

@@ -13,7 +13,11 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.cbda.paper.design import AMENDABLE
 from fanfold.jobs.cbda.paper.split import FOLDS, Rows, Training
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.selection.association import association_p_values, excess_association
+from fanfold.methods.selection.association import (
+    association_p_values,
+    association_seconds,
+    excess_association,
+)
 from fanfold.pipeline.stage import Output, Stage
 
 _MOST_FEATURES = 1000
@@ -33,7 +37,7 @@ class Shuffling:
 def association_cost(rows: float, width: int) -> tuple[int, float]:
     """The jobs that the features are dealt into, and the seconds of each."""
     pieces = ceil(width / min(_MOST_FEATURES, _MOST_CELLS // rows))
-    return pieces, 0.3 + rows * (2e-4 + 7e-7 * width / pieces)
+    return pieces, association_seconds(rows, width / pieces)
 
 
 def association_stage(training: Training) -> Stage[Shuffling]:
