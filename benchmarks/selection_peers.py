@@ -10,7 +10,7 @@ from fanfold.jobs.cbda.paper.protocol import rank_features
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints
-from fanfold.methods.knockoffs import kept_features, lasso_statistics, model_x_knockoffs
+from fanfold.methods.knockoffs import knockoff_q_values, lasso_statistics, model_x_knockoffs
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.study import study_from_arrays
 
@@ -44,7 +44,7 @@ def knockoff_filter(problem: Problem, seed: int) -> Ints:
     statistics = lasso_statistics(
         problem.values, knockoffs, problem.outcome, problem.classes, generator
     )
-    return np.flatnonzero(kept_features(statistics, FDR, plus=True))
+    return np.flatnonzero(knockoff_q_values(statistics) <= FDR)
 
 
 def paper_protocol(problem: Problem, seed: int, jobs: int) -> Ints:

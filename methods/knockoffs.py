@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from fanfold.methods.arrays import Floats, Mask, Numbers
+from fanfold.methods.arrays import Floats, Numbers
 
 Solver: TypeAlias = Literal["equi", "sdp"]
 
@@ -91,19 +91,14 @@ def lasso_statistics(
     return sizes[:width] - sizes[width:]
 
 
-def knockoff_threshold(statistics: Floats, fdr: float, plus: bool) -> float:
-    """The least statistic that is kept, or infinity. Only knockoff+ controls the FDR."""
-    # Zero is no candidate: it would select features with no evidence at all.
-    candidates = np.unique(np.abs(statistics[statistics != 0]))
+def knockoff_q_values(statistics: Floats, plus: bool = True) -> Floats:
+    """The lowest level at which the filter keeps each column. Only knockoff+ controls the FDR."""
     ordered = np.sort(statistics)
-    below = np.searchsorted(ordered, -candidates, side="right")
-    above = len(ordered) - np.searchsorted(ordered, candidates, side="left")
-    passing = (plus + below) / np.maximum(above, 1) <= fdr
-    return float(candidates[passing].min(initial=np.inf))
-
-
-def kept_features(statistics: Floats, fdr: float, plus: bool) -> Mask:
-    return statistics >= knockoff_threshold(statistics, fdr, plus)
+    below = np.searchsorted(ordered, -ordered, side="right")
+    above = len(ordered) - np.searchsorted(ordered, ordered, side="left")
+    # Zero is no threshold: it would select features with no evidence at all.
+    rates = np.where(ordered > 0, np.minimum((plus + below) / above, 1), 1)
+    return np.minimum.accumulate(rates)[np.searchsorted(ordered, statistics)]
 
 
 def _knockoffs(standard: Floats, correlation: Floats, noise: Floats, solver: Solver) -> Floats:

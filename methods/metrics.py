@@ -21,22 +21,13 @@ def auroc(outcome: Numbers, predictions: Floats) -> float:
     return float(np.mean(areas)) if areas else np.nan
 
 
-def accuracy(outcome: Numbers, predictions: Floats) -> float:
-    return float(np.mean(predictions.argmax(axis=1) == outcome))
-
-
 def brier(outcome: Numbers, predictions: Floats) -> float:
     """From 0 to 1 for two classes; for more, the sum over classes, from 0 to 2."""
-    return squared_error(outcome, predictions)
-
-
-def squared_error(outcome: Numbers, predictions: Floats) -> float:
-    """The mean squared error of any outcome. For classes, it is the Brier score."""
     return float(squared_errors(outcome, predictions).mean())
 
 
 def squared_errors(outcome: Numbers, predictions: Floats) -> Floats:
-    """Each row's part in `squared_error`."""
+    """For classes, each row's part in the Brier score."""
     width = predictions.shape[1]
     if width <= 2:
         return (predictions[:, -1] - outcome) ** 2
@@ -103,7 +94,9 @@ def _auroc_interval(
         [[len(np.unique(groups[side])) for side in (cases, ~cases)] for _, cases in contrasts],
         dtype=float,
     )
-    influence = np.mean([_influence(predictions[:, code], cases) for code, cases in contrasts], 0)
+    influence = np.mean(
+        [auroc_influence(predictions[:, code], cases) for code, cases in contrasts], 0
+    )
     # Perfect separation shows no variance at all. Half a misordered pair, added to both sides,
     # makes the design effect that of groups whose rows all agree.
     nearly_perfect = 1 - 0.5 / (units.prod(axis=1).mean() + 1)
@@ -124,7 +117,8 @@ def _model_variance(area: Floats | float, sizes: Floats) -> Floats:
     return np.asarray(area * (1 - area) * total / len(sizes) / max(len(sizes) - 1, 1))
 
 
-def _influence(scores: Floats, cases: Mask) -> Floats:
+def auroc_influence(scores: Floats, cases: Mask) -> Floats:
+    """Each row's part in the error of the AUROC (DeLong et al. 1988)."""
     influence = np.empty(len(scores))
     for side, sign in ((cases, 1), (~cases, -1)):
         placements = _placements(scores[side], scores[~side])

@@ -80,6 +80,23 @@ def fit_preparation(
     return replace(preparation, refills=refills)
 
 
+def design_width(levels: Ints) -> int:
+    """Columns, once categories have become dummies."""
+    return int(np.where(levels > 2, levels, 1).sum())
+
+
+def independent_design(values: Floats, preparation: Preparation) -> tuple[Floats, Ints]:
+    """A design whose correlations are not singular, and the feature behind each of its columns.
+
+    It has no constant column, nor the first of a set of dummies.
+    """
+    design = preparation.apply(values)
+    varying = np.flatnonzero(np.ptp(design, axis=0) > 0)
+    owners = preparation.source[varying]
+    kept = (np.diff(owners, prepend=-1) == 0) | (np.bincount(owners)[owners] == 1)
+    return design[:, varying[kept]], owners[kept]
+
+
 def _typical_values(values: Floats, minimum: bool) -> Floats:
     """Each feature's median or minimum; 0 if it has no value. Far quicker than `nanmedian`."""
     ascending = np.sort(values, axis=0)

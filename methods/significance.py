@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,6 @@ def corrected_t_test(
     return Difference(mean, mean - margin, mean + margin, p_value)
 
 
-def auroc_influences(cases: Mask, scores: Floats) -> Floats:
-    """Each row's part in the error of the AUROC (DeLong et al. 1988), for methods × rows."""
-    ranks, influences = stats.rankdata(scores, axis=1), np.empty(scores.shape)
-    for side, sign in ((cases, 1), (~cases, -1)):
-        below = ranks[:, side] - stats.rankdata(scores[:, side], axis=1)
-        influences[:, side] = sign * (below - below.mean(axis=1, keepdims=True))
-    return influences / (cases.sum() * (~cases).sum())
-
-
 def kruskal_wallis(samples: Floats) -> tuple[float, float]:
     """H and its p-value, for a row of scores per method."""
     if np.ptp(samples) == 0:
@@ -65,7 +56,6 @@ def dunn(samples: Floats) -> tuple[Floats, Floats]:
 
 def holm(p_values: Floats) -> Floats:
     """Adjusted so that the chance of any false rejection among them is at most the level."""
-    order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    from statsmodels.stats.multitest import multipletests
+
+    return multipletests(p_values, method="holm")[1]

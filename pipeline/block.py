@@ -4,7 +4,7 @@ import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,8 +33,9 @@ def block_size(stage: Stage[Any], campaign_seconds: float) -> int:
     seconds = max(stage.seconds, 1e-5)
     shared_out = min(max(stage.jobs * seconds / 16, 0.25), 2)
     few_files = min(campaign_seconds * (len(stage.outputs) + 2) / _FILES, 60)
-    job_bytes = sum(np.dtype(o.dtype).itemsize * prod(o.shape) for o in stage.outputs.values())
-    return max(1, min(ceil(max(shared_out, few_files) / seconds), _BYTES // max(job_bytes, 1)))
+    return max(
+        1, min(ceil(max(shared_out, few_files) / seconds), _BYTES // max(stage.job_bytes, 1))
+    )
 
 
 def run_job(stage: Stage[Any], seed: int, job: int) -> Mapping[str, ArrayLike]:

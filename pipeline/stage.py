@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -44,6 +45,10 @@ class Stage(Generic[Inputs]):
     """Whether the reduce can do without a few jobs. If not, one failure stops the campaign."""
     unaffected_by: Sequence[str] = ()
     """Amendable settings that change no job's result. Amending any other redoes the stage."""
+
+    @property
+    def job_bytes(self) -> int:
+        return sum(np.dtype(o.dtype).itemsize * prod(o.shape) for o in self.outputs.values())
 
 
 @dataclass(frozen=True)

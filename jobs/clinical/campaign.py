@@ -19,6 +19,7 @@ from fanfold.jobs.comparison.scores import Scores
 from fanfold.methods.arrays import Ints
 from fanfold.methods.clinical_value import net_benefit
 from fanfold.methods.fusion.training import Modality
+from fanfold.methods.preparation import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.phrases import joined
 from fanfold.pipeline.stage import Run
@@ -34,7 +35,7 @@ _FILLS = {
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    top = tuple(sorted({k for k in settings.top if k < _design_width(study)}))
+    top = tuple(sorted({k for k in settings.top if k < design_width(study.levels)}))
     return _contest(study, settings.model_copy(update={"top": top})).plan("clinical")
 
 
@@ -77,15 +78,11 @@ def _contest(study: Study, settings: Settings) -> Contest:
     )
 
 
-def _design_width(study: Study) -> int:
-    return int(np.where(study.levels > 2, study.levels, 1).sum())
-
-
 def _seconds(study: Study, settings: Settings) -> float:
     """The CPU time of one fold, roughly."""
     rows = study.rows * (1 - 1 / settings.folds)
     fixed = 0.1 + 0.02 * len(settings.top)
-    return (fixed + rows * (1e-3 + 7e-6 * _design_width(study))) * class_factor(study)
+    return (fixed + rows * (1e-3 + 7e-6 * design_width(study.levels))) * class_factor(study)
 
 
 def _selection_curve(comparison: pd.DataFrame, settings: Settings) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from fanfold.jobs.column_settings import Columns, refuse_two_roles
 from fanfold.pipeline.settings import Amendable, KindSettings, Needs, Table
 
 DRAWS_PER_JOB = 50
@@ -27,7 +28,7 @@ class Covariate(Table):
 
 
 class Settings(KindSettings):
-    location: list[str] = Field(["location"], min_length=1)
+    location: Columns = Field(["location"], min_length=1)
     """The columns that name the place, broadest first. One is enough."""
     year: str = "year"
     """The column of years."""
@@ -50,18 +51,10 @@ class Settings(KindSettings):
     draws: Annotated[int, Amendable.UPWARDS] = Field(1000, ge=100, multiple_of=DRAWS_PER_JOB)
     """The draws that the components share, by their weights."""
 
-    @field_validator("location", mode="before")
-    @classmethod
-    def _one_tier(cls, location: Any) -> Any:
-        return [location] if isinstance(location, str) else location
-
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         counts = [self.deaths, self.population, self.all_deaths]
-        uses = Counter(name for name in [*self.keys, *counts, *self.covariates] if name)
-        for name, count in uses.items():
-            if count > 1:
-                raise ValueError(f'column "{name}" is named twice. Give each column one role')
+        refuse_two_roles([*self.keys, *counts, *self.covariates])
         for level, count in Counter(each.level for each in self.covariates.values()).items():
             if count > MOST_IN_A_LEVEL:
                 raise ValueError(

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.comparison.settings import ComparisonSettings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.fusion.training import Modality, Training
+from fanfold.methods.preparation import design_width
 from fanfold.methods.resampling import assign_folds
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plan
@@ -107,13 +108,12 @@ class Contest:
         self._check_classes(kind)
         jobs = self.settings.repeats * self.settings.folds
         cells = len(self.names) * self.study.rows * len(self.outcome.classes)
-        columns = int(np.maximum(self.study.levels, 1).sum())
         return Plan(
             self.settings,
             jobs=jobs,
             seconds=jobs * self.seconds,
             disk=8 * cells * self.settings.repeats,
-            memory=64 * self.study.rows * columns + 16 * cells + 50_000_000,
+            memory=64 * self.study.rows * design_width(self.study.levels) + 16 * cells + 50_000_000,
             reduce_seconds=3 + self.seconds + 4e-7 * cells * self.settings.repeats,
         )
 

@@ -16,8 +16,8 @@ from fanfold.methods.intervals import (
     clustered_variance,
     interval,
 )
-from fanfold.methods.metrics import auroc, brier, performance, squared_errors
-from fanfold.methods.significance import Difference, auroc_influences, corrected_t_test
+from fanfold.methods.metrics import auroc, auroc_influence, brier, performance, squared_errors
+from fanfold.methods.significance import Difference, corrected_t_test
 from fanfold.pipeline.stage import Results
 
 
@@ -105,7 +105,7 @@ class Scores:
             seen = np.unique(outcome[rows])
             for code in (seen[1:] if classes == 2 else seen) if len(seen) > 1 else ():
                 scores = self.predictions[:, repeat, rows, code]
-                total[:, rows] += auroc_influences(outcome[rows] == code, scores)
+                total[:, rows] += [auroc_influence(each, outcome[rows] == code) for each in scores]
                 count += 1
         return total[:, self.contest.compared] / count
 

@@ -1,9 +1,10 @@
 """The `[density]` table."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from fanfold.jobs.column_settings import Columns, refuse_two_roles
 from fanfold.pipeline.settings import Amendable, KindSettings, Needs
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
@@ -14,7 +15,7 @@ RESULT_COLUMNS = {"family", "weight", "rows", "mean", "sd", "ks", "probability",
 class Settings(KindSettings):
     value: str
     """The column of measurements, one person to a row."""
-    by: list[str] = Field(default=[])
+    by: Columns = Field(default=[])
     """The columns whose combinations are strata. Each stratum has its own mean and SD."""
     weight: str | None = None
     """The column of survey weights."""
@@ -27,17 +28,9 @@ class Settings(KindSettings):
     repeats: Annotated[int, Amendable.UPWARDS] = Field(20, ge=1)
     """How many times the ensemble is fitted to half of the people and judged on the others."""
 
-    @field_validator("by", mode="before")
-    @classmethod
-    def _one_column(cls, by: Any) -> Any:
-        return [by] if isinstance(by, str) else by
-
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        columns = [self.value, *self.by, self.weight]
-        for name in columns:
-            if columns.count(name) > 1:
-                raise ValueError(f'column "{name}" is named twice. Give each column one role')
+        refuse_two_roles([self.value, *self.by, self.weight])
         for name in sorted(RESULT_COLUMNS & set(self.by) | {"mean", "sd"} & {self.value}):
             raise ValueError(f'the results have a column "{name}" of their own. Rename yours')
         return self

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,7 @@ def plan(study: Study | None, settings: Settings) -> Plan:
         settings=settings,
         jobs=sum(stage.jobs for stage in stages),
         seconds=sum(stage.jobs * stage.seconds for stage in stages),
-        disk=sum(map(_stored_bytes, stages)),
+        disk=sum(stage.jobs * stage.job_bytes for stage in stages),
         memory=max(memory, 20_000_000, *(200 * sum(each.inputs.size) for each in simulations)),
         reduce_seconds=3 + fitting + 25e-6 * pairs,
     )
@@ -113,8 +112,3 @@ def _pair_count(pairing: Pairing) -> int:
             f"and pairs.csv can hold {MOST_PAIRS:,}. Set dirac.strongest to {fitting} or less."
         )
     return count
-
-
-def _stored_bytes(stage: Stage[Any]) -> int:
-    outputs = stage.outputs.values()
-    return stage.jobs * sum(prod(each.shape) * np.dtype(each.dtype).itemsize for each in outputs)

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from fanfold.jobs.column_settings import Columns, refuse_two_roles
 from fanfold.pipeline.settings import KindSettings, Needs
 
 
@@ -16,7 +17,7 @@ class Settings(KindSettings):
     """The column of people found positive. A row that leaves it empty is only predicted."""
     tested: str = "tested"
     """The column of people tested."""
-    covariates: list[str] = Field(default=[])
+    covariates: Columns = Field(default=[])
     """Numeric columns that are known wherever the map is wanted."""
     time: str | None = None
     """A numeric column, such as the year, if prevalence is to vary over time too."""
@@ -25,10 +26,7 @@ class Settings(KindSettings):
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        columns = [*self.predictors, self.positive, self.tested]
-        for name in columns:
-            if columns.count(name) > 1:
-                raise ValueError(f'column "{name}" is named twice. Give each column one role')
+        refuse_two_roles([*self.predictors, self.positive, self.tested])
         return self
 
     @property

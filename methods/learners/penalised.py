@@ -32,6 +32,13 @@ def logistic_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats
     return np.logaddexp(0, scores).sum() - target @ scores, target - risk, risk * (1 - risk)
 
 
+def binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[float, Floats, Floats]:
+    """The logistic loss with a weight for each row."""
+    risk = expit(scores)
+    total = weights @ (np.logaddexp(0, scores) - shares * scores)
+    return float(total), weights * (shares - risk), weights * risk * (1 - risk)
+
+
 def squared_hinge_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
     sign = 2 * target - 1
     shortfall = np.maximum(1 - sign * scores, 0)

@@ -1,11 +1,12 @@
 """Fitting a `FusionModel` to fusions whose results are known."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Mask
-from fanfold.methods.learners.penalised import Penalty, Problem, logistic_loss
+from fanfold.methods.learners.penalised import Penalty, Problem, binomial_loss
 from fanfold.methods.score_fusion.fusion_model import CUBIC, NEAR, FusionModel, Terms, pieces
 
 FOR_THE_MEAN = 30_000
@@ -53,10 +54,5 @@ def _ridge(basis: Floats, target: Floats, penalty: float) -> Floats:
 
 
 def _fit_odds(basis: Floats, gained: Mask, weights: Floats) -> Floats:
-    def weighted_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
-        _, residual, curvature = logistic_loss(scores, target)
-        losses = np.logaddexp(0, scores) - target * scores
-        return float(weights @ losses), weights * residual, weights * curvature
-
-    problem = Problem(basis.T, gained.astype(np.float64), weighted_loss)
+    problem = Problem(basis.T, gained.astype(np.float64), partial(binomial_loss, weights))
     return problem.solve(Penalty(l1=0, l2=1), np.zeros(len(basis)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.selection.basis import expand
 from fanfold.methods.selection.stand_ins import filled_from_neighbours
 
@@ -66,12 +66,3 @@ def q_values(probabilities: Floats, shuffled: Floats) -> Floats:
     rates = np.minimum(np.maximum.reduce([posterior, permutation, doubts**2]), 1)
     rates = np.minimum.accumulate(rates[::-1])[::-1]
     return rates[np.searchsorted(doubts, 1 - probabilities)]
-
-
-def knockoff_q_values(statistics: Numbers) -> Floats:
-    """The lowest level at which knockoff+ keeps each feature (Barber and Candès 2015)."""
-    ordered = np.sort(statistics)
-    below = np.searchsorted(ordered, -ordered, side="right")
-    above = len(ordered) - np.searchsorted(ordered, ordered, side="left")
-    rates = np.minimum.accumulate(np.where(ordered > 0, np.minimum((1 + below) / above, 1), 1))
-    return rates[np.searchsorted(ordered, statistics)]

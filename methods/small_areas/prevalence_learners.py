@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.learners.boosting import Boosted, read_booster
-from fanfold.methods.learners.penalised import Penalty, with_intercept
+from fanfold.methods.learners.penalised import Penalty, binomial_loss, with_intercept
 from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.trees import TreeSum, single_precision
 from fanfold.methods.learners.tuning import Search
@@ -65,7 +65,7 @@ def fit_prevalence_learners(
     shares = (positive / tested * weights.sum() + 0.25) / (weights.sum() + 0.5)
 
     def tuned(terms: Floats, penalties: list[Penalty]) -> Floats:
-        loss = partial(_binomial_loss, weights)
+        loss = partial(binomial_loss, weights)
         search = Search(loss, lambda _: penalties, patience=3, calibrate=False)
         return search.fit(terms, Task(terms, shares, 2, groups))[:, 0]
 
@@ -98,12 +98,6 @@ def effective_sizes(positive: Floats, tested: Floats) -> Floats:
 def _covariates(design: Floats) -> Floats:
     """Curves in the coordinates extrapolate badly, so they are fitted only for want of others."""
     return design[:, 2:] if design.shape[1] > 2 else design
-
-
-def _binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[float, Floats, Floats]:
-    risk = expit(scores)
-    total = weights @ (np.logaddexp(0, scores) - shares * scores)
-    return float(total), weights * (shares - risk), weights * risk * (1 - risk)
 
 
 def _spline_terms(design: Floats, knots: Floats) -> Floats:

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from fanfold.methods.knockoffs import (
     equicorrelated_gaps,
     fixed_x_knockoffs,
-    kept_features,
-    knockoff_threshold,
+    knockoff_q_values,
     lasso_statistics,
     model_x_knockoffs,
     semidefinite_gaps,
@@ -36,17 +35,15 @@ def test_thresholds_agree_with_r_but_never_keep_a_zero(r_reference):
     for case in cases.values():
         statistics = np.array(case["W"], dtype=float)
         for result in case["results"]:
-            arguments = statistics, result["fdr"], bool(result["offset"])
+            kept = knockoff_q_values(statistics, bool(result["offset"])) <= result["fdr"]
             expected = [index for index in result["selected_0based"] if statistics[index] > 0]
-            assert np.flatnonzero(kept_features(*arguments)).tolist() == expected
-            if result["threshold"] != 0:
-                assert knockoff_threshold(*arguments) == (result["threshold"] or np.inf)
+            assert np.flatnonzero(kept).tolist() == expected
 
 
 @given(st.lists(st.integers(-5, 20), max_size=60), st.floats(0.01, 0.5))
 def test_knockoff_plus_keeps_a_subset_and_never_just_a_few(statistics, fdr):
     statistics = np.array(statistics, dtype=float)
-    strict, plain = (kept_features(statistics, fdr, plus) for plus in (True, False))
+    strict, plain = (knockoff_q_values(statistics, plus) <= fdr for plus in (True, False))
     assert not (strict & ~plain).any()
     assert not strict.any() or strict.sum() >= 1 / fdr - 1e-9
 
@@ -86,7 +83,7 @@ def test_knockoff_plus_holds_its_fdr_and_has_power(build):
         outcome = 0.5 * design[:, ::4].sum(axis=1) + generator.standard_normal(160)
         knockoffs = build(design, generator, "equi")
         statistics = lasso_statistics(design, knockoffs, outcome, 0, generator)
-        kept = kept_features(statistics, 0.2, plus=True)
+        kept = knockoff_q_values(statistics) <= 0.2
         false.append((kept.sum() - kept[::4].sum()) / max(kept.sum(), 1))
         found.append(kept[::4].mean())
     assert np.mean(false) <= 0.2 + 2 * np.std(false) / np.sqrt(len(false))

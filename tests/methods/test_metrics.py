@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, ndtr
 from sklearn import metrics
 
-from fanfold.methods.metrics import accuracy, auroc, brier, performance
+from fanfold.methods.metrics import auroc, auroc_influence, brier, performance
 
 
 def two_columns(probabilities):
@@ -27,7 +27,6 @@ def test_scores_agree_with_scikit_learn_and_lie_in_their_intervals(seed, classes
         metrics.roc_auc_score(outcome, theirs, multi_class="ovr")
     )
     assert brier(outcome, predictions) == pytest.approx(metrics.brier_score_loss(outcome, theirs))
-    assert accuracy(outcome, predictions) == metrics.accuracy_score(outcome, predictions.argmax(1))
     for score in performance(outcome, predictions, generator.integers(8, size=30)).values():
         assert covers(score, score["estimate"])
 
@@ -87,3 +86,9 @@ def test_inflation_widens_every_interval():
     plain, wide = (performance(outcome, predictions, np.arange(60), factor) for factor in (1, 2))
     for name in plain:
         assert wide[name]["low"] < plain[name]["low"] < plain[name]["high"] < wide[name]["high"]
+
+
+def test_influences_give_the_variance_of_the_auroc_of_noise():
+    scores, cases = np.random.default_rng(0).random((200, 100)), np.arange(100) < 30
+    variance = np.mean([(auroc_influence(each, cases) ** 2).sum() for each in scores])
+    assert variance == pytest.approx(101 / (12 * 30 * 70), rel=0.05)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from fanfold.methods.significance import (
-    auroc_influences,
     corrected_t_test,
     dunn,
     holm,
@@ -31,12 +30,6 @@ def test_folds_that_agree_by_luck_prove_nothing():
     assert corrected_t_test(np.full(2, 0.1), 2, 0.1**2, 12).p_value > 0.3
     few, many = (corrected_t_test(np.full(75, 0.3), 3, 0.1**2, subjects) for subjects in (4, 400))
     assert few.p_value > 0.05 > many.p_value
-
-
-def test_influences_give_the_variance_of_the_auroc_of_noise():
-    scores, cases = np.random.default_rng(0).random((200, 100)), np.arange(100) < 30
-    variance = (auroc_influences(cases, scores) ** 2).sum(axis=1).mean()
-    assert variance == pytest.approx(101 / (12 * 30 * 70), rel=0.05)
 
 
 def test_the_corrected_test_holds_its_level_where_kruskal_wallis_does_not():

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.cbda.adaptive.training import Sample
 from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.intervals import clustered_variance
 from fanfold.methods.selection.basis import expand, rank_shares
@@ -74,7 +74,7 @@ def effects_table(effects: Sequence[Effect]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["feature", *_COLUMNS])
 
 
-def _averaged(sample: Sample, classes: Sequence[str]) -> tuple[Sequence[str], Floats]:
+def _averaged(sample: Rows, classes: Sequence[str]) -> tuple[Sequence[str], Floats]:
     """What is averaged: the outcome, the positive class, or each of several classes."""
     if len(classes) <= 2:
         return [""], sample.outcome[None].astype(np.float64)

@@ -8,7 +8,8 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.pairs import Pairs
 from fanfold.jobs.cbda.adaptive.rounds import Ledger
-from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
+from fanfold.jobs.cbda.adaptive.training import Step, Training
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.resampling import permuted
 from fanfold.methods.selection.basis import outcome_contrasts
@@ -143,9 +144,9 @@ def _shuffles(training: Training, copies: float, _: int, generator: np.random.Ge
     return {"probability": probabilities}
 
 
-def _best_alone(sample: Sample, contrasts: Floats) -> Ints:
+def _best_alone(sample: Rows, contrasts: Floats) -> Ints:
     levels = sample.study.levels
-    pieces = math.ceil(len(levels) * len(sample.rows) / _CELLS_AT_ONCE)
+    pieces = math.ceil(len(levels) * len(sample) / _CELLS_AT_ONCE)
     evidence = np.hstack(
         [
             marginal_evidence(sample.values(columns), levels[columns], contrasts)

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.finalists import chain_draws, chain_seconds
-from fanfold.jobs.cbda.adaptive.training import Sample, Step, Training
+from fanfold.jobs.cbda.adaptive.training import Step, Training
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats
-from fanfold.methods.knockoffs import fixed_x_knockoffs, lasso_statistics, model_x_knockoffs
-from fanfold.methods.preparation import fit_preparation
+from fanfold.methods.knockoffs import (
+    fixed_x_knockoffs,
+    knockoff_q_values,
+    lasso_statistics,
+    model_x_knockoffs,
+)
+from fanfold.methods.preparation import fit_preparation, independent_design
 from fanfold.methods.selection.basis import expand, outcome_contrasts
 from fanfold.methods.selection.credit import marginal_evidence
-from fanfold.methods.selection.discoveries import knockoff_q_values, likeness, near_copies
+from fanfold.methods.selection.discoveries import likeness, near_copies
 from fanfold.methods.selection.joint_judgement import Candidates, judge
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.stage import Arrays, Output
@@ -74,10 +80,7 @@ def _filter(
     units, unit_of = np.unique(heads, return_inverse=True)
     values, levels = values[:, units], study.levels[units]
     if uses_fixed_x(study) and len(values) > 2 * _columns(study):
-        preparation = fit_preparation(values, levels)
-        # With a dummy for every category the columns are collinear, and no knockoffs exist.
-        kept = preparation.category != 0
-        design, source = preparation.apply(values)[:, kept], preparation.source[kept]
+        design, source = independent_design(values, fit_preparation(values, levels))
         knockoffs = fixed_x_knockoffs(design, generator, "equi")
         statistics = lasso_statistics(design, knockoffs, sample.outcome, 0, generator)
     else:
@@ -88,16 +91,16 @@ def _filter(
     return {"q_value": q_values[unit_of], "head": heads}
 
 
-def _one_row_per_group(training: Training, generator: np.random.Generator) -> Sample:
+def _one_row_per_group(training: Training, generator: np.random.Generator) -> Rows:
     """Both guarantees are for independent rows."""
     drawn = training.draw(_most_rows(training.study), generator, balance=False)
-    order = generator.permutation(len(drawn.rows))
+    order = generator.permutation(len(drawn))
     first = np.unique(drawn.groups[order], return_index=True)[1]
-    return training.sample(np.sort(drawn.rows[order[first]]))
+    return drawn[np.sort(order[first])]
 
 
 def _model_x_statistics(
-    design: Floats, sample: Sample, finalists: int, generator: np.random.Generator
+    design: Floats, sample: Rows, finalists: int, generator: np.random.Generator
 ) -> Floats:
     """Each column's probability in the joint model, less that of its knockoff."""
     width = design.shape[1]

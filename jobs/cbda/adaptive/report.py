@@ -108,7 +108,7 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
 
 def _prediction(analysis: Analysis, learners: pd.DataFrame) -> list[str | Plot | Listing]:
     held_out, classes = analysis.held_out, analysis.training.outcome.classes
-    rows = f"{len(held_out.rows):,} rows, each predicted by a search and a model that never saw it"
+    rows = f"{len(held_out):,} rows, each predicted by a search and a model that never saw it"
     learners = learners if learners["failure"].any() else learners.drop(columns="failure")
     return [
         performance_listing(

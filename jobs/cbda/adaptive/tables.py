@@ -70,8 +70,8 @@ def _predictions(analysis: Analysis) -> pd.DataFrame:
     )
     assert folds is not None
     known = {
-        "id": analysis.study.ids[held_out.rows],
-        "fold": folds[held_out.rows] + 1,
+        "id": analysis.study.ids[held_out.positions],
+        "fold": folds[held_out.positions] + 1,
         "observed": np.array(classes)[held_out.outcome] if classes else held_out.outcome,
     }
     return pd.DataFrame(known).join(prediction_columns(analysis.predictions, classes))

@@ -7,25 +7,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.jobs.cbda.rows import Rows
+from fanfold.methods.arrays import Ints
 from fanfold.pipeline.stage import Arrays, Output, Results, Run, Stage
 from fanfold.pipeline.study import Outcome, Study
 
 Inputs = TypeVar("Inputs")
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Some rows of a study."""
-
-    study: Study
-    rows: Ints
-    outcome: Numbers
-    classes: int
-    groups: Ints
-
-    def values(self, columns: Ints) -> Floats:
-        return self.study.values(columns, self.rows)
 
 
 @dataclass(frozen=True)
@@ -41,7 +28,7 @@ class Training:
         assert self.study.outcome is not None
         return self.study.outcome
 
-    def draw(self, limit: int, generator: np.random.Generator, balance: bool = True) -> Sample:
+    def draw(self, limit: int, generator: np.random.Generator, balance: bool = True) -> Rows:
         """Every row, or `limit` of them at random if there are more.
 
         `balance` spends the limit on rare classes first, which is what shows an association best.
@@ -55,13 +42,8 @@ class Training:
                 codes = self.outcome.values[rows]
                 strata = [rows[codes == code] for code in range(len(self.outcome.classes))]
             rows = _evenly_from(strata, limit, generator)
-        return self.sample(rows)
-
-    def sample(self, rows: Ints) -> Sample:
         outcome = self.outcome
-        return Sample(
-            self.study, rows, outcome.values[rows], len(outcome.classes), self.study.groups[rows]
-        )
+        return Rows(self.study, rows, outcome.values[rows], len(outcome.classes))
 
 
 @dataclass(frozen=True)

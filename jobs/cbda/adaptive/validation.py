@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.alone import association_q_values, association_stage
+from fanfold.jobs.cbda.adaptive.alone import q_values_alone
 from fanfold.jobs.cbda.adaptive.selection import Selection, select
-from fanfold.jobs.cbda.adaptive.training import Sample, Training
+from fanfold.jobs.cbda.adaptive.training import Training
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.intervals import CROSS_VALIDATION_INFLATION, Interval
 from fanfold.methods.learners.options import Options
 from fanfold.methods.metrics import performance
 from fanfold.methods.resampling import assign_folds
-from fanfold.methods.super_learner import SuperLearner, fit_super_learner
+from fanfold.methods.super_learner import SuperLearner
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 from fanfold.pipeline.study import Study
@@ -34,7 +35,7 @@ class Analysis:
     q_values_alone: Floats
     panel: Ints
     learner: SuperLearner
-    held_out: Sample
+    held_out: Rows
     predictions: Floats
     performance: dict[str, Interval]
 
@@ -84,15 +85,7 @@ class _Model:
 
     def fit(self, generator: np.random.Generator) -> SuperLearner:
         sample = self.training.draw(MOST_ROWS, generator, balance=False)
-        learner = fit_super_learner(
-            sample.values(self.panel),
-            sample.study.levels[self.panel],
-            sample.outcome,
-            sample.classes,
-            sample.groups,
-            generator,
-            self.options,
-        )
+        learner = sample.fit(sample.values(self.panel), self.panel, self.options, generator)
         return replace(learner, weights=self._tempered(learner))
 
     def _tempered(self, learner: SuperLearner) -> Floats:
@@ -132,13 +125,13 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
         for training, found in zip(trainings, selections, strict=True)
     )
     rows, predictions = _predict_folds(run, models, folds)
-    held_out = trainings[0].sample(rows)
+    held_out = Rows.of(study)[rows]
     return Analysis(
         trainings[0],
         settings,
         selections[0],
         selections[1:],
-        association_q_values(*run(association_stage(study))),
+        q_values_alone(study, run),
         final.panel,
         final.fit(run.generator("final-model")),
         held_out,

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.paper import report, tables
 from fanfold.jobs.cbda.paper.chance import association_cost
-from fanfold.jobs.cbda.paper.cost import design_width, fit_seconds, job_seconds
+from fanfold.jobs.cbda.paper.cost import fit_seconds, job_seconds
 from fanfold.jobs.cbda.paper.design import designs, job_options, pool_size, resolved
 from fanfold.jobs.cbda.paper.manuscript import methods_paragraph
 from fanfold.jobs.cbda.paper.nested import nested_sizes
@@ -15,9 +16,11 @@ from fanfold.jobs.cbda.paper.protocol import (
     final_options,
     run_protocol,
 )
-from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, FOLDS, Rows, enough_rows
+from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, enough_rows
 from fanfold.jobs.cbda.predict import saved_model
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.methods.preparation import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
 from fanfold.pipeline.study import Study
@@ -32,7 +35,9 @@ def plan(study: Study, settings: Settings) -> Plan:
     subsamples = sum(design.jobs * job_seconds(study, settings, design) for design in experiments)
     nested = sum(fit_seconds(checked, size, rows.classes, job_options(settings)) for size in sizes)
     cases = np.array([design.case_range[1] * pool for design in experiments])
-    columns = np.array([design.feature_range[1] * design_width(study) for design in experiments])
+    columns = np.array(
+        [design.feature_range[1] * design_width(study.levels) for design in experiments]
+    )
     jobs = np.array([design.jobs for design in experiments])
     return Plan(
         settings,

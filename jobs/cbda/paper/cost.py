@@ -5,6 +5,7 @@ import numpy as np
 from fanfold.jobs.cbda.paper.design import Design, job_options, pool_size
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import Options
+from fanfold.methods.preparation import design_width
 from fanfold.pipeline.study import Study
 
 
@@ -30,7 +31,7 @@ def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> 
 def job_seconds(study: Study, settings: Settings, design: Design) -> float:
     assert study.outcome is not None
     rows = float(np.mean(design.case_range)) * pool_size(study, settings)
-    columns = max(float(np.mean(design.feature_range)) * design_width(study), 1)
+    columns = max(float(np.mean(design.feature_range)) * design_width(study.levels), 1)
     knockoffs = 1.5e-3 + 1.5e-7 * rows * columns + 5e-10 * columns**3
     if settings.knockoff_solver == "sdp":
         knockoffs += 5e-3 + 3e-8 * columns**3
@@ -42,8 +43,3 @@ def job_seconds(study: Study, settings: Settings, design: Design) -> float:
         + forests
         + 1.5e-7 * study.rows
     )
-
-
-def design_width(study: Study) -> int:
-    """Columns, once categories have become dummies."""
-    return int(np.where(study.levels > 2, study.levels, 1).sum())

@@ -8,7 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from fanfold.jobs.cbda.paper.experiments import Experiment
-from fanfold.jobs.cbda.paper.split import FIXED_SHARE, Rows, enough_rows
+from fanfold.jobs.cbda.paper.split import FIXED_SHARE, enough_rows
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import QUICK, Options
 from fanfold.pipeline.errors import InputError

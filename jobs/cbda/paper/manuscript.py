@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
-from fanfold.jobs.cbda.paper.split import FOLDS
 from fanfold.methods.smote import shortfalls
 from fanfold.pipeline.phrases import counted, joined
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
-from fanfold.jobs.cbda.paper.split import Rows
 from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.intervals import clustered_variance
 from fanfold.methods.learners.options import Options

@@ -6,20 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from fanfold.jobs.cbda.association import FOLDS, by_feature
 from fanfold.jobs.cbda.paper import chance
 from fanfold.jobs.cbda.paper.cost import fit_seconds, job_seconds
 from fanfold.jobs.cbda.paper.design import AMENDABLE, designs, job_options
 from fanfold.jobs.cbda.paper.mining import Cell, Mined, Tally, mine, pooled, summed
 from fanfold.jobs.cbda.paper.nested import Curve, Nesting, nested_sizes, nested_stage
-from fanfold.jobs.cbda.paper.split import (
-    FINAL_ROWS,
-    FIXED_SHARE,
-    FOLDS,
-    Rows,
-    Training,
-    split_study,
-)
+from fanfold.jobs.cbda.paper.split import FINAL_ROWS, FIXED_SHARE, Training, split_study
 from fanfold.jobs.cbda.paper.subsample import MEASURES, Subsampling, score_subsample
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.intervals import Interval
@@ -115,13 +110,13 @@ def rank_features(training: Training, settings: Settings, run: Run) -> Ranking:
     measures = MEASURES if training.rows.classes else MEASURES[:1]
     shuffling = chance.association_stage(training)
     *results, associations = run(*subsample_stages(training, settings, run), shuffling)
-    strengths = chance.by_feature(associations["strength_without_fold"], width)
+    strengths = by_feature(associations["strength_without_fold"], width)
     experiments = [
         mine(design, result, settings.top, measures, strengths)
         for design, result in zip(designs(settings), results, strict=True)
     ]
     tally = pooled(experiments, Cell(settings.rank_by))
-    association = chance.by_feature(associations["p_value"], width)
+    association = by_feature(associations["p_value"], width)
     q_values = chance.q_values(tally.p_values, association)
     return Ranking(experiments, measures, tally, association, q_values, q_values <= settings.fdr)
 

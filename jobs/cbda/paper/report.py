@@ -5,8 +5,8 @@ from functools import partial
 
 import pandas as pd
 
+from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.paper import plots
-from fanfold.jobs.cbda.paper.chance import benjamini_hochberg
 from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, preparation
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.tables import leader_count

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.paper.design import Design, job_options
-from fanfold.jobs.cbda.paper.split import Rows
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods import knockoffs
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.metrics import squared_errors
-from fanfold.methods.preparation import fit_preparation
+from fanfold.methods.preparation import fit_preparation, independent_design
 from fanfold.pipeline.stage import Output
 
 MEASURES = ("mse", "accuracy")
@@ -107,17 +107,15 @@ def knockoff_picks(
         return np.zeros(len(features), dtype=bool)
     levels = cases.study.levels[features]
     preparation = fit_preparation(values, levels, settings.imputation, generator)
-    design = preparation.apply(values)
-    usable = _independent_columns(design, preparation.source)
-    if not len(usable):
+    design, source = independent_design(values, preparation)
+    if not len(source):
         return np.zeros(len(features), dtype=bool)
-    design = design[:, usable]
-    fixed = settings.knockoff_method == "fixed-x" and len(design) > 2 * len(usable)
+    fixed = settings.knockoff_method == "fixed-x" and len(design) > 2 * len(source)
     build = knockoffs.fixed_x_knockoffs if fixed else knockoffs.model_x_knockoffs
     copies = build(design, generator, settings.knockoff_solver)
     by_column = knockoffs.lasso_statistics(design, copies, cases.outcome, cases.classes, generator)
-    statistics = np.bincount(preparation.source[usable], by_column, len(features)).astype(float)
-    return knockoffs.kept_features(statistics, settings.knockoff_fdr, settings.knockoff_plus)
+    statistics = np.bincount(source, by_column, len(features)).astype(float)
+    return knockoffs.knockoff_q_values(statistics, settings.knockoff_plus) <= settings.knockoff_fdr
 
 
 def cell_draws(rows: Ints, features: Ints, key: int) -> Floats:
@@ -130,14 +128,6 @@ def cell_draws(rows: Ints, features: Ints, key: int) -> Floats:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> shift)) * factor
     return (mixed ^ (mixed >> 31)) / 2.0**64
-
-
-def _independent_columns(design: Floats, source: Ints) -> Ints:
-    """Not a constant column, nor the first of a set of dummies: correlations would be singular."""
-    varying = np.flatnonzero(np.ptp(design, axis=0) > 0)
-    owners = source[varying]
-    first = np.diff(owners, prepend=-1) != 0
-    return varying[~first | (np.bincount(owners)[owners] == 1)]
 
 
 def _padded(entries: Numbers, output: Output, filler: int) -> Numbers:

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fanfold.methods.knockoffs import kept_features
-from fanfold.methods.selection.discoveries import knockoff_q_values, likeness, near_copies, q_values
+from fanfold.methods.selection.discoveries import likeness, near_copies, q_values
 
 QUIET = np.zeros((999, 1))
 
@@ -26,14 +25,6 @@ def test_a_probability_that_shuffles_often_reach_is_no_discovery():
     noisy = np.linspace(0.9, 1, 100)[:, None]
     assert q_values(np.array([0.95]), QUIET) == pytest.approx(0.05)
     assert q_values(np.array([0.95]), noisy) == pytest.approx(0.5, abs=0.02)
-
-
-@given(arrays(int, st.integers(1, 40), elements=st.integers(-2, 9)), st.floats(0.05, 0.9))
-def test_knockoff_q_values_give_the_knockoff_plus_selection(statistics, fdr):
-    statistics = statistics.astype(float)
-    assert np.array_equal(
-        knockoff_q_values(statistics) <= fdr, kept_features(statistics, fdr, True)
-    )
 
 
 def test_near_copies_do_not_chain_and_leave_out_a_member_that_the_data_rule_out():

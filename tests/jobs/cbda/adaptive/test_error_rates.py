@@ -39,7 +39,7 @@ def test_a_bounded_draw_keeps_a_rare_class_and_no_held_out_row():
     training = Training(study_from_arrays(np.zeros((10_000, 1)), outcome, 2), folds, 0)
     sample = training.draw(500, np.random.default_rng(0))
     assert np.bincount(sample.outcome).tolist() == [480, 20]
-    assert folds[sample.rows].all()
+    assert folds[sample.positions].all()
 
 
 @pytest.mark.slow
