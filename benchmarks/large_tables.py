@@ -1,6 +1,7 @@
 """Time and memory of reading a large CSV file, and of default CBDA on it.
 
     python benchmarks/large_tables.py SCRATCH 10000x1000 100000x1000 200x5000 200x50000
+    python benchmarks/large_tables.py SCRATCH 200x50000 --parquet
     python benchmarks/large_tables.py SCRATCH 1000000x1000 --campaign
 
 Each table has ten planted features. A million rows by a thousand columns need 23 GB in SCRATCH.
@@ -15,6 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measure import measure
 
 from fanfold.pipeline.reading.load import open_study
@@ -87,6 +89,7 @@ def main():
     parser.add_argument("scratch", type=Path, help="a folder; tables in it are used again")
     parser.add_argument("sizes", nargs="+", metavar="ROWSxCOLUMNS")
     parser.add_argument("--campaign", action="store_true", help="run default CBDA as well")
+    parser.add_argument("--parquet", action="store_true", help="read it as pandas saves Parquet")
     options = parser.parse_args()
     options.scratch.mkdir(parents=True, exist_ok=True)
     for size in options.sizes:
@@ -95,6 +98,10 @@ def main():
         if not table.exists():
             write_table(table.with_suffix(".partial"), rows, columns)
             table.with_suffix(".partial").rename(table)
+        if options.parquet:
+            text, table = table, table.with_suffix(".parquet")
+            if not table.exists():
+                pd.read_csv(text).to_parquet(table)
         shutil.rmtree(work, ignore_errors=True)
         cost, result = campaign(table, work, columns) if options.campaign else reading(table, work)
         print(

@@ -91,17 +91,11 @@ def stacked(blocks: Sequence[Cells]) -> Cells:
     )
 
 
-def buffers_of(text: pa.Array) -> tuple[NDArray[np.int64], memoryview]:
+def _buffers_of(text: pa.Array) -> tuple[NDArray[np.int64], memoryview]:
     """Where each cell starts, from 0, and the bytes of all of them."""
     _, offsets, content = text.buffers()
     starts = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
     return starts - starts[0], memoryview(content or b"")[starts[0] : starts[-1]]
-
-
-def text_from(starts: NDArray[np.int64], content: Any, valid: NDArray[np.bool_]) -> pa.Array:
-    bitmap = np.packbits(valid, bitorder="little")
-    buffers = [pa.py_buffer(part) for part in (bitmap, starts, content)]
-    return pa.Array.from_buffers(TEXT, len(valid), buffers)
 
 
 def parse(text: pa.Array, width: int, verbatim: Sequence[int], notation: Notation) -> Cells:
@@ -126,9 +120,9 @@ def _plain_numbers(
 
     This is only a short cut: whatever it leaves as NaN goes to `read_cell`.
     """
-    starts, view = buffers_of(text)
+    starts, view = _buffers_of(text)
     if b" " in (content := bytes(view)):
-        starts, view = buffers_of(pc.ascii_trim_whitespace(text))
+        starts, view = _buffers_of(pc.ascii_trim_whitespace(text))
         content = bytes(view)
     if notation.decimal != ".":
         content = content.translate(_TO_POINT[notation.decimal])
@@ -152,7 +146,8 @@ def _cast(starts: NDArray[np.int64], content: bytes, likely: NDArray[Any]) -> ND
     """
 
     def only(valid: NDArray[np.bool_]) -> pa.Array:
-        return text_from(starts, content, valid.ravel())
+        parts = (np.packbits(valid.ravel(), bitorder="little"), starts, content)
+        return pa.Array.from_buffers(TEXT, valid.size, [pa.py_buffer(part) for part in parts])
 
     def castable(rows: int) -> NDArray[np.bool_]:
         matches = pc.match_substring_regex(only(likely)[: rows * likely.shape[1]], _CASTABLE)

@@ -1,10 +1,10 @@
 """Checksums of a campaign's inputs, so that changed data is never mixed with old results."""
 
-import hashlib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from fanfold.pipeline.durable import checksum
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading.settings import Data, is_placeholder
 
@@ -32,8 +32,7 @@ def require_file(path: Path, role: str) -> None:
 def _of_file(path: Path, role: str) -> str:
     try:
         require_file(path, role)
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return str(checksum(path))
     except OSError as error:
         raise InputError(
             f"{role}: {path} cannot be opened ({error.strerror}). Check its permissions."

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,12 @@ from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
-from fanfold.pipeline.reading.cells import TEXT, Cells
+from fanfold.pipeline.reading.cells import TEXT, Cells, stacked
 from fanfold.pipeline.reading.missing_codes import blank_declared
 from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, folded, quoted
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Source
-from fanfold.pipeline.reading.staging import Staged, stage
+from fanfold.pipeline.reading.staging import read_tile, row_numbers, stage
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
@@ -80,7 +81,7 @@ class File:
 
 
 def stage_file(
-    source: Source, title: str, wanted: Wanted, path: Path, progress: Callable[[int], None]
+    source: Source, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
 ) -> File:
     names = list(source.names)
     borrowed = _borrows_row_names(names, wanted.id)
@@ -91,10 +92,12 @@ def stage_file(
     ]
     as_text = set(wanted.verbatim) - source.value_labels.keys()
     verbatim = {column for column in columns if names[column] in as_text}
-    staged = _with_rows(stage(source, columns, verbatim, path, progress), title)
+    if not (tiles := stage(source, columns, verbatim, folder, progress)):
+        raise no_rows(title)
     positions = {names[column]: position for position, column in enumerate(columns)}
-    file = File(title, source, names, positions, staged.row_numbers, staged.read)
-    if (first := staged.read([0]).words.get(0)) is not None:
+    rows = np.concatenate([row_numbers(tile) for tile in tiles])
+    file = File(title, source, names, positions, rows, partial(_read_down, tiles))
+    if (first := _read_down(tiles, [0]).words.get(0)) is not None:
         _refuse_totals(first, file)
         if borrowed:
             _refuse_row_numbers(first, file)
@@ -103,7 +106,7 @@ def stage_file(
 
 
 def stage_transposed(
-    source: Source, title: str, wanted: Wanted, path: Path, progress: Callable[[int], None]
+    source: Source, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
 ) -> File:
     """The first column names the features, and the header the samples."""
     samples = source.names[1:]
@@ -111,32 +114,33 @@ def stage_transposed(
         raise InputError(
             f"{title} has only one column. With features in rows, each sample needs one."
         )
-    staged = _with_rows(stage(source, range(len(source.names)), {0}, path, progress), title)
-    limits.check_columns(len(staged.row_numbers), f"{title}, turned on its side,")
-    features = staged.read([0]).words[0].fill_null("").to_pylist()
+    if not (tiles := stage(source, range(len(source.names)), {0}, folder, progress)):
+        raise no_rows(title)
+    starts = np.cumsum([0, *(len(row_numbers(tile)) for tile in tiles)])
+    limits.check_columns(starts[-1], f"{title}, turned on its side,")
+    features = _read_down(tiles, [0]).words[0].fill_null("").to_pylist()
     names = distinct_names([wanted.id or ROW_NAMES, *features])
-    ids = pa.array(_as_written(samples), TEXT)
-
-    def read(positions: Sequence[int]) -> Cells:
-        return _read_across(staged, np.array(positions, dtype=np.intp) - 1, ids)
-
+    read = partial(_read_across, tiles, starts, pa.array(_as_written(samples), TEXT))
     positions = {name: position for position, name in enumerate(names)}
-    return File(title, source, names, positions, np.arange(len(ids)) + 2, read, transposed=True)
+    return File(title, source, names, positions, np.arange(len(samples)) + 2, read, transposed=True)
 
 
-def _read_across(staged: Staged, rows: NDArray[np.intp], ids: pa.Array) -> Cells:
-    """The given rows of the file as columns. Row −1 is its header."""
-    samples = len(ids)
-    cells = Cells(np.full((len(rows), samples), np.nan))
+def _read_down(tiles: Sequence[Path], columns: Sequence[int]) -> Cells:
+    return stacked([read_tile(tile, columns) for tile in tiles])
+
+
+def _read_across(
+    tiles: Sequence[Path], starts: NDArray[np.intp], ids: pa.Array, lines: Sequence[int]
+) -> Cells:
+    """The given lines of the file as columns. Line 0 is its header."""
+    rows = np.array(lines, dtype=np.intp) - 1
+    cells = Cells(np.full((len(rows), len(ids)), np.nan))
     cells.words = dict.fromkeys(np.flatnonzero(rows < 0).tolist(), ids)
-    first = 0
-    for tile in staged.tiles:
-        chosen = np.flatnonzero((first <= rows) & (rows < first + tile.rows))
-        if len(chosen):
-            block = staged.read(range(1, samples + 1), [tile]).take(rows[chosen] - first)
+    for tile, (first, stop) in zip(tiles, pairwise(starts), strict=True):
+        if len(chosen := np.flatnonzero((first <= rows) & (rows < stop))):
+            block = read_tile(tile, range(1, len(ids) + 1)).take(rows[chosen] - first)
             cells.numbers[chosen] = block.numbers.T
             cells.words |= {int(chosen[row]): words for row, words in _words_by_row(block).items()}
-        first += tile.rows
     return cells
 
 
@@ -157,12 +161,6 @@ def _as_written(samples: Sequence[str]) -> list[str]:
     known = set(samples)
     plain = [re.sub(r" \(\d+\)$", "", sample) for sample in samples]
     return [name if name in known else sample for name, sample in zip(plain, samples, strict=True)]
-
-
-def _with_rows(staged: Staged, title: str) -> Staged:
-    if not staged.tiles:
-        raise no_rows(title)
-    return staged
 
 
 def no_rows(title: str) -> InputError:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fanfold.pipeline.reading.delimited import open_delimited
-from fanfold.pipeline.reading.frames import open_frame, open_parquet
+from fanfold.pipeline.reading.frames import open_frame
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Source
 
@@ -19,6 +19,8 @@ def open_source(
         return open_frame(source, title)
     match source.suffix.lower():
         case ".parquet" | ".pq":
+            from fanfold.pipeline.reading.parquet import open_parquet
+
             return open_parquet(source, title)
         case ".xlsx" | ".xlsm" | ".xlsb" | ".xls":
             from fanfold.pipeline.reading.workbook import open_workbook

@@ -1,11 +1,11 @@
-"""Tables whose columns have types: DataFrames, arrays and Parquet files."""
+"""Tables whose columns have types: DataFrames and arrays."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -74,21 +74,24 @@ def frame_digest(table: Any, title: str) -> str:
         digest = hashlib.sha256(repr((source.names, source.categorical)).encode())
     frame = as_frame(table, title)
     typed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
-    for part in _slices(frame):
+    for part in slices(frame):
         digest.update(part.iloc[:, typed].to_numpy(float, na_value=np.nan).tobytes())
         digest.update(repr(part.iloc[:, ~typed].to_numpy(object).tolist()).encode())
     return digest.hexdigest()
 
 
-def frame_source(first: pd.DataFrame, frames: Iterable[pd.DataFrame], title: str) -> Source:
-    """`first` shows the columns of `frames`."""
-    if not first.shape[1]:
+def frame_source(
+    header: Collection[object],
+    frames: Iterable[pd.DataFrame],
+    title: str,
+    declared: Iterable[bool] = (),
+) -> Source:
+    """`declared` says of each column whether its type is one of categories."""
+    if not len(header):
         raise InputError(f"{title} is empty: it has no columns. Check how it was made.")
-    limits.check_columns(first.shape[1], title)
-    names = distinct_names(first.columns)
-    declared = [isinstance(dtype, pd.CategoricalDtype) for dtype in first.dtypes]
-    categorical = [name for name, chosen in zip(names, declared, strict=True) if chosen]
-    return Source(names, _pieces(frames), categorical=categorical)
+    limits.check_columns(len(header), title)
+    names = distinct_names(header)
+    return Source(names, _pieces(frames), categorical=list(compress(names, declared)))
 
 
 def piece_rows(columns: int) -> int:
@@ -98,44 +101,11 @@ def piece_rows(columns: int) -> int:
 @contextmanager
 def open_frame(table: Any, title: str) -> Iterator[Source]:
     frame = as_frame(table, title)
-    yield frame_source(frame, _slices(frame), title)
+    declared = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
+    yield frame_source(frame.columns, slices(frame), title, declared)
 
 
-@contextmanager
-def open_parquet(path: Path, title: str) -> Iterator[Source]:
-    import pyarrow.parquet as pq
-
-    def frames(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
-        with _parquet_errors(title):
-            # Each batch costs time for every column, so wide files take taller ones.
-            rows = max(256, piece_rows(len(file.schema_arrow)))
-            for batch in file.iter_batches(rows, use_threads=False):
-                yield _from_arrow(batch)
-
-    with _parquet_errors(title):
-        file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
-        limits.check_columns(len(file.schema_arrow), title)
-        first = _from_arrow(file.schema_arrow.empty_table())
-    with file:
-        yield frame_source(first, frames(file), title)
-
-
-def _from_arrow(table: Any) -> pd.DataFrame:
-    frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, use_threads=False)
-    return frame.rename(columns={"__index_level_0__": ROW_NAMES})
-
-
-@contextmanager
-def _parquet_errors(title: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(
-            f"{title} is empty, cut off or not a Parquet file ({error}). Copy or export it again."
-        ) from None
-
-
-def _slices(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def slices(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     step = piece_rows(frame.shape[1])
     return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
 

@@ -35,8 +35,8 @@ def gather(
                 source,
                 title,
                 wanted,
-                scratch / f"{list(sources).index(role)}.cells",
-                lambda rows: note(f"Reading {title}: {rows:,} rows"),
+                scratch / str(list(sources).index(role)),
+                lambda row: note(f"Reading {title}: row {row:,}"),
             )
 
     views = [whole("", [staged(role, "") for role in data.cohorts()], data)]

@@ -29,11 +29,11 @@ _READERS: dict[str, Callable[..., Any]] = {
 def open_package_file(path: Path, title: str) -> Iterator[Source]:
     """Codes that the file declares as missing arrive as NaN."""
     read = partial(_read, _READERS[path.suffix.lower()], path, title)
-    first, metadata = read(metadataonly=True)
+    _, metadata = read(metadataonly=True)
     if path.suffix.lower() == ".xpt" and _ends_within_a_row(path, metadata):
         raise _cut_off(title, "it ends within a row")
     labels = metadata.variable_value_labels | _catalogue_labels(path, metadata)
-    source = frame_source(first, _frames(read, metadata, labels, title), title)
+    source = frame_source(metadata.column_names, _frames(read, metadata, labels, title), title)
     for name, variable in zip(source.names, metadata.column_names, strict=True):
         if description := metadata.column_names_to_labels.get(variable):
             source.descriptions[name] = description

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fanfold.pipeline.durable import flush, read_json, write_json
 from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.study import Feature, Index, Outcome, SetAside, Study
 
@@ -77,17 +76,17 @@ class StoredOrigin:
     @cached_property
     def _places(self) -> tuple[list[str], NDArray[Any], NDArray[Any]]:
         with np.load(self.folder / ROWS) as rows:
-            return _json(self.folder / LABELS)["files"], rows["cohort"], rows["number"]
+            return read_json(self.folder / LABELS)["files"], rows["cohort"], rows["number"]
 
     def where(self, row: int) -> str:
         openings, files, numbers = self._places
         return f"{openings[files[row]]} {numbers[row]}"
 
     def ids(self) -> NDArray[np.object_]:
-        return np.array(_json(self.folder / LABELS)["ids"], dtype=object)
+        return np.array(read_json(self.folder / LABELS)["ids"], dtype=object)
 
     def notes(self) -> list[str]:
-        return _json(self.folder / LABELS)["notes"]
+        return read_json(self.folder / LABELS)["notes"]
 
     def columns(self) -> pd.DataFrame:
         return _frame(self.folder / COLUMNS)
@@ -111,7 +110,7 @@ def open_study(folder: Path) -> Study | None:
     if marker is None:
         return None
     folder = folder.absolute()
-    described = _json(folder / STUDY)
+    described = read_json(folder / STUDY)
     with np.load(folder / ROWS) as file:
         rows = dict(file)
     features, outcome = described["features"], described["outcome"]
@@ -140,31 +139,28 @@ def damaged(folder: Path) -> list[str]:
         name
         for name in FILES
         if name in marker["files"]
-        and not ((folder / name).is_file() and _checksum(folder / name) == marker["files"][name])
+        and not ((folder / name).is_file() and _crc32(folder / name) == marker["files"][name])
     ]
 
 
 def read_marker(folder: Path) -> dict[str, Any] | None:
-    try:
-        marker = _json(folder / MARKER)
-        version, _, _ = marker["format"], marker["files"].keys(), marker["fingerprint"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        return None
-    if version != FORMAT:
-        raise InputError(f"{folder} was written by a later release of fanfold. Upgrade to open it.")
-    return marker
+    match marker := read_json(folder / MARKER):
+        case {"format": version} if version != FORMAT:
+            raise InputError(
+                f"{folder} was written by a later release of fanfold. Upgrade to open it."
+            )
+        case {"format": _, "files": dict(), "fingerprint": _}:
+            return marker
+    return None
 
 
 def publish(folder: Path, identity: Mapping[str, Any]) -> None:
     """Make the files durable, and only then write the marker that says that they are whole."""
-    names = [name for name in FILES if (folder / name).exists()]
-    files = {name: _checksum(folder / name) for name in names}
-    aside = folder / f"{MARKER}.partial"
-    aside.write_text(json.dumps({"format": FORMAT, **identity, "files": files}, indent=1), "utf-8")
-    for path in (*(folder / name for name in names), aside):
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
-    aside.replace(folder / MARKER)
+    paths = [folder / name for name in FILES if (folder / name).exists()]
+    for path in paths:
+        flush(path)
+    files = {path.name: _crc32(path) for path in paths}
+    write_json(folder / MARKER, {"format": FORMAT, **identity, "files": files})
 
 
 def _positions(index: Index) -> NDArray[np.intp]:
@@ -188,16 +184,13 @@ def _cached(folder: str, fingerprint: str, *_written: int) -> Study:
     return study
 
 
-def _checksum(path: Path) -> str:
+def _crc32(path: Path) -> str:
+    """The checksum that format 1 has for its own files."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             checksum = zlib.crc32(block, checksum)
     return f"{checksum:08x}"
-
-
-def _json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
 
 
 def _frame(path: Path) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,14 +81,13 @@ def test_a_full_disk_loses_one_piece_at_most(after, table, tmp_path, small_piece
     assert len(parsed) <= 2 * pieces + 1
 
 
-@pytest.mark.parametrize("suffix", ["cells", "journal"])
-@pytest.mark.parametrize("harm", [lambda b: b[:-9], lambda b: b[:99] + b"?" + b[100:] + b"{"])
-def test_torn_scratch_files_are_not_trusted(suffix, harm, table, tmp_path, small_pieces):
+def test_a_half_written_piece_is_not_trusted(table, tmp_path, small_pieces):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(CampaignError):
         fill_disk(patch, 4)
+        patch.setattr(Path, "unlink", lambda *_, **__: None)
         load(table, tmp_path / "data")
-    [path] = (tmp_path / "data").glob(f"partial-*/*.{suffix}")
-    path.write_bytes(harm(path.read_bytes()))
+    [path] = (tmp_path / "data").glob("partial-*/*/*.partial")
+    path.write_bytes(path.read_bytes()[:-9])
     assert content(load(table, tmp_path / "data")) == content(load(table, tmp_path / "whole"))
 
 
