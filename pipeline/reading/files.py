@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from fanfold.pipeline.reading.missing_codes import blank_declared
 from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, folded, quoted
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Source
-from fanfold.pipeline.reading.staging import read_tile, row_numbers, stage
+from fanfold.pipeline.reading.staging import Tile, stage
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
@@ -95,7 +94,7 @@ def stage_file(
     if not (tiles := stage(source, columns, verbatim, folder, progress)):
         raise no_rows(title)
     positions = {names[column]: position for position, column in enumerate(columns)}
-    rows = np.concatenate([row_numbers(tile) for tile in tiles])
+    rows = np.concatenate([tile.rows for tile in tiles])
     file = File(title, source, names, positions, rows, partial(_read_down, tiles))
     if (first := _read_down(tiles, [0]).words.get(0)) is not None:
         _refuse_totals(first, file)
@@ -116,31 +115,29 @@ def stage_transposed(
         )
     if not (tiles := stage(source, range(len(source.names)), {0}, folder, progress)):
         raise no_rows(title)
-    starts = np.cumsum([0, *(len(row_numbers(tile)) for tile in tiles)])
-    limits.check_columns(starts[-1], f"{title}, turned on its side,")
+    limits.check_columns(sum(len(tile.rows) for tile in tiles), f"{title}, turned on its side,")
     features = _read_down(tiles, [0]).words[0].fill_null("").to_pylist()
     names = distinct_names([wanted.id or ROW_NAMES, *features])
-    read = partial(_read_across, tiles, starts, pa.array(_as_written(samples), TEXT))
+    read = partial(_read_across, tiles, pa.array(_as_written(samples), TEXT))
     positions = {name: position for position, name in enumerate(names)}
     return File(title, source, names, positions, np.arange(len(samples)) + 2, read, transposed=True)
 
 
-def _read_down(tiles: Sequence[Path], columns: Sequence[int]) -> Cells:
-    return stacked([read_tile(tile, columns) for tile in tiles])
+def _read_down(tiles: Sequence[Tile], columns: Sequence[int]) -> Cells:
+    return stacked([tile.read(columns) for tile in tiles])
 
 
-def _read_across(
-    tiles: Sequence[Path], starts: NDArray[np.intp], ids: pa.Array, lines: Sequence[int]
-) -> Cells:
+def _read_across(tiles: Sequence[Tile], ids: pa.Array, lines: Sequence[int]) -> Cells:
     """The given lines of the file as columns. Line 0 is its header."""
     rows = np.array(lines, dtype=np.intp) - 1
     cells = Cells(np.full((len(rows), len(ids)), np.nan))
     cells.words = dict.fromkeys(np.flatnonzero(rows < 0).tolist(), ids)
-    for tile, (first, stop) in zip(tiles, pairwise(starts), strict=True):
-        if len(chosen := np.flatnonzero((first <= rows) & (rows < stop))):
-            block = read_tile(tile, range(1, len(ids) + 1)).take(rows[chosen] - first)
+    for tile in tiles:
+        if len(chosen := np.flatnonzero((rows >= 0) & (rows < len(tile.rows)))):
+            block = tile.read(range(1, len(ids) + 1)).take(rows[chosen])
             cells.numbers[chosen] = block.numbers.T
             cells.words |= {int(chosen[row]): words for row, words in _words_by_row(block).items()}
+        rows -= len(tile.rows)
     return cells
 
 

@@ -1,4 +1,4 @@
-"""The one pass over a source. Each piece is parsed and kept as a tile, an Arrow file of its own.
+"""The one pass over a source. Each piece is parsed and kept as a tile, a file of its own.
 
 A tile is whole or absent, so an interrupted pass goes on with those that are absent.
 """
@@ -15,63 +15,70 @@ from fanfold.pipeline.reading.cells import TEXT, Cells
 from fanfold.pipeline.reading.source import Source
 
 
+class Tile:
+    """An Arrow record of row numbers and words, and then the numbers, column after column.
+
+    The numbers are outside the record since a long table opens each tile hundreds of times, and a
+    plain read costs a tenth of mapping the file.
+    """
+
+    def __init__(self, path: Path, width: int) -> None:
+        record = _record(path)
+        self.path = path
+        self.rows: NDArray[np.int64] = np.array(record["rows"].values)
+        self._wordy = {column: n for n, column in enumerate(record["wordy"].values.to_pylist())}
+        self._padded = set(record["padded"].values.to_pylist())
+        self._numbers_at = path.stat().st_size - 8 * width * len(self.rows)
+
+    def read(self, columns: Sequence[int]) -> Cells:
+        rows = len(self.rows)
+        cells = Cells(np.empty((len(columns), rows)))
+        with self.path.open("rb") as file:
+            for column, into in zip(columns, cells.numbers, strict=True):
+                file.seek(self._numbers_at + 8 * rows * column)
+                file.readinto(into)
+        cells.padded = {n for n, column in enumerate(columns) if column in self._padded}
+        if wordy := {n: self._wordy[c] for n, c in enumerate(columns) if c in self._wordy}:
+            words = _record(self.path)["words"].values
+            # Copied, so that the file does not stay mapped.
+            cells.words = {
+                n: pa.concat_arrays([words.slice(at * rows, rows)]) for n, at in wordy.items()
+            }
+        return cells
+
+
 def stage(
     source: Source,
     columns: Sequence[int],
     verbatim: Collection[int],
     folder: Path,
     progress: Callable[[int], None],
-) -> list[Path]:
+) -> list[Tile]:
     """The tiles of the given columns, in order. Those already in `folder` are not made again."""
     finished = folder / "finished"
     if not finished.exists():
         for number, make in enumerate(source.pieces):
-            tile = folder / f"{number:09d}.arrow"
-            if not tile.exists() and (piece := make()):
-                _write_tile(tile, piece.rows, piece.cells(columns, verbatim))
+            path = folder / f"{number:09d}.tile"
+            if not path.exists() and (piece := make()):
+                write_durably(path, _content(piece.rows, piece.cells(columns, verbatim)))
                 progress(piece.rows[-1])
         write_durably(finished, b"")
-    return sorted(folder.glob("*.arrow"))
+    return [Tile(path, len(columns)) for path in sorted(folder.glob("*.tile"))]
 
 
-def read_tile(tile: Path, columns: Sequence[int]) -> Cells:
-    """The file is mapped, so only the pages of these columns are read."""
-    with pa.memory_map(str(tile)) as file:
-        records = pa.ipc.open_file(file).get_batch(0).take(np.asarray(columns, dtype=np.intp))
-    numbers, words, padded = records.columns
-    wordy = np.flatnonzero(np.diff(words.offsets)).tolist()
-    values = numbers.values.to_numpy(zero_copy_only=False, writable=True)
-    return Cells(
-        values.reshape(len(columns), numbers.type.list_size),
-        {column: words[column].values for column in wordy},
-        set(np.flatnonzero(padded).tolist()),
+def _content(rows: NDArray[np.int64], cells: Cells) -> bytes:
+    lists = {
+        "rows": pa.array(rows),
+        "padded": pa.array(sorted(cells.padded), pa.int64()),
+        "wordy": pa.array(list(cells.words), pa.int64()),
+        "words": pa.concat_arrays([pa.array([], TEXT), *cells.words.values()]),
+    }
+    record = pa.record_batch(
+        {name: pa.ListArray.from_arrays([0, len(items)], items) for name, items in lists.items()}
     )
+    return b"".join([record.schema.serialize(), record.serialize(), cells.numbers.data])
 
 
-def row_numbers(tile: Path) -> NDArray[np.int64]:
-    with pa.memory_map(str(tile)) as file:
-        return pa.ipc.open_file(file).get_batch(1)["numbers"].values.to_numpy().astype(np.int64)
-
-
-def _write_tile(tile: Path, rows: NDArray[np.int64], cells: Cells) -> None:
-    batches = [_records(cells), _records(Cells(rows[None].astype(float)))]
-    content = pa.BufferOutputStream()
-    with pa.ipc.new_file(content, batches[0].schema) as writer:
-        for batch in batches:
-            writer.write(batch)
-    write_durably(tile, content.getvalue())
-
-
-def _records(cells: Cells) -> pa.RecordBatch:
-    """A record for each column, since Arrow's own columns cost too much by the ten thousand."""
-    width, rows = cells.numbers.shape
-    wordy = sorted(cells.words)
-    words = pa.concat_arrays([pa.array([], TEXT), *(cells.words[column] for column in wordy)])
-    starts = rows * np.searchsorted(wordy, np.arange(width + 1))
-    return pa.record_batch(
-        {
-            "numbers": pa.FixedSizeListArray.from_arrays(cells.numbers.ravel(), rows),
-            "words": pa.LargeListArray.from_arrays(starts, words),
-            "padded": np.isin(np.arange(width), list(cells.padded)),
-        }
-    )
+def _record(path: Path) -> pa.RecordBatch:
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_stream(file).read_next_batch()
