@@ -4,7 +4,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.resampling import permuted
-from fanfold.methods.selection.basis import Basis, expand, outcome_contrasts
+from fanfold.methods.selection.basis import Basis, expand, outcome_contrasts, shuffled_contrasts
 
 _BATCHES, _BATCH = 20, 50
 # A U shape is rarer than a trend, so it must lead by this many standard deviations to count.
@@ -47,7 +47,7 @@ def excess_association(values: Floats, levels: Ints, outcome: Numbers, classes: 
 
 def _explained(basis: Basis, outcomes: list[Numbers], classes: int) -> Floats:
     """Columns × outcomes of squared correlations, summed over an outcome's contrasts."""
-    contrasts = np.array([outcome_contrasts(outcome, classes) for outcome in outcomes])
+    contrasts = shuffled_contrasts(outcomes, classes)
     products = basis.columns @ contrasts.reshape(-1, contrasts.shape[2]).T
     return (products.reshape(len(products), *contrasts.shape[:2]) ** 2).sum(axis=2)
 

@@ -4,6 +4,7 @@ Columns are stored as rows (columns × cases) in single precision, which halves 
 products that dominate every use.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,29 +88,36 @@ def centred(series: Floats) -> Floats:
 
 def rank_shares(series: Floats) -> Floats:
     """Ranks along the last axis, as shares between 0 and 1. Ties share one; NaN stays NaN."""
-    order = np.argsort(series, axis=-1)
-    ordered = np.take_along_axis(series, order, axis=-1)
-    places = np.arange(series.shape[-1])
-    tied = ordered[..., 1:] == ordered[..., :-1]
-    ranks = np.broadcast_to(places + 0.5, series.shape)
-    if tied.any():
-        first, last = np.zeros(series.shape, int), np.full(series.shape, places[-1])
-        first[..., 1:] = np.maximum.accumulate(np.where(tied, 0, places[1:]), axis=-1)
-        backwards = np.where(tied, places[-1], places[:-1])[..., ::-1]
-        last[..., :-1] = np.minimum.accumulate(backwards, axis=-1)[..., ::-1]
-        ranks = (first + last + 1) / 2
-    missing = np.isnan(series)
+    rows = np.ascontiguousarray(series).reshape(-1, max(series.shape[-1], 1))
+    # Positions in the flattened rows, which index faster than positions along an axis.
+    order = (rows.argsort() + rows.shape[1] * np.arange(len(rows))[:, None]).ravel()
+    ordered = rows.take(order).reshape(rows.shape)
+    ranks = np.tile(np.arange(rows.shape[1]) + 0.5, len(rows))
+    repeats = np.zeros(rows.shape, dtype=bool)
+    repeats[:, 1:] = ordered[:, 1:] == ordered[:, :-1]
+    if repeats.any():
+        tied = np.flatnonzero(repeats.ravel() | np.roll(repeats.ravel(), -1))
+        starts = np.flatnonzero(~repeats.take(tied))
+        sizes = np.diff(starts, append=len(tied))
+        ranks[tied] = np.repeat(ranks[tied[starts]] + (sizes - 1) / 2, sizes)
     shares = np.empty(series.shape)
-    np.put_along_axis(shares, order, ranks, axis=-1)
-    shares /= np.maximum(len(places) - missing.sum(axis=-1, keepdims=True), 1)
+    shares.reshape(-1)[order] = ranks
+    missing = np.isnan(series)
+    shares /= np.maximum(series.shape[-1] - missing.sum(axis=-1, keepdims=True), 1)
     shares[missing] = np.nan
     return shares
 
 
 def outcome_contrasts(outcome: Numbers, classes: int) -> Floats:
     """The outcome as orthonormal columns: its normal scores, or contrasts between its classes."""
-    levels = np.array([classes])
-    return expand(outcome[:, None].astype(np.float64), levels, orders=1).columns
+    return shuffled_contrasts([outcome], classes)[0]
+
+
+def shuffled_contrasts(outcomes: Sequence[Numbers], classes: int) -> Floats:
+    """Outcomes × contrasts × rows, for shuffles of one outcome."""
+    values = np.array(outcomes, dtype=np.float64).T
+    columns = expand(values, np.full(len(outcomes), classes), orders=1).columns
+    return columns.reshape(len(outcomes), -1, len(values))
 
 
 def _curves(series: Floats, orders: int) -> Floats:

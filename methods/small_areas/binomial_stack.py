@@ -9,7 +9,13 @@ from scipy.special import expit, logit
 
 from fanfold.methods.arrays import Floats
 from fanfold.methods.convex import least_squares_weights
-from fanfold.methods.small_areas.spatial_field import Field, Kernel, choose_knots, spreads
+from fanfold.methods.small_areas.spatial_field import (
+    Field,
+    Kernel,
+    Separations,
+    choose_knots,
+    spreads,
+)
 
 PRIOR_SD = 1.5
 """Of the logarithm of each kernel parameter. It matters only where the data say little."""
@@ -34,13 +40,14 @@ def fit_binomial_stack(
     The kernel maximises Laplace's approximation to the marginal likelihood.
     """
     knots = choose_knots(places)
+    apart = Separations.of(places, knots)
     space, time = spreads(places)
     typical = np.log([0.3, 0.3, space / 8, 0.1] + [8 * time] * bool(places[:, -1].any()))
     log_odds = logit((positive + 0.5) / (tested + 1))
 
     def mode_at(kernel: Kernel) -> _Mode:
         nonlocal log_odds
-        loadings, own = kernel.loadings(places, knots, kernel.root(knots))
+        loadings, own = kernel.loadings(apart)
         mode = _find_mode(predictions, loadings, own, positive, tested, log_odds)
         log_odds = mode.log_odds
         return mode

@@ -11,7 +11,6 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.small_areas.hierarchy import Parents, sum_to_parents
-from fanfold.methods.small_areas.matern import matern
 
 LENGTH_SCALES = (2, 6, 18)
 """Of the Matérn terms, in steps between years. Their variances say which the data call for."""
@@ -22,7 +21,7 @@ def time_kernels(years: Floats) -> Floats:
     step = np.median(np.diff(years)) if len(years) > 1 else 1.0
     apart = np.abs(years[:, None] - years) / step
     scaled = (years - years.mean()) / (years.std() or 1.0)
-    curves = [matern(apart / length) for length in LENGTH_SCALES]
+    curves = [_matern(apart / length) for length in LENGTH_SCALES]
     return np.array([np.eye(len(years)), np.ones_like(apart), np.outer(scaled, scaled), *curves])
 
 
@@ -116,7 +115,14 @@ class NestedProcess:
 
 def outer_sum(curves: Floats) -> Floats:
     """Years × years: the sum of each curve's outer product with itself."""
-    return (curves @ curves.mT).sum(axis=0)
+    flat = curves.swapaxes(0, 1).reshape(curves.shape[1], -1)
+    return flat @ flat.T
+
+
+def _matern(distances: Floats) -> Floats:
+    """The correlation with smoothness 3/2, at distances given in length scales."""
+    scaled = np.sqrt(3) * distances
+    return (1 + scaled) * np.exp(-scaled)
 
 
 def _flat(array: Floats) -> Floats:

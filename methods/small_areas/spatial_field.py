@@ -6,19 +6,37 @@ site's own variation (FITC: Snelson and Ghahramani 2006), so the intervals do no
 """
 
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial.distance import cdist
 
-from fanfold.methods.arrays import Floats
-from fanfold.methods.small_areas.matern import matern
+from fanfold.methods.arrays import Floats, Ints
 
 EARTH_RADIUS_KM = 6371.0
 MOST_KNOTS = 600
 LEVEL_VARIANCE = 1.0
 """Of the intercept, on the scale of log odds."""
-SCALE_RATIO = 6.0
+SCALE_RATIO = 6
+_CELLS_IN_CACHE = 16_000
+
+
+@dataclass(frozen=True)
+class Separations:
+    """Places × knots, in space and in time. They are the same for every kernel that is tried."""
+
+    space: Floats
+    time: Floats | None
+
+    @classmethod
+    def of(cls, places: Floats, knots: Floats) -> "Separations":
+        time = np.abs(places[:, -1:] - knots[:, -1]) if knots[:, -1].any() else None
+        return cls(cdist(places[:, :-1], knots[:, :-1]), time)
+
+    @cached_property
+    def knot_places(self) -> Ints:
+        return (self.space if self.time is None else self.space + self.time).argmin(axis=0)
 
 
 @dataclass(frozen=True)
@@ -37,22 +55,39 @@ class Kernel:
     def variance(self) -> float:
         return LEVEL_VARIANCE + self.near_variance + self.far_variance
 
-    def between(self, places: Floats, others: Floats) -> Floats:
-        apart = cdist(places[:, :-1], others[:, :-1]) / self.length
-        field = self.near_variance * matern(apart) + self.far_variance * matern(apart / SCALE_RATIO)
-        if others[:, -1].any():
-            field *= np.exp(-np.abs(places[:, -1:] - others[:, -1]) / self.duration)
-        return LEVEL_VARIANCE + field
+    def covariance(self, apart: Separations) -> Floats:
+        covariance = np.empty_like(apart.space)
+        step = _CELLS_IN_CACHE // covariance.shape[1]
+        for start in range(0, len(covariance), step):
+            rows = slice(start, start + step)
+            field = self._over_space(apart.space[rows])
+            if apart.time is not None:
+                field *= np.exp(apart.time[rows] / -self.duration)
+            covariance[rows] = LEVEL_VARIANCE + field
+        return covariance
 
-    def loadings(self, places: Floats, knots: Floats, root: Floats) -> tuple[Floats, Floats]:
-        """Knots × places, on independent standard normals; and each place's remaining variance."""
-        covariance = self.between(places, knots).T
-        loadings = solve_triangular(root, covariance, lower=True, check_finite=False)
+    def loadings(self, apart: Separations) -> tuple[Floats, Floats]:
+        """Knots × places, on independent standard normals; and each place's remaining variance.
+
+        Each knot must be one of the places.
+        """
+        covariance = self.covariance(apart)
+        root = _root(covariance[apart.knot_places])
+        loadings = solve_triangular(root, covariance.T, lower=True, check_finite=False)
         missed = self.variance - np.einsum("kp,kp->p", loadings, loadings)
         return loadings, self.nugget + np.maximum(missed, 0)
 
-    def root(self, knots: Floats) -> Floats:
-        return np.linalg.cholesky(self.between(knots, knots) + 1e-6 * np.eye(len(knots)))
+    def _over_space(self, distances: Floats) -> Floats:
+        """Matérn 3/2. The exponential is most of the cost, so both terms share one."""
+        scaled = distances * (np.sqrt(3) / (SCALE_RATIO * self.length))
+        far = np.exp(-scaled)
+        near = reduce(np.multiply, [far] * SCALE_RATIO)
+        near *= self.near_variance * (1 + SCALE_RATIO * scaled)
+        return near + self.far_variance * (1 + scaled) * far
+
+
+def _root(covariance: Floats) -> Floats:
+    return np.linalg.cholesky(covariance + 1e-6 * np.eye(len(covariance)))
 
 
 @dataclass(frozen=True)
@@ -68,13 +103,14 @@ class Field:
     def of(cls, kernel: Kernel, knots: Floats, mean: Floats, precision: Floats) -> "Field":
         """From the posterior of the standard normals that `Kernel.loadings` multiply."""
         identity = np.eye(len(knots))
-        whiten = solve_triangular(kernel.root(knots), identity, lower=True)
+        root = _root(kernel.covariance(Separations.of(knots, knots)))
+        whiten = solve_triangular(root, identity, lower=True)
         reduction = whiten.T @ (identity - np.linalg.inv(precision)) @ whiten
         return cls(kernel, knots, whiten.T @ mean, reduction)
 
     def predict(self, places: Floats) -> tuple[Floats, Floats]:
         """The mean and variance at new sites, their own variation included."""
-        covariance = self.kernel.between(places, self.knots)
+        covariance = self.kernel.covariance(Separations.of(places, self.knots))
         explained = np.einsum("pk,pk->p", covariance @ self.reduction, covariance)
         variance = np.maximum(self.kernel.variance - explained, 0) + self.kernel.nugget
         return covariance @ self.coefficients, variance

@@ -12,7 +12,7 @@ from fanfold.jobs.cbda.adaptive.training import Step, Training
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.resampling import permuted
-from fanfold.methods.selection.basis import outcome_contrasts
+from fanfold.methods.selection.basis import shuffled_contrasts
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.discoveries import group_probabilities, likeness, near_copies
 from fanfold.methods.selection.joint_judgement import Candidates, judge
@@ -128,7 +128,7 @@ def _shuffles(training: Training, copies: float, _: int, generator: np.random.Ge
     outcomes = [
         permuted(sample.outcome, sample.groups, generator) for _ in range(_SHUFFLES_PER_JOB)
     ]
-    contrasts = np.array([outcome_contrasts(outcome, sample.classes) for outcome in outcomes])
+    contrasts = shuffled_contrasts(outcomes, sample.classes)
     probabilities = np.zeros((len(outcomes), _SHUFFLED_FINALISTS))
     for row, outcome, features in zip(
         probabilities, outcomes, _best_alone(sample, contrasts), strict=True

@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from fanfold.methods.small_areas import spatial_field
 from fanfold.methods.small_areas.binomial_stack import fit_binomial_stack
 from fanfold.methods.small_areas.prevalence_learners import effective_sizes, fit_prevalence_learners
-from fanfold.methods.small_areas.spatial_field import Field, Kernel, choose_knots, on_globe
+from fanfold.methods.small_areas.spatial_field import (
+    Field,
+    Kernel,
+    Separations,
+    choose_knots,
+    on_globe,
+)
 
 
 def test_distances_are_kilometres_and_cross_the_date_line():
@@ -18,14 +25,19 @@ def test_with_a_knot_at_each_site_the_field_is_plain_kriging():
     places, new, observed = generator.random((30, 3)), generator.random((9, 3)), np.arange(30) / 30
     kernel = Kernel(0.5, 0.3, 0.2, nugget=0.1, duration=2.0)
     knots = choose_knots(places)
-    loadings, own = kernel.loadings(places, knots, kernel.root(knots))
+    loadings, own = kernel.loadings(Separations.of(places, knots))
     precision = np.eye(30) + (loadings / own) @ loadings.T
     field = Field.of(
         kernel, knots, np.linalg.solve(precision, loadings @ (observed / own)), precision
     )
 
-    across = kernel.between(new, places)
-    kriging = across @ np.linalg.inv(kernel.between(places, places) + 0.1 * np.eye(30))
+    def between(some, others):
+        scaled = 3**0.5 * cdist(some[:, :2], others[:, :2]) / 0.2
+        space = 0.5 * (1 + scaled) * np.exp(-scaled) + 0.3 * (1 + scaled / 6) * np.exp(-scaled / 6)
+        return 1 + space * np.exp(-cdist(some[:, 2:], others[:, 2:]) / 2)
+
+    across = between(new, places)
+    kriging = across @ np.linalg.inv(between(places, places) + 0.1 * np.eye(30))
     mean, variance = field.predict(new)
     assert mean == pytest.approx(kriging @ observed, abs=1e-4)
     assert variance == pytest.approx(kernel.variance + 0.1 - (kriging * across).sum(1), abs=1e-4)
