@@ -10,8 +10,9 @@ import pandas as pd
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.phrases import counted
+from fanfold.pipeline.reading.cohorts import check_cohorts_agree, cohort_markers, spelling_notes
 from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers, as_spelled_alike
-from fanfold.pipeline.reading.leaks import leak_notes, set_aside_cohort_markers, spelling_notes
+from fanfold.pipeline.reading.leaks import leak_notes
 from fanfold.pipeline.reading.names import folded, is_unnamed, listed, quoted, tidy
 from fanfold.pipeline.reading.outcome import ReadOutcome, check_splittable, read_outcome
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
@@ -24,7 +25,7 @@ from fanfold.pipeline.reading.subjects import (
     linked,
     refuse_hidden_subjects,
 )
-from fanfold.pipeline.reading.tables import View, check_cohorts_agree, holder, no_column
+from fanfold.pipeline.reading.tables import View, holder, no_column
 from fanfold.pipeline.settings import Needs
 from fanfold.pipeline.study import Feature, SetAside, Study
 
@@ -76,8 +77,10 @@ def assemble(
         screen = Screen(rows, outcomes, set(map(tidy, data.numeric)), file.write)
         _examine(screen, views, entries, progress)
     entries = [e for e in entries if not (is_unnamed(e.column) and e.reason == "empty")]
-    if read:
-        set_aside_cohort_markers(views[0], entries, read.outcome)
+    markers = cohort_markers(views[0], read.outcome) if read else set()
+    for entry in entries:
+        if entry.view is views[0] and entry.column in markers and not entry.reason:
+            entry.reason = "only some cohorts have it, and they are other classes than the rest"
     settle(entries)
     features = sorted((entry for entry in entries if not entry.reason), key=lambda e: e.name)
     if needs.features:
@@ -97,7 +100,8 @@ def assemble(
         refuse_hidden_subjects(study, entries)
     if study.outcome:
         check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
-    notes += leak_notes(study) + spelling_notes(views[0], study)
+    notes += leak_notes({entry.name: entry.giveaway for entry in features})
+    notes += spelling_notes(views[0], study)
     return Assembled(study, views[0], entries, roles, notes)
 
 
@@ -116,7 +120,7 @@ def _column(views: Sequence[View], name: str) -> Column:
 
 
 def _outcome(views: Sequence[View], data: Data, needs: Needs) -> ReadOutcome:
-    if data.outcome is None:
+    if not data.outcome:
         raise InputError(
             "data.outcome is not set. Name the column to predict; "
             f"{views[0].title} has {listed(list(views[0].names), 8)}."
@@ -216,8 +220,8 @@ def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main:
     if not features:
         reasons = "".join(f" {quoted(entry.name)}: {entry.reason}." for entry in entries[:5])
         raise InputError(
-            f"{main.title} has no column that can be a predictor.{reasons} Add predictors, or list "
-            "those that were mistaken in data.numeric or data.categorical."
+            f"{main.title} has no column that can be a predictor.{reasons} Join their files with "
+            "data.tables, or list columns that were mistaken in data.numeric or data.categorical."
         )
 
 

@@ -111,8 +111,10 @@ def as_spelled_alike(column: Column) -> NDArray[np.object_]:
 def _keys(texts: Sequence[str]) -> list[str | None]:
     """What tells the categories apart. None where the others show that a word is no category."""
     keys = [folded(text) for text in texts]
-    if _are_genotypes(texts):
-        return list(texts)
+    if _are_genotypes(
+        [t for t, key in zip(texts, keys, strict=True) if key not in MISSING_AMONG_NUMBERS]
+    ):
+        return [None if text in DASHES else text for text in texts]
     blanks = set() if any("+" in key for key in keys) else set(DASHES)
     if len(others := set(keys) - {"none"}) == 2 and others <= _TWO_SIDED:
         blanks.add("none")
@@ -120,9 +122,9 @@ def _keys(texts: Sequence[str]) -> list[str | None]:
 
 
 def _are_genotypes(texts: Sequence[str]) -> bool:
-    """In AA, Aa and aa, the case is the meaning."""
-    alleles = {letter for text in texts for letter in text.lower().replace("/", "")}
-    return len(alleles) == 1 and all(len(text.replace("/", "")) == 2 for text in texts)
+    """In AA, Aa and aa, or in AaBb and aaBB, the case is the meaning."""
+    loci = {text.lower().replace("/", "") for text in texts}
+    return len(loci) == 1 and bool(re.fullmatch(r"(?:([a-z])\1)+", loci.pop()))
 
 
 def _words_as_numbers(column: Column, remedy: str) -> NDArray[np.float64]:

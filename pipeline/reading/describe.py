@@ -42,10 +42,10 @@ def _overview(study: Study, columns: pd.DataFrame) -> str:
     missing = int(columns.loc[columns["role"] == "feature", "missing"].sum())
     share = missing / (study.rows * len(study.features))
     gaps = f"{missing:,} ({share:.1%})" if missing else "none"
+    types = {"numeric": len(study.features) - categorical, "categorical": categorical}
+    made_of = " and ".join(f"{count:,} {kind}" for kind, count in types.items() if count)
     return (
-        f"{rows} and {counted(len(study.features), 'feature')}: "
-        f"{len(study.features) - categorical:,} numeric and {categorical:,} categorical. "
-        f"Missing values: {gaps}."
+        f"{rows} and {counted(len(study.features), 'feature')}: {made_of}. Missing values: {gaps}."
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
@@ -20,7 +21,8 @@ from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Source
 from fanfold.pipeline.reading.staging import Tile, stage
 
-_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
+_FOOT_ROWS = 6
 
 
 @dataclass(frozen=True)
@@ -180,9 +182,11 @@ def _refuse_row_numbers(ids: pa.Array, file: File) -> None:
 
 
 def _refuse_totals(first: pa.Array, file: File) -> None:
-    last = first[-1].as_py()
-    if last and folded(last).rstrip(":") in _TOTALS and first.index(last).as_py() == len(first) - 1:
-        raise InputError(
-            f"{file.place(len(first) - 1, file.names[0])}: {quoted(last)} looks like a summary of "
-            "the other rows, not a case. Remove that row."
-        )
+    """Other statistics and footnotes may follow the row of totals, so it need not be the last."""
+    foot = max(0, len(first) - _FOOT_ROWS)
+    for row, word in enumerate(first[foot:].to_pylist(), foot):
+        if word and folded(word).rstrip(":") in _TOTALS and pc.equal(first, word).true_count == 1:
+            raise InputError(
+                f"{file.place(row, file.names[0])}: {quoted(word)} looks like a summary of the "
+                "other rows, not a case. Remove that row, and any like it."
+            )

@@ -1,15 +1,16 @@
 """Staging every source of `[data]`, and lining their rows up."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from fanfold.pipeline.reading.assembly import column_roles
+from fanfold.pipeline.reading.cohorts import cohort_notes
 from fanfold.pipeline.reading.files import File, Wanted, stage_file, stage_transposed
 from fanfold.pipeline.reading.formats import open_source
 from fanfold.pipeline.reading.names import ROW_NAMES, tidy
 from fanfold.pipeline.reading.settings import Data
-from fanfold.pipeline.reading.tables import View, cohort_notes, joined, no_column, whole
+from fanfold.pipeline.reading.tables import View, joined, no_column, whole
 from fanfold.pipeline.settings import Needs
 
 
@@ -25,12 +26,17 @@ def gather(
     wanted = Wanted(id_name, verbatim, None if needs.features else roles)
     sources, titles = data.sources(), _titles(data)
 
-    def staged(role: str, key: str) -> File:
+    # Among several tables, a gene of one may be spelled much as a setting's column of another.
+    sought = [id_name] if id_name and data.tables else list(roles)
+    listed = (*data.drop, *data.categorical, *data.numeric, *data.missing_in)
+    known = {*sought, *(() if data.tables else map(tidy, listed))}
+
+    def staged(role: str, key: str, known: Collection[str]) -> File:
         title, transposed = titles[role], data.is_transposed(key)
-        sought = [id_name] if id_name and data.tables else list(roles)
         with open_source(sources[role], title, data, sought) as source:
-            if not transposed and not data.tables:
-                _check_header(source.names, roles, title)
+            if not transposed:
+                source.spell_as(known)
+                _check_header(source.names, {} if data.tables else roles, title)
             return (stage_transposed if transposed else stage_file)(
                 source,
                 title,
@@ -39,10 +45,14 @@ def gather(
                 lambda row: note(f"Reading {title}: row {row:,}"),
             )
 
-    views = [whole("", [staged(role, "") for role in data.cohorts()], data)]
+    cohorts = []
+    for role in data.cohorts():
+        cohorts.append(staged(role, "", known))
+        known.update(cohorts[-1].names)
+    views = [whole("", cohorts, data)]
     notes = list(cohort_notes(views[0]))
     for key in sorted(data.tables):
-        table = whole(key, [staged(f"data.tables.{key}", key)], data)
+        table = whole(key, [staged(f"data.tables.{key}", key, sought)], data)
         views.append(joined(views[0], table, id_name or "", notes))
     read = [note for view in views for file in view.files for note in file.source.notes]
     return views, read + notes

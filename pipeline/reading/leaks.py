@@ -1,65 +1,109 @@
-"""Columns that give away the outcome or the cohort without being a recoding of it."""
+"""Columns that give the outcome away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fanfold.pipeline.reading.names import listed
-from fanfold.pipeline.reading.screening import Entry
-from fanfold.pipeline.reading.tables import View
-from fanfold.pipeline.study import Outcome, Study
+from fanfold.pipeline.study import Outcome
 
-_ROWS = 2000
-
-
-def set_aside_cohort_markers(main: View, entries: Sequence[Entry], outcome: Outcome) -> None:
-    """With cases in one file and controls in another, a column that one lacks tells them apart."""
-    if len(main.files) == 1 or not outcome.classes:
-        return
-    classes = [set(np.unique(outcome.values[main.cohorts == n])) for n in range(len(main.files))]
-    for entry in entries:
-        if entry.view is main and not entry.reason:
-            having: set[int] = set()
-            lacking: set[int] = set()
-            for file, held in zip(main.files, classes, strict=True):
-                (having if entry.column in file.positions else lacking).update(held)
-            if lacking and not having & lacking:
-                entry.reason = "only some cohorts have it, and they are other classes than the rest"
+_PROBES = 48
+_CLASS_ROWS = 1000
+# With these, one column of noise in three million sets a class apart.
+_FEWEST_ROWS, _FEWEST_IN_CLASS = 30, 8
 
 
-def spelling_notes(main: View, study: Study) -> list[str]:
-    """Name the features whose categories differ wholly between cohorts, as m and male do."""
-    names = []
-    for column in np.flatnonzero(study.levels).tolist() if len(main.files) > 1 else ():
-        codes = study.values([column])[:, 0]
-        seen = ~np.isnan(codes)
-        cohorts = len(np.unique(main.cohorts[seen]))
-        pairs = np.unique(codes[seen] * len(main.files) + main.cohorts[seen])
-        if 1 < cohorts < len(pairs) == study.levels[column]:
-            names.append(study.features[column].name)
-    warning = (
-        f"The cohorts have no category in common in {listed(names)}. If they spell the same "
-        "categories differently, correct the files."
-    )
-    return [warning] if names else []
+class Recodings:
+    """Finds the columns that are the outcome under another name or on another scale."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.order = np.argsort(outcome.values, kind="stable")
+        tied = np.diff(outcome.values[self.order]) == 0
+        self.tied = self.order[_spread(np.flatnonzero(tied))[:, None] + (0, 1)]
+        self.rising = self.order[_spread(np.flatnonzero(np.append(True, ~tied)))]
+
+    def among(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """For each of columns × rows. A few rows rule out nearly all, and the rest are checked."""
+        first, second = numbers[:, self.tied[:, 0]], numbers[:, self.tied[:, 1]]
+        found = np.count_nonzero((first < second) | (first > second), axis=1) == 0
+        if len(self.tied) < min(_PROBES, len(self.order) // 4):
+            steps = np.diff(numbers[:, self.rising], axis=1)
+            found &= ~((steps > 0).any(axis=1) & (steps < 0).any(axis=1))
+        for column in np.flatnonzero(found):
+            found[column] = self._is_recoding(numbers[column][self.order])
+        return found
+
+    def _is_recoding(self, values: NDArray[np.float64]) -> bool:
+        seen = ~np.isnan(values)
+        if seen.sum() < min(20, len(values) / 2):
+            return False
+        values, outcome = values[seen], self.outcome.values[self.order][seen]
+        steps, changes = np.diff(values), np.diff(outcome) != 0
+        kinds, outcomes = len(np.unique(values)), int(changes.sum()) + 1
+        if steps[~changes].any() or kinds < 2:
+            return False
+        # Any two all-distinct columns match one to one, so that counts only among repeats.
+        if kinds == outcomes and kinds <= len(values) / 2:
+            return True
+        # A change of units or a logarithm, perhaps rounded a little.
+        monotone = (steps >= 0).all() or (steps <= 0).all()
+        return bool(monotone and not self.outcome.classes and kinds >= max(8, 0.8 * outcomes))
 
 
-def leak_notes(study: Study) -> list[str]:
-    """Name the categorical features that settle the class of every row."""
-    if study.outcome is None or not study.outcome.classes:
-        return []
-    rows = np.random.default_rng(0).permutation(study.rows)[:_ROWS]
-    classes, count = study.outcome.values[rows], len(study.outcome.classes)
-    names = []
-    for column in np.flatnonzero(study.levels).tolist():
-        codes = study.values([column], rows)[:, 0]
-        seen = ~np.isnan(codes)
-        pairs = np.unique(codes[seen] * count + classes[seen])
-        settled = np.diff(pairs // count).all() and len(set(pairs % count)) > 1
-        if settled and seen.sum() >= max(30, 5 * len(pairs)):
-            names.append(study.features[column].name)
-    warning = (
-        f"Check {listed(names)}: each category has only one class of the outcome. If the outcome "
-        "was derived from such a column, add it to data.drop, or the results will look too good."
-    )
-    return [warning] if names else []
+def _spread(positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    return positions[:: max(1, len(positions) // _PROBES)]
+
+
+class Giveaways:
+    """Finds the columns that settle the class without being a recoding of it.
+
+    They may be true markers, so they are only pointed out.
+    """
+
+    def __init__(self, outcome: Outcome | None) -> None:
+        codes = range(len(outcome.classes)) if outcome else ()
+        classes = [np.flatnonzero(outcome.values == code) for code in codes] if outcome else []
+        self.classes = [rows[:: 1 + len(rows) // _CLASS_ROWS] for rows in classes]
+
+    def among(self, numbers: NDArray[np.float64], categorical: Sequence[bool]) -> list[str]:
+        """For each of columns × rows, how it settles the class. Empty if it does not."""
+        if not self.classes:
+            return [""] * len(numbers)
+        found = np.full(len(numbers), "", dtype=object)
+        blocks = [numbers[:, rows] for rows in self.classes]
+        seen = np.array([np.count_nonzero(~np.isnan(block), axis=1) for block in blocks])
+        lows = np.array([np.fmin.reduce(block, axis=1) for block in blocks])
+        highs = np.array([np.fmax.reduce(block, axis=1) for block in blocks])
+        total, all_rows = seen.sum(axis=0), sum(map(len, self.classes))
+        for own, rows in enumerate(map(len, self.classes)):
+            rest = np.arange(len(blocks)) != own
+            apart = (highs[own] < np.fmin.reduce(lows[rest])) | (
+                lows[own] > np.fmax.reduce(highs[rest])
+            )
+            enough = np.minimum(seen[own], total - seen[own]) >= _FEWEST_IN_CLASS
+            found[apart & enough & (total >= _FEWEST_ROWS)] = (
+                "a threshold sets one class apart from all other rows"
+            )
+            # Two upper bounds of the chance that none of the values falls in this class.
+            chance = np.minimum((1 - total / all_rows) ** rows, (1 - rows / all_rows) ** total)
+            found[(seen[own] == 0) & (chance < 1e-5)] = (
+                "one class has no values, so that having one tells the class"
+            )
+        for column in np.flatnonzero(np.array(categorical) & ((seen > 0).sum(axis=0) > 1)):
+            held = np.concatenate([np.unique(block[column]) for block in blocks])
+            held = held[~np.isnan(held)]
+            if len(set(held)) == len(held) and total[column] >= max(_FEWEST_ROWS, 5 * len(held)):
+                found[column] = "each category has only one class of the outcome"
+        return found.tolist()
+
+
+def leak_notes(giveaways: Mapping[str, str]) -> Iterator[str]:
+    """`giveaways` says of each feature how it settles the class."""
+    for how in sorted(set(giveaways.values()) - {""}):
+        names = [name for name, own in giveaways.items() if own == how]
+        yield (
+            f"Check {listed(names)}: {how}. If such a column defines the outcome or was recorded "
+            "after it, add it to data.drop, or the results will look too good."
+        )

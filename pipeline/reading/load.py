@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fanfold.pipeline.durable import NO_ROOM
+from fanfold.pipeline.durable import NO_ROOM, read_json, write_json
 from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.reading import store
 from fanfold.pipeline.reading.checksums import checksums
@@ -39,6 +39,8 @@ def load_study(
     if not (marker and same and _has_sources(marker, data, sums) and _is_sound(folder, note)):
         identity = {"fingerprint": _digest(settings, sums), "settings": settings, "sources": sums}
         _read(data, needs, folder, identity, _now_and_then(note))
+        if marker and marker["fingerprint"] == identity["fingerprint"]:
+            _require_same_reading(folder, marker)
     _remove_scratch(folder)
     study = open_study(folder)
     if study is None:
@@ -49,6 +51,17 @@ def load_study(
 def _has_sources(marker: Mapping[str, Any], data: Data, sums: Mapping[str, str]) -> bool:
     stored = marker.get("sources", {})
     return stored.keys() == data.sources().keys() and sums.items() <= stored.items()
+
+
+def _require_same_reading(folder: Path, earlier: Mapping[str, Any]) -> None:
+    """Another release may read the same files another way, and stored results would not fit."""
+    files = read_json(folder / store.MARKER)["files"]
+    if any(files[name] != earlier["files"].get(name) for name in (store.STUDY, store.VALUES)):
+        write_json(folder / store.MARKER, earlier)
+        raise InputError(
+            f"The data in {folder} is damaged, and this release reads its sources differently. "
+            "Restore that folder from a copy, or run the campaign afresh in another."
+        )
 
 
 def _is_sound(folder: Path, note: Callable[[str], None]) -> bool:

@@ -1,6 +1,7 @@
 """Missing-value codes: those that the settings declare, and numbers that look like more."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,10 +12,36 @@ from numpy.typing import NDArray
 from fanfold.pipeline.reading.cells import TEXT, Cells
 from fanfold.pipeline.reading.names import folded, tidy
 from fanfold.pipeline.reading.settings import Data
+from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS
 
 _REPEATED = [float(digit * times) for digit in "789" for times in range(2, 8)]
 _HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.99, *_REPEATED}
 USUAL_CODES = frozenset(_HIGH | {-code for code in _HIGH} | {-1.0, -7.0, -8.0})
+_OFTEN_DELETED = re.compile(r"gst[mt]|ugt2b17", re.IGNORECASE)
+_GENE_ABSENT = re.compile(r"absent|absence|neg(ative)?|no|false|del(eted|etion)?")
+_GENE_PRESENT = re.compile(
+    r"presen(t|ce)|no[nt][-_]?null|pos(itive)?|wild[-_]?(type)?|wt|active|functional|normal|"
+    r"reduced|intact|carrier|het(erozyg(ous|ote))?|\+(/[-+])?"
+)
+
+
+def blank_null(cells: Cells, is_category: Callable[[int], bool]) -> None:
+    """`NULL` is a database's missing value, but also the genotype of those who lack a gene."""
+    for column, text in list(cells.words.items()):
+        null = pc.equal(pc.ascii_lower(text), "null")
+        if null.true_count and not is_category(column):
+            _blank_words(cells, column, null)
+
+
+def has_null_genotype(name: str, cells: Cells, column: int) -> bool:
+    """Whether the column's other words tell of a gene, and leave its absence to `null`."""
+    if not np.isnan(cells.numbers[column]).all():
+        return False
+    words = set(map(folded, cells.words[column].unique().drop_null().to_pylist()))
+    others = words - MISSING_AMONG_NUMBERS - {"null"}
+    if not others or any(map(_GENE_ABSENT.fullmatch, others)):
+        return False
+    return bool(_OFTEN_DELETED.search(name)) or all(map(_GENE_PRESENT.fullmatch, others))
 
 
 def blank_declared(cells: Cells, names: Sequence[str], tables: Sequence[str], data: Data) -> None:
@@ -43,10 +70,14 @@ def _blank(cells: Cells, columns: list[int], codes: Sequence[str]) -> None:
     keys = {folded(code) for code in codes}
     for column in cells.words.keys() & columns:
         text = cells.words[column]
-        if found := [
-            word for word in text.unique().drop_null().to_pylist() if folded(word) in keys
-        ]:
-            cells.words[column] = pc.if_else(pc.is_in(text, pa.array(found, TEXT)), None, text)
+        found = [word for word in text.unique().drop_null().to_pylist() if folded(word) in keys]
+        _blank_words(cells, column, pc.is_in(text, pa.array(found, TEXT)))
+
+
+def _blank_words(cells: Cells, column: int, chosen: pa.Array) -> None:
+    left = pc.if_else(chosen, None, cells.words.pop(column))
+    if left.null_count < len(left):
+        cells.words[column] = left
 
 
 def suspected_codes(values: NDArray[np.float64]) -> list[float]:

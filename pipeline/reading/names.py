@@ -50,6 +50,15 @@ def distinct_names(header: Iterable[object]) -> list[str]:
     return names
 
 
+def respellings(names: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """The names that differ from just one absent `known` name in case or spacing, and that name."""
+    absent = set(known).difference(names)
+    spare = set(names).difference(known) if absent else set()
+    ours, theirs = Counter(map(folded, spare)), Counter(map(folded, absent))
+    meant = {key: name for name in absent if ours[key := folded(name)] == theirs[key] == 1}
+    return {name: meant[key] for name in spare if (key := folded(name)) in meant}
+
+
 def is_unnamed(name: str) -> bool:
     return name == UNNAMED or name.startswith(f"{UNNAMED} (")
 

@@ -1,7 +1,9 @@
 """New rows for `predict`, read by the rules of training and matched to its features by name."""
 
+import logging
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,36 +13,59 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
+from fanfold.pipeline.reading.cautions import Cautions
 from fanfold.pipeline.reading.cells import Cells
 from fanfold.pipeline.reading.checksums import require_file
 from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers
 from fanfold.pipeline.reading.files import Wanted, no_rows, stage_transposed
 from fanfold.pipeline.reading.formats import open_source
-from fanfold.pipeline.reading.missing_codes import blank_declared
-from fanfold.pipeline.reading.names import folded, listed, quoted, suggestion, tidy
+from fanfold.pipeline.reading.missing_codes import blank_declared, blank_null
+from fanfold.pipeline.reading.names import folded, listed, quoted, respellings, suggestion, tidy
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Piece, Source
 from fanfold.pipeline.reading.spelling import TRUTH, is_number
 from fanfold.pipeline.reading.spreadsheet import escaped
+from fanfold.pipeline.reading.store import training_ranges
 from fanfold.pipeline.study import Feature
 
 NewRows = tuple[pd.DataFrame, NDArray[np.float64]]
+Columns = dict[int, Column]
+"""By the number of their feature."""
 
 
-def read_new_rows(source: Any, features: Sequence[Feature], data: Data | None) -> Iterator[NewRows]:
+def read_new_rows(
+    source: Any, features: Sequence[Feature], data: Data | None, store: Path | None = None
+) -> Iterator[NewRows]:
     """Pieces of the table as it was given, each with its rows × `features`.
 
-    A missing value and a category that training never saw are both NaN.
+    A missing value and a category that training never saw are both NaN. What is unlike the training
+    rows, which are in the folder `store`, is logged as a warning.
     """
-    data = data or Data(path="")
     title = "the new table"
     if isinstance(source, str | os.PathLike):
         source = Path(source)
         require_file(source, "predict")
         title = source.name
+    cautions = Cautions(features, training_ranges(store) if store else {})
+    for original, columns in _pieces(source, title, features, data or Data(path="")):
+        values = np.full((len(original), len(features)), np.nan)
+        for number, column in columns.items():
+            feature = features[number]
+            values[:, number] = (
+                _codes(column, feature, cautions) if feature.levels else as_numbers(column)
+            )
+        cautions.count(values)
+        yield original, values
+    for sentence in cautions.sentences():
+        logging.getLogger("fanfold").warning("%s: %s", title, sentence)
+
+
+def _pieces(
+    source: Any, title: str, features: Sequence[Feature], data: Data
+) -> Iterator[tuple[pd.DataFrame, Columns]]:
     sought = [feature.name for feature in features if not feature.optional]
     with open_source(source, title, data.model_copy(update={"sheet": None}), sought) as opened:
-        if data.features_in_rows and not _matches(features, set(opened.names)):
+        if data.features_in_rows and not _matches(features, opened.names):
             yield _transposed(opened, title, features, data)
             return
         found = _required_matches(features, opened.names, title)
@@ -63,7 +88,7 @@ def _of_piece(
     features: Sequence[Feature],
     found: dict[int, str],
     data: Data,
-) -> NDArray[np.float64]:
+) -> Columns:
     positions = {name: position for position, name in enumerate(source.names)}
     cells = piece.cells([positions[name] for name in found.values()], ())
     names = [features[feature].name for feature in found]
@@ -76,10 +101,12 @@ def _of_piece(
     def place(row: int, name: str) -> str:
         return f"{title}, row {piece.rows[row]}, column {quoted(name)}"
 
-    return _values(cells, features, found, place)
+    return _columns(cells, features, found, place)
 
 
-def _transposed(source: Source, title: str, features: Sequence[Feature], data: Data) -> NewRows:
+def _transposed(
+    source: Source, title: str, features: Sequence[Feature], data: Data
+) -> tuple[pd.DataFrame, Columns]:
     """Only the ids and the model's features are turned, and they are what is given back."""
     with tempfile.TemporaryDirectory() as scratch:
         file = stage_transposed(
@@ -93,26 +120,29 @@ def _transposed(source: Source, title: str, features: Sequence[Feature], data: D
         Column(n, given.numbers[c], given.words.get(c), file.place) for c, n in enumerate(names)
     )
     original = pd.DataFrame({column.name: as_labels(column) for column in columns})
-    return original, _values(cells, features, found, file.place)
+    return original, _columns(cells, features, found, file.place)
 
 
-def _values(
+def _columns(
     cells: Cells,
     features: Sequence[Feature],
     found: dict[int, str],
     place: Callable[[int, str], str],
-) -> NDArray[np.float64]:
-    values = np.full((cells.numbers.shape[1], len(features)), np.nan)
-    for number, (feature, name) in enumerate(found.items()):
-        column = Column(name, cells.numbers[number], cells.words.get(number), place)
-        levels = features[feature].levels
-        values[:, feature] = _codes(column, levels) if levels else as_numbers(column)
-    return values
+) -> Columns:
+    levels = [features[feature].levels for feature in found]
+    blank_null(cells, lambda number: "null" in map(folded, levels[number]))
+    return {
+        feature: Column(name, cells.numbers[number], cells.words.get(number), place)
+        for number, (feature, name) in enumerate(found.items())
+    }
 
 
-def _codes(column: Column, levels: Sequence[str]) -> NDArray[np.float64]:
+def _codes(column: Column, feature: Feature, cautions: Cautions) -> NDArray[np.float64]:
+    levels = feature.levels
     exact = {form: code for code, level in enumerate(levels) for form in (escaped(level), level)}
-    loose = {folded(form): code for form, code in exact.items()}
+    # Where the case told training's categories apart, as in AA and Aa, it still must.
+    cased = len(set(map(folded, levels))) < len(levels)
+    loose = {} if cased else {folded(form): code for form, code in exact.items()}
     if all(key in TRUTH for key in loose):
         # What was yes and no in training may now be true and false, or 1 and 0.
         truth = {TRUTH[key]: code for key, code in loose.items()}
@@ -127,25 +157,28 @@ def _codes(column: Column, levels: Sequence[str]) -> NDArray[np.float64]:
             f"{column.at(row)} is a number, but the model knows this column by the labels "
             f"{listed(levels)}. Replace the codes with their labels."
         )
+    for label, code, count in zip(labels, codes, np.bincount(which[which >= 0]), strict=True):
+        if np.isnan(code):
+            cautions.unseen.setdefault(column.name, Counter())[label] += int(count)
     return np.array([*codes, np.nan], dtype=float)[which]
 
 
 def _matches(features: Sequence[Feature], names: Collection[str]) -> dict[int, str]:
     """For each feature that the table has, its name there."""
-    found = {}
-    for number, feature in enumerate(features):
-        for form in (tidy(feature.name), tidy(escaped(feature.name))):
-            if form in names:
-                found[number] = form
-                break
-    return found
+    forms = [(tidy(feature.name), tidy(escaped(feature.name))) for feature in features]
+    spelled = {name: name for name in names}
+    spelled |= {
+        meant: name for name, meant in respellings(names, [name for name, _ in forms]).items()
+    }
+    found = (spelled.get(name) or spelled.get(escape) for name, escape in forms)
+    return {number: name for number, name in enumerate(found) if name}
 
 
 def _required_matches(
     features: Sequence[Feature], names: Sequence[str], title: str
 ) -> dict[int, str]:
     """An optional feature may be absent, but those of one table are all there or all absent."""
-    found = _matches(features, set(names))
+    found = _matches(features, names)
     begun = {features[number].table for number in found} - {""}
     lacking = [
         feature.name

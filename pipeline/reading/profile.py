@@ -5,10 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fanfold.pipeline.study import Outcome
-
-_PROBES = 48
-
 
 @dataclass(frozen=True)
 class Profile:
@@ -41,45 +37,3 @@ def _coincidence(ordered: NDArray[np.float64]) -> NDArray[np.float64]:
     # Each row pairs with those before it in its run of equal values.
     pairs = (positions - np.maximum.accumulate(np.where(same, 0, positions), axis=1)).sum(axis=1)
     return (2 * pairs + rows) / rows**2
-
-
-class Recodings:
-    """Finds the columns that are the outcome under another name or on another scale."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
-        self.order = np.argsort(outcome.values, kind="stable")
-        tied = np.diff(outcome.values[self.order]) == 0
-        self.tied = self.order[_spread(np.flatnonzero(tied))[:, None] + (0, 1)]
-        self.rising = self.order[_spread(np.flatnonzero(np.append(True, ~tied)))]
-
-    def among(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """For each of columns × rows. A few rows rule out nearly all, and the rest are checked."""
-        first, second = numbers[:, self.tied[:, 0]], numbers[:, self.tied[:, 1]]
-        found = np.count_nonzero((first < second) | (first > second), axis=1) == 0
-        if len(self.tied) < min(_PROBES, len(self.order) // 4):
-            steps = np.diff(numbers[:, self.rising], axis=1)
-            found &= ~((steps > 0).any(axis=1) & (steps < 0).any(axis=1))
-        for column in np.flatnonzero(found):
-            found[column] = self._is_recoding(numbers[column][self.order])
-        return found
-
-    def _is_recoding(self, values: NDArray[np.float64]) -> bool:
-        seen = ~np.isnan(values)
-        if seen.sum() < min(20, len(values) / 2):
-            return False
-        values, outcome = values[seen], self.outcome.values[self.order][seen]
-        steps, changes = np.diff(values), np.diff(outcome) != 0
-        kinds, outcomes = len(np.unique(values)), int(changes.sum()) + 1
-        if steps[~changes].any() or kinds < 2:
-            return False
-        # Any two all-distinct columns match one to one, so that counts only among repeats.
-        if kinds == outcomes and kinds <= len(values) / 2:
-            return True
-        # A change of units or a logarithm, perhaps rounded a little.
-        monotone = (steps >= 0).all() or (steps <= 0).all()
-        return bool(monotone and not self.outcome.classes and kinds >= max(8, 0.8 * outcomes))
-
-
-def _spread(positions: NDArray[np.intp]) -> NDArray[np.intp]:
-    return positions[:: max(1, len(positions) // _PROBES)]

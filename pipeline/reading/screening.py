@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
+from fanfold.pipeline.reading.cohorts import check_cohorts_agree
 from fanfold.pipeline.reading.columns import Column, as_categories, as_numbers
+from fanfold.pipeline.reading.leaks import Giveaways, Recodings
 from fanfold.pipeline.reading.missing_codes import USUAL_CODES, suspected_codes
 from fanfold.pipeline.reading.names import folded, number_label, quoted
-from fanfold.pipeline.reading.profile import Profile, Recodings, profiles
+from fanfold.pipeline.reading.profile import Profile, profiles
 from fanfold.pipeline.reading.recognition import Kind, kind_of, kind_of_declared, may_name_serials
 from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS
-from fanfold.pipeline.reading.tables import View, check_cohorts_agree
+from fanfold.pipeline.reading.tables import View
 from fanfold.pipeline.study import Outcome
 
 DROPPED = "listed in data.drop"
 _UNREPEATED = "identifier: whole numbers that never repeat"
 _MOST_SERIALS = 5
+_YEAR_2000, _YEAR_2040 = 36_526, 51_136
+"""As a spreadsheet counts days. Hardly any measurement keeps within so narrow a range."""
 _USUAL_LABELS = {number_label(code) for code in USUAL_CODES if not -9 < code <= 9}
 
 
@@ -42,6 +46,8 @@ class Entry:
     """Why it is no feature. Empty for a feature."""
     copy_of: str | None = None
     suspects: Sequence[str] = ()
+    giveaway: str = ""
+    """How it settles the class, if it does."""
     slot: int = -1
     """Its place in the store."""
 
@@ -57,6 +63,7 @@ class Screen:
 
     def __post_init__(self) -> None:
         self.recodings = [Recodings(outcome) for outcome in self.outcomes]
+        self.giveaways = Giveaways(self.outcomes[0] if self.outcomes else None)
         self.fingerprints = np.zeros(self.rows, dtype=np.uint64)
         """Equal for rows that agree in every feature."""
 
@@ -75,8 +82,9 @@ class Screen:
         numbers[np.isnan(numbers)] = np.nan
 
         recoded = np.any([finder.among(numbers) for finder in self.recodings], axis=0)
+        giveaways = self.giveaways.among(numbers, [bool(entry.levels) for entry in entries])
         for number, (entry, profile) in enumerate(zip(entries, profiles(numbers), strict=True)):
-            entry.profile = profile
+            entry.profile, entry.giveaway = profile, giveaways[number]
             entry.reason = entry.reason or _uninformative(entry, profile)
             if not entry.reason and self.outcomes and recoded[number]:
                 entry.reason = "a recoding of the outcome"
@@ -164,6 +172,8 @@ def _numeric_code(name: str, values: NDArray[np.float64], profile: Profile, padd
         months, days = np.divmod(values[~np.isnan(values)] % 10_000, 100)
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             return Kind.DATE.value
+    if profile.observed >= 30 and _YEAR_2000 <= profile.minimum <= profile.maximum < _YEAR_2040:
+        return Kind.DATE.value
     count, span = profile.observed, profile.maximum - profile.minimum + 1
     if profile.distinct < count or count < 8:
         return ""

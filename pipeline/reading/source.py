@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fanfold.pipeline.reading.cells import Cells, parse
+from fanfold.pipeline.reading.names import respellings
 from fanfold.pipeline.reading.spelling import Notation
 
 
@@ -62,3 +63,11 @@ class Source:
     descriptions: dict[str, str] = field(default_factory=dict)
     """The variable labels of SPSS, Stata and SAS."""
     categorical: list[str] = field(default_factory=list)
+
+    def spell_as(self, known: Collection[str]) -> None:
+        """Give `AGE` the name `age`, if that is known and no column has it."""
+        new = respellings(self.names, known)
+        self.names = [new.get(name, name) for name in self.names]
+        self.categorical = [new.get(name, name) for name in self.categorical]
+        self.value_labels = {new.get(name, name): v for name, v in self.value_labels.items()}
+        self.descriptions = {new.get(name, name): v for name, v in self.descriptions.items()}

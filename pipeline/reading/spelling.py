@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 MISSING = frozenset(
     {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan"}
-    | {"null", "#null!", "\\n", "missing"}
+    | {"#null!", "\\n", "missing"}
 )
+"""`null` is not here: `blank_null` decides it, for a whole column."""
 DASHES = frozenset({"-", "--", "---", "–", "—"})
 _SAS_AND_STATA = {f".{letter}" for letter in string.ascii_lowercase}
 MISSING_AMONG_NUMBERS = DASHES | _SAS_AND_STATA | {"none", "unknown", "notavailable"}

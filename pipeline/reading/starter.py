@@ -10,13 +10,15 @@ from typing import Any, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from fanfold.pipeline.phrases import counted
+from fanfold.pipeline.phrases import counted, joined
 from fanfold.pipeline.reading.guesses import (
     Glimpse,
     columns_for,
     glimpse,
+    guess_drop,
     guess_group,
     guess_id,
+    guess_positive,
     likely_outcomes,
 )
 from fanfold.pipeline.reading.names import listed, number_label, quoted
@@ -25,6 +27,13 @@ from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.settings import KindSettings, Needs
 
 _GUESSED = "Guessed from the table: check it."
+_BLANK = "Fill this in."
+_MODALITIES = f"""[data.tables]
+# A file for each modality, joined to `path` on `id`. {_BLANK}
+# rna = "rna.csv"
+# protein = "protein.csv"
+
+"""
 _ABOUT_FILES = {"path", "missing", "missing_in", "sheet", "decimal", "encoding"}
 _ABOUT_OUTCOMES = {"outcome", "positive", "outcome_type", "quantile", "merge"}
 
@@ -36,18 +45,24 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
     """A config for `table`, to be saved in `folder`. What is commented out is the default."""
     columns = glimpse(table)
     own = _kind_values(settings, columns)
-    data = _data_values(columns)
-    continuous = any(column.continuous and column.name == data["outcome"][0] for column in columns)
-    if continuous and (key := _in_place_of_outcome(settings, own)):
+    outcomes = likely_outcomes(columns, _needs(settings, own).outcome == "classes")
+    data = {"path": (_path_from(folder, table), "")} | _data_values(columns, outcomes)
+    if outcomes and outcomes[0].continuous and (key := _in_place_of_outcome(settings, own)):
         name, remark = data.pop("outcome")
         own[key] = ([name], remark)
     needs = _needs(settings, own)
-    data["path"] = (Path(os.path.relpath(table, folder)).as_posix(), "")
-    if (folder / data["path"][0]).resolve() != table.resolve():
-        data["path"] = (table.absolute().as_posix(), "")
     fields = {key: field for key, field in Data.model_fields.items() if _applies(key, needs)}
+    tables = ""
+    if "modalities" in settings.model_fields:
+        tables = _MODALITIES
+        del fields["tables"]
+    written = {f"data.{key}": data[key] for key in fields if key in data}
+    written |= {f"{kind}.{key}": filled for key, filled in own.items()}
+    blank = [key for key, (_, remark) in written.items() if remark.startswith(_BLANK)]
+    blank += ["[data.tables]"] if tables else []
     lines = [
         *_comment(f"A {kind} campaign for {quoted(table.name)}. Check it with `fanfold plan`."),
+        *_comment(f"First fill in {joined(blank)}." if blank else ""),
         *_comment("A setting that is commented out has its default."),
         "",
         f"kind = {_toml(kind)}",
@@ -56,10 +71,17 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
         *_survey(columns, needs),
         "[data]",
         *_settings(fields, data),
-        f"[{kind}]",
+        f"{tables}[{kind}]",
         *_settings(settings.model_fields, own),
     ]
     return "\n".join(lines)
+
+
+def _path_from(folder: Path, table: Path) -> str:
+    """Relative where the two are near, and so are likely to move together."""
+    relative = Path(os.path.relpath(table, folder))
+    near = relative.parts.count("..") < 2 and (folder / relative).resolve() == table.resolve()
+    return (relative if near else table.absolute()).as_posix()
 
 
 def _needs(settings: type[KindSettings], values: Filled) -> Needs:
@@ -83,33 +105,46 @@ def _applies(key: str, needs: Needs) -> bool:
     return needs.outcome != "none" or key not in _ABOUT_OUTCOMES
 
 
-def _data_values(columns: Sequence[Glimpse]) -> Filled:
+def _data_values(columns: Sequence[Glimpse], outcomes: Sequence[Glimpse]) -> Filled:
     guesses = {"id": guess_id(columns), "group": guess_group(columns)}
     values: Filled = {key: (name, _GUESSED) for key, name in guesses.items() if name}
-    best, *others = likely_outcomes(columns) or [""]
-    rivals = f" It could also be {listed(others[:4])}." if others else ""
-    return values | {"outcome": (best, _GUESSED + rivals)}
+    if not outcomes:
+        return values | {"outcome": ("", _BLANK)}
+    best, *others = (column.name for column in outcomes)
+    values["outcome"] = (best, _guessed(others))
+    if positive := guess_positive(outcomes[0]):
+        values["positive"] = (positive, _GUESSED)
+    if drop := guess_drop(columns, best):
+        values["drop"] = (drop, f"{_GUESSED} Add whatever defines the outcome or came after it.")
+    return values
+
+
+def _guessed(rivals: Sequence[str]) -> str:
+    return f"{_GUESSED} It could also be {listed(rivals, 4)}." if rivals else _GUESSED
 
 
 def _kind_values(settings: type[KindSettings], columns: Sequence[Glimpse]) -> Filled:
     """Values for the settings that name columns: a guess, or a blank where one is required."""
     fields = settings.model_fields
-    blanks = {key: _as_field([], field) for key, field in fields.items() if field.is_required()}
-    needs = settings.model_construct(**blanks).needs()
-    names = {column.name for column in columns}
-    values: Filled = {}
+    values: Filled = {
+        key: (_as_field([], field), _BLANK) for key, field in fields.items() if field.is_required()
+    }
+    # An optional setting shows that it names a column only once it is set.
+    optional = {key: (key, "") for key, field in fields.items() if field.annotation == str | None}
+    needs = _needs(settings, optional | values)
     taken: set[str] = set()
     # Longer keys first, so that `all_deaths` has its column before `deaths` looks for one.
     for key in sorted(fields.keys() & {*needs.numbers, *needs.labels}, key=lambda k: (-len(k), k)):
         field = fields[key]
         if found := columns_for(key, columns, taken):
-            values[key] = (_as_field(found, field), _GUESSED)
-            taken.update(found)
-        elif key in blanks:
-            values[key] = (blanks[key], "Fill this in.")
-        elif not {*needs.numbers.get(key, ()), *needs.labels.get(key, ())} <= names:
-            values[key] = (field.default, "Correct this: the table has no such column.")
-    return {key: (blank, "Fill this in.") for key, blank in blanks.items()} | values
+            best = [names[0] for names in found]
+            values[key] = (_as_field(best, field), _guessed([n for ns in found for n in ns[1:]]))
+            taken.update(best)
+        elif key not in values and field.default:
+            named = {*needs.numbers.get(key, ()), *needs.labels.get(key, ())}
+            if not named <= {column.name for column in columns}:
+                values[key] = (field.default, f"{_BLANK} The table has no such column.")
+    return values
 
 
 def _as_field(names: list[str], field: FieldInfo) -> Any:

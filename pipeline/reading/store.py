@@ -130,6 +130,15 @@ def open_study(folder: Path) -> Study | None:
     return study
 
 
+def training_ranges(folder: Path) -> dict[str, tuple[float, float]]:
+    """Each numeric column's least and greatest value. A model predicts without its data too."""
+    try:
+        columns = _frame(folder / COLUMNS).dropna(subset="minimum")
+    except (OSError, ValueError):
+        return {}
+    return {row.column: (row.minimum, row.maximum) for row in columns.itertuples()}
+
+
 def damaged(folder: Path) -> list[str]:
     """The files of a complete study that do not match their checksums."""
     marker = read_marker(folder)

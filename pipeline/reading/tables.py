@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,9 +16,9 @@ from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import Cells, stacked
 from fanfold.pipeline.reading.columns import Column, as_labels
 from fanfold.pipeline.reading.files import File
-from fanfold.pipeline.reading.names import folded, listed, quoted, suggestion, tidy
+from fanfold.pipeline.reading.missing_codes import blank_null, has_null_genotype
+from fanfold.pipeline.reading.names import listed, quoted, suggestion, tidy
 from fanfold.pipeline.reading.settings import Data
-from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS, TRUTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +71,9 @@ class View:
         return f"{self.where(row)}, {self.files[0].column_word} {quoted(name)}"
 
     def read(self, names: Sequence[str]) -> Cells:
-        blocks = [file.read(names, self.data, self.key) for file in self.files]
-        return stacked(blocks).take(self.rows)
+        cells = stacked([file.read(names, self.data, self.key) for file in self.files])
+        blank_null(cells, lambda number: has_null_genotype(names[number], cells, number))
+        return cells.take(self.rows)
 
     @property
     def batch(self) -> int:
@@ -104,6 +105,11 @@ def holder(views: Sequence[View], name: str, setting: str) -> View:
 
 
 def no_column(setting: str, name: str, title: str, names: Sequence[str]) -> InputError:
+    if not name:
+        return InputError(
+            f"The setting {setting} is blank. Fill it in with a column of {title}: "
+            f"{listed(names, 20)}."
+        )
     return InputError(
         f"{title} has no column {quoted(name)}, which the setting {setting} names. "
         f"{suggestion(name, names)}"
@@ -150,30 +156,3 @@ def joined(main: View, table: View, id_name: str, notes: list[str]) -> View:
     if len(np.unique(rows[rows >= 0])) < len(rows) - absent:
         notes.append(f"Rows that share an id got the same row of {table.title}.")
     return replace(table, rows=rows)
-
-
-def cohort_notes(main: View) -> Iterator[str]:
-    if len(main.files) > 1:
-        sizes = (f"{file.title} ({counted(len(file.row_numbers), 'row')})" for file in main.files)
-        yield f"Cohorts were stacked by column name: {', '.join(sizes)}."
-    for file in main.files:
-        held = set(file.names)
-        if lacking := sorted(name for name in main.names if name not in held):
-            yield f"{file.title} lacks {listed(lacking)}, which its rows have as missing values."
-
-
-def check_cohorts_agree(view: View, column: Column, remedy: str) -> None:
-    """One cohort's 1 and 2 may be another's m and f, and only the user knows which is which."""
-    if len(view.files) == 1 or column.text is None:
-        return
-    harmless = MISSING_AMONG_NUMBERS | TRUTH.keys()
-    wordy = column.words.by_row([folded(w) not in harmless for w in column.words.texts], False)
-    numeric = ~np.isnan(column.numbers)
-    only_words = wordy & ~np.isin(view.cohorts, view.cohorts[numeric])
-    if only_words.any() and numeric.any():
-        word, number = int(only_words.argmax()), int(numeric.argmax())
-        labels = as_labels(column)
-        raise InputError(
-            f"{column.at(word)} is text ({quoted(labels[word])}), but {column.at(number)} is a "
-            f"number ({labels[number]}). Code the column the same way in each cohort, or {remedy}."
-        )

@@ -22,7 +22,7 @@ from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.frames import cell_text, piece_rows
 from fanfold.pipeline.reading.header import HEAD_ROWS, Layout, Row, find_layout, fitted
-from fanfold.pipeline.reading.names import listed, quoted
+from fanfold.pipeline.reading.names import folded, listed, quoted
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Piece, Source
 from fanfold.pipeline.reading.spelling import Notation
@@ -76,7 +76,8 @@ def _best_sheet(
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         sizes[name] = sheet.height * sheet.width
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
-        if sought and any(map(any, head)) and set(sought) <= set(find_layout(head, title).names):
+        header = find_layout(head, title).names if any(map(any, head)) else []
+        if sought and set(map(folded, sought)) <= set(map(folded, header)):
             return name
     return max(names, key=sizes.__getitem__)
 

@@ -36,6 +36,8 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", DAYS.strftime("%d.%m.%Y"), "date"),
         ("x", np.resize(DAYS[:3].strftime("%d-%b-%y"), 40), "date"),
         ("x", DAYS.strftime("%Y%m%d").astype(int), "date"),
+        ("visit", 44_200 + 30 * (SHUFFLED % 7), "date"),
+        ("x", np.resize(["yes", "NULL"], 40), "constant"),
         ("scan_date", SHUFFLED**2 + 44_000, "date"),
     ],
 )
@@ -59,6 +61,14 @@ def test_what_is_set_aside(name, values, reason, read):
         ("x", np.resize(["None", "mild", "severe", "mild"], 40), ("mild", "None", "severe")),
         ("x", np.resize(["None", "yes", "no", "yes"], 40), ("no", "yes")),
         ("x", np.resize(["AA", "Aa", "aa", "Aa"], 40), ("AA", "Aa", "aa")),
+        ("x", np.resize(["AA", "Aa", "aa", "-", "NULL"], 40), ("AA", "Aa", "aa")),
+        ("x", np.resize(["AaBb", "aaBB"], 40), ("AaBb", "aaBB")),
+        ("x", np.resize(["null", "present"], 40), ("null", "present")),
+        ("x", np.resize(["Null", "wild type", "het", "het"], 40), ("het", "Null", "wild type")),
+        ("GSTM1", np.resize(["A", "B", "null", "null"], 40), ("A", "B", "null")),
+        ("GSTM1", np.resize(["present", "absent", "NULL", "absent"], 40), ("absent", "present")),
+        ("GSTM1", np.resize(["1.5", "NULL", "2.5", "3"], 40), ()),
+        ("x", np.resize(["left", "right", "null", "left"], 40), ("left", "right")),
         ("x", np.resize(["m", "f", "M", "f", "m"], 40), ("f", "m")),
         ("x", np.resize(["<50", "50-64", "65+", "<50"], 40), ("50-64", "65+", "<50")),
         ("x", pd.Categorical(np.resize([10, 2, 2, 1], 40)), ("1", "2", "10")),
@@ -122,6 +132,23 @@ def test_a_category_that_settles_the_class_is_pointed_out(read):
     assert "Check" not in notes(read(clean_table()))
 
 
+def test_a_measurement_that_settles_the_class_is_pointed_out(read):
+    table = clean_table()
+    ill = table["diagnosis"] != "control"
+    found = notes(
+        read(table.assign(hba1c=5 + SHUFFLED / 41 + 2 * ill, size=(SHUFFLED / 7 * ill).where(ill)))
+    )
+    assert 'Check "hba1c": a threshold' in found
+    assert 'Check "size": one class has no values' in found
+
+
+def test_noise_with_gaps_is_not_said_to_settle_the_class(read):
+    generator = np.random.default_rng(0)
+    noise = pd.DataFrame(generator.normal(size=(40, 3000))).add_prefix("g")
+    noise = noise.mask(generator.random(noise.shape) < generator.random(3000))
+    assert "Check" not in notes(read(pd.concat([clean_table(), noise], axis=1)))
+
+
 @pytest.mark.parametrize(
     ("labels", "settings", "classes"),
     [
@@ -129,6 +156,8 @@ def test_a_category_that_settles_the_class_is_pointed_out(read):
         (["1.0", "1", "0"], {}, ("0", "1")),
         ([True, True, False], {}, ("False", "True")),
         (["Yes", "Yes", "No"], {}, ("No", "Yes")),
+        (["null", "present", "present"], {}, ("present", "null")),
+        (["a", "b", "b", "NULL"], {}, ("b", "a")),
         (["a", "b", "b"], {}, ("b", "a")),
         (["a", "b", "b"], {"positive": "B"}, ("a", "b")),
         ([0.0, 1.0, 1.0], {"positive": 0}, ("1", "0")),
@@ -224,6 +253,7 @@ def test_real_tables_lose_only_what_they_should(read, real_data):
     assert [entry.copy_of is not None for entry in colon.set_aside] == [True] * 9
     pbc = read(real_data / "pbc.csv.gz", outcome="death_2y", id=None, drop=["time", "status"])
     assert (pbc.rows, len(pbc.features), reasons(pbc)) == (415, 17, {"id": "identifier"})
+    assert 'Check "time"' in notes(read(real_data / "pbc.csv.gz", outcome="death_2y"))
     assert len(read(real_data / "ansur2.csv.gz", outcome="sex").features) == 94
 
 

@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_tables import clean_table, column, content, names, notes, reasons
 
+from fanfold.pipeline.reading import parquet
 from fanfold.pipeline.reading.describe import column_table
 from fanfold.pipeline.settings import Needs
 
@@ -74,6 +75,7 @@ FORMS = {
     "trailing in header only.csv": lambda t: text(t).replace("\n", ",\n", 1),
     "spaces.csv": spaced,
     "case of labels.csv": respelled,
+    "case of names.csv": lambda t: text(t.rename(columns={"id": "ID", "diagnosis": "Diagnosis"})),
     "column order.csv": lambda t: text(t[t.columns[::-1]]),
     "pandas index.csv": lambda t: text(t, index=True),
     "index saved twice.csv": lambda t: text(t.rename_axis("Unnamed: 0").reset_index(), index=True),
@@ -262,3 +264,10 @@ def test_value_labels_and_declared_missing_codes(name, read, saved):
 def test_a_byte_order_mark_is_dropped_when_utf8_is_named(read, saved):
     text = clean_table().to_csv(index=False, quoting=1)
     assert content(read(saved(f"\ufeff{text}"), encoding="utf-8")) == content(read(saved(text)))
+
+
+def test_a_wide_parquet_file_is_read_some_columns_at_a_time(clean, read, saved, monkeypatch):
+    monkeypatch.setattr(parquet, "_OPEN_COLUMNS", 4)
+    path = saved("", "wide.parquet")
+    clean_table().set_index("id").to_parquet(path, row_group_size=15)
+    assert content(read(path)) == content(clean)

@@ -46,6 +46,7 @@ def test_a_frame_comes_back_with_its_index(small_pieces):
         ("-999,other", [np.nan, np.nan]),
         ("None,female", [np.nan, 0]),
         ("1.5,", [1.5, np.nan]),
+        ("NULL,null", [np.nan, np.nan]),
     ],
 )
 def test_one_row(row, expected, saved):
@@ -55,7 +56,8 @@ def test_one_row(row, expected, saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("Age,sex\n1,male\n", 'lacks "age".*Did you mean "Age"'),
+        ("ages,sex\n1,male\n", 'lacks "age".*Did you mean "ages"'),
+        ("Age,AGE,sex\n1,2,male\n", 'lacks "age"'),
         ("age,sex\n1,male\n4O,male\n", 'row 3, column "age": "4O"'),
         ("age,sex\n61,2\n", 'row 2, column "sex" is a number'),
         ("age,sex\n", "no rows"),
@@ -119,3 +121,32 @@ def test_our_own_tables_come_back_as_they_were(saved, rows):
     pd.testing.assert_frame_equal(
         read_own_csv(saved(csv_text(frame)), [0]), frame, check_exact=True
     )
+
+
+def test_names_match_in_another_case(saved):
+    assert values_of(saved("SEX,Age\nmale,61\n")).tolist() == [[61, 1]]
+
+
+def test_genotypes_keep_their_meaning(saved):
+    features = [Feature("GSTM1", ("null", "present")), Feature("locus", ("AA", "Aa"))]
+    values = values_of(saved("GSTM1,locus\nNULL,aa\nnull,Aa\n"), features)
+    np.testing.assert_array_equal(values, [[0, np.nan], [0, 1]])
+
+
+def test_what_is_unlike_the_training_rows_is_pointed_out(read, caplog, small_pieces):
+    study = read(clean_table())
+
+    def cautions(table):
+        caplog.clear()
+        list(read_new_rows(table, study.features, None, study.origin.folder))
+        return "\n".join(caplog.messages)
+
+    new = clean_table(200, seed=1)
+    assert not cautions(new)
+    assert '"age" is far outside its range in training, 40 to 59, in 200 rows' in cautions(
+        new.assign(age=12 * new["age"])
+    )
+    assert 'missing in 200 rows, since training never saw "Hull"' in cautions(
+        new.assign(site="Hull")
+    )
+    assert "all missing in 2 rows" in cautions(new.reindex(range(202)))

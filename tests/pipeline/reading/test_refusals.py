@@ -107,6 +107,7 @@ def test_ragged_rows(row, ending, refusal, small_pieces):
         (with_cell(1)[:-12], "cut off"),
         (with_cell("MARK", "weight kg").replace("MARK", '"70'), "row 12: a quotation mark"),
         (with_cell(1) + "Total,,2000,1,,3\n", 'row 42, column "id": "Total"'),
+        (with_cell(1) + "Mean,0.3,50,1,,3\nSD,0.4,5,1,,1\n", 'row 42, column "id": "Mean"'),
         (b"PK\x03\x04\0\0\n", "not a text table"),
     ],
     ids=lambda value: value if len(value) < 30 else "table",
@@ -143,7 +144,8 @@ def test_outcomes_that_cannot_be_split(refusal):
 
 
 def test_wrong_names_get_a_suggestion(refusal):
-    assert 'Did you mean "diagnosis"?' in refusal(with_cell(1), outcome="Diagnosis")
+    assert 'Did you mean "diagnosis"?' in refusal(with_cell(1), outcome="diagnose")
+    assert "setting v is blank" in refusal(with_cell(1), needs=Needs(numbers={"v": [""]}))
     assert 'data.drop names. Did you mean "crp"?' in refusal(with_cell(1), drop=["cpr"])
     assert "data.outcome is not set" in refusal(with_cell(1), outcome=None)
     assert "data.quantile" in refusal(with_cell(1), outcome="crp", needs=Needs(outcome="classes"))

@@ -128,3 +128,14 @@ def test_a_joined_column_is_forced_to_numbers_by_its_tables_name(read):
     table = clean_table()
     tables = {"protein": table[["id"]].assign(rank=range(40))}
     assert "rank" in names(read(table, tables=tables, numeric=["protein:rank"]))
+
+
+def test_names_in_another_case_are_the_same_column(read):
+    shouted = TABLE[20:].rename(columns=str.upper)
+    assert content(read([TABLE[:20], shouted])) == content(read(TABLE))
+    assert read(MAIN, tables={"lab": LAB.rename(columns={"id": "ID"})}).present["lab"].all()
+
+
+def test_a_gene_is_not_taken_for_a_dropped_column_of_another_table(read):
+    study = read(MAIN, tables={"lab": LAB.rename(columns={"crp": "SITE"})}, drop=["site"])
+    assert names(study) == ["SITE", "age", "weight kg"]

@@ -3,6 +3,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 
 import numpy as np
+import pandas as pd
 import pytest
 from input_tables import clean_table
 
@@ -28,6 +29,7 @@ def test_the_config_reads_its_table_as_it_stands(saved, tmp_path):
     assert given["data"] == {
         "path": "study.csv",
         "outcome": "diagnosis",
+        "positive": "Ménière case",
         "id": "id",
         "group": "patient",
     }
@@ -78,3 +80,29 @@ def test_a_continuous_outcome_fills_the_setting_that_takes_its_place(saved, tmp_
     assert tomllib.loads(starter("cbda", path))["data"]["outcome"] == "fat"
     classes = tomllib.loads(starter("dirac", saved(clean_table().to_csv(index=False))))
     assert (classes["data"]["outcome"], classes["dirac"]) == ("diagnosis", {})
+
+
+def test_what_cannot_be_guessed_is_named_at_the_top(saved):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 50))).add_prefix("g")
+    path = saved(wide.assign(Weight=70.5 + np.arange(40)).to_csv(index=False))
+    assert "First fill in data.outcome and [data.tables]." in starter("multimodal", path)
+    text = starter("density", path)
+    assert "First fill in density.value." in text
+    assert tomllib.loads(text)["density"] == {"value": ""}
+
+
+def test_the_follow_up_that_defines_an_outcome_is_dropped(saved):
+    table = clean_table().assign(time=np.arange(40) / 3, status=np.arange(40) % 4)
+    assert "drop" not in tomllib.loads(starter("cbda", saved(table.to_csv(index=False))))["data"]
+    path = saved(table.rename(columns={"diagnosis": "death_2y"}).to_csv(index=False))
+    assert tomllib.loads(starter("cbda", path))["data"]["drop"] == ["time", "status"]
+
+
+def test_deaths_from_all_causes_are_not_taken_for_the_cause(saved):
+    path = saved("state,year,age,Gender,pop,deaths_all,deaths_road\nOhio,1990,5,f,900,9,1\n")
+    given = tomllib.loads(starter("codem", path))["codem"]
+    assert (given["deaths"], given["all_deaths"], given["sex"]) == (
+        "deaths_road",
+        "deaths_all",
+        "Gender",
+    )

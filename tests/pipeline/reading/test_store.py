@@ -12,7 +12,7 @@ import pytest
 from input_tables import clean_table, content
 
 from fanfold.pipeline.errors import CampaignError, InputError
-from fanfold.pipeline.reading import source, store
+from fanfold.pipeline.reading import source, spelling, store
 from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.reading.load import damaged, load_study, open_study
 from fanfold.pipeline.reading.settings import Data
@@ -129,6 +129,15 @@ def test_damage_is_found_and_mended(name, table, tmp_path):
     assert damaged(tmp_path) == [name]
     load(table, tmp_path)
     assert files_of(tmp_path) == sound
+
+
+def test_damage_is_not_mended_with_another_reading(table, tmp_path, monkeypatch):
+    load(table, tmp_path)
+    (tmp_path / store.VALUES).unlink()
+    monkeypatch.setattr(spelling, "MISSING", spelling.MISSING | {"york"})
+    for _ in range(2):
+        with pytest.raises(InputError, match="reads its sources differently"):
+            load(table, tmp_path)
 
 
 def test_a_later_format_is_refused(table, tmp_path):
