@@ -20,8 +20,8 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "fanfold",
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.size": 10.5,  # A phone shows a figure at little over half its size.
+    "axes.titlesize": "medium",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=_COLOURS),

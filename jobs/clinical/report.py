@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,15 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.clinical.entrants import PAPER_LEARNERS
+from fanfold.jobs.comparison.contest import AUTO
 from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.titles import method_titles
+from fanfold.jobs.supervised.performance import class_phrase
 from fanfold.jobs.supervised.plots import draw_calibration
+from fanfold.jobs.supervised.titles import learner_title
 from fanfold.pipeline.findings import Listing, Plot, Section
+from fanfold.pipeline.phrases import p_text, shortened
+from fanfold.pipeline.study import Outcome
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +26,7 @@ if TYPE_CHECKING:
 
 _MOST_FEATURES = 20
 _MOST_BASELINE_FEATURES = 40
+_BASELINE_HEADINGS = {"feature": "Feature", "level": "Level", "missing": "Missing", "p_value": "p"}
 
 
 def selection_section(curve: pd.DataFrame, frequencies: pd.DataFrame, reference: float) -> Section:
@@ -51,16 +59,16 @@ def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataF
         [
             Plot(
                 "calibration",
-                "Observed against predicted risk, on held-out rows, without selection. Risks can "
+                "Observed against predicted risk, on held-out rows, with 95% intervals. Risks can "
                 "be taken at face value where the points follow the diagonal.",
                 lambda figure: _draw_calibrations(figure, scores, methods, classes),
-                (7.0, 4.0),
+                (7.0, 4.4),
             ),
             Plot(
                 "decision-curves",
                 "Net benefit of treating those whose risk reaches a threshold. A model helps at "
                 "the thresholds where it lies above both treating all and treating none.",
-                lambda figure: _draw_benefit(figure, benefit),
+                lambda figure: _draw_benefit(figure, benefit, scores.contest.outcome),
                 (7.0, 0.8 + 2.6 * len(classes)),
             ),
         ],
@@ -69,7 +77,7 @@ def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataF
 
 def baseline_section(baseline: pd.DataFrame, ranking: pd.Series) -> Section:
     shown = baseline[baseline["feature"].isin(ranking.head(_MOST_BASELINE_FEATURES))]
-    caption = "Mean ± SD, or count (%) of known values. "
+    caption = "All rows, and each class of the outcome: mean ± SD, or count (%) of known values. "
     if baseline["p_value"].notna().any():
         caption += "The p-values describe the cohort, and are not adjusted."
     else:
@@ -77,14 +85,10 @@ def baseline_section(baseline: pd.DataFrame, ranking: pd.Series) -> Section:
     if len(shown) < len(baseline):
         caption += f" These are the {_MOST_BASELINE_FEATURES} top features; baseline.csv has all."
     cells = shown.drop(columns="test").assign(
-        missing=shown["missing"].astype(str), p_value=shown["p_value"].map(_p_text)
+        missing=shown["missing"].astype(str), p_value=shown["p_value"].map(p_text)
     )
     cells.loc[cells["feature"].duplicated(), ["feature", "missing", "p_value"]] = ""
-    return Section("The cohort", [Listing(caption, cells.rename(columns={"p_value": "p"}))])
-
-
-def _p_text(p_value: float) -> str:
-    return "" if np.isnan(p_value) else "<0.001" if p_value < 0.001 else f"{p_value:.2g}"
+    return Section("The cohort", [Listing(caption, cells.rename(columns=_BASELINE_HEADINGS))])
 
 
 def _draw_curve(figure: Figure, curve: pd.DataFrame, reference: float) -> None:
@@ -92,10 +96,14 @@ def _draw_curve(figure: Figure, curve: pd.DataFrame, reference: float) -> None:
     for axes, measure, label in ((left, "auroc", "AUROC"), (right, "brier", "Brier score")):
         for learner in PAPER_LEARNERS:
             points = curve[curve["learner"] == learner]
-            axes.plot(points["k"].tolist(), points[measure], marker="o", label=learner)
+            axes.plot(
+                points["k"].tolist(), points[measure], marker="o", label=learner_title(learner)
+            )
         axes.set(xlabel="Features kept, k", ylabel=label)
-    right.axhline(reference, color="0.5", linestyle=":", label="prevalence")
-    figure.legend(*right.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    right.axhline(reference, color="0.5", linestyle=":", label="Prevalence alone")
+    figure.legend(
+        *right.get_legend_handles_labels(), loc="outside upper center", ncols=4, fontsize="small"
+    )
 
 
 def _draw_frequencies(axes: Axes, frequencies: pd.DataFrame) -> None:
@@ -105,7 +113,9 @@ def _draw_frequencies(axes: Axes, frequencies: pd.DataFrame) -> None:
         colour = "white" if share > 0.6 else "black"
         axes.text(column + 0.5, row + 0.5, f"{share:.0%}", ha="center", va="center", color=colour)
     axes.set_xticks(np.arange(shares.shape[1]) + 0.5, shares.columns.str.replace("top", "k = "))
-    axes.set_yticks(np.arange(len(shares)) + 0.5, frequencies["feature"])
+    axes.set_yticks(
+        np.arange(len(shares)) + 0.5, [shortened(name, 28) for name in frequencies["feature"]]
+    )
     axes.invert_yaxis()
 
 
@@ -114,26 +124,33 @@ def _draw_calibrations(
 ) -> None:
     panels = figure.subplots(2, 4, sharex=True, sharey=True).ravel()
     codes = [scores.contest.outcome.classes.index(name) for name in classes]
-    for axes, method in zip(panels, methods, strict=False):
+    for axes, (method, title) in zip(panels, method_titles(methods).items(), strict=False):
         outcome, predictions, groups = scores.stacked(method)
         for code in codes:
             draw_calibration(axes, outcome == code, predictions[:, code], groups)
-        axes.set(title=method, xlabel="Predicted", ylabel="Observed")
+        axes.set(title=textwrap.fill(title, 16), xlabel="Predicted", ylabel="Observed")
         axes.label_outer()
     panels[-1].set_axis_off()
-    panels[-1].legend(panels[0].containers, classes, loc="center")
+    if len(classes) > 1:
+        panels[-1].legend(panels[0].containers, classes, loc="center")
 
 
-def _draw_benefit(figure: Figure, benefit: pd.DataFrame) -> None:
+def _draw_benefit(figure: Figure, benefit: pd.DataFrame, outcome: Outcome) -> None:
+    titles = method_titles(benefit.columns.drop(["class", "threshold", "treat_all"]))
     by_class = benefit.groupby("class", sort=False)
     panels = figure.subplots(len(by_class), squeeze=False)[:, 0]
     for axes, (name, curves) in zip(panels, by_class, strict=True):
-        for method in curves.columns.drop(["class", "threshold", "treat_all"]):
-            axes.plot(curves["threshold"], curves[method], label=method, linewidth=1.2)
-        axes.plot(curves["threshold"], curves["treat_all"], "--", color="0.4", label="treat all")
-        axes.axhline(0, color="0.4", linestyle=":", label="treat none")
+        for method, title in titles.items():
+            width = 2.4 if method == AUTO else 1
+            axes.plot(curves["threshold"], curves[method], label=title, linewidth=width)
+        axes.plot(curves["threshold"], curves["treat_all"], "--", color="0.4", label="Treat all")
+        axes.axhline(0, color="0.4", linestyle=":", label="Treat none")
         top = max(curves.iloc[0, 2:].max(), 1e-3)
         axes.set(
-            xlabel=f"Threshold risk of {name}", ylabel="Net benefit", ylim=(-0.2 * top, 1.1 * top)
+            xlabel=f"Threshold risk of {class_phrase(outcome, str(name))}",
+            ylabel="Net benefit",
+            ylim=(-0.2 * top, 1.1 * top),
         )
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize="small"
+    )

@@ -7,6 +7,7 @@ from fanfold.methods.arrays import Floats, Mask
 from fanfold.pipeline.findings import Example
 
 CONFIG = """\
+# Simulated deaths from one cause, with gaps. Two countries have no data at all.
 kind = "codem"
 seed = 1
 

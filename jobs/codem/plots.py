@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,8 @@ SERIES_SHOWN = 6
 def draw_overall(ensemble: Ensemble, figure: Figure) -> None:
     axes = figure.subplots()
     _draw_estimates(axes, ensemble.overall, ensemble.settings.year)
-    axes.set(xlabel="Year", ylabel=RATE_LABEL)
+    axes.set(xlabel="Year", ylabel=RATE_LABEL, ylim=(0, 1.05 * axes.get_ylim()[1]))
+    axes.locator_params(axis="x", nbins=8, steps=[1, 2, 5, 10])
     axes.legend()
 
 
@@ -40,7 +42,7 @@ def draw_series(ensemble: Ensemble, figure: Figure) -> None:
         rates = PER * panel.deaths[rows] / panel.population[rows]
         axes.plot(panel.years[panel.year[rows]], rates, ".", color="black", markersize=4)
         labels = [name for name in (settings.location[-1], settings.sex, settings.age) if name]
-        axes.set_title(", ".join(estimates[labels].iloc[0]), fontsize="small")
+        axes.set_title(textwrap.fill(", ".join(estimates[labels].iloc[0]), 26), fontsize="small")
     figure.supylabel(RATE_LABEL, fontsize="medium")
 
 

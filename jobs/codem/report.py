@@ -10,14 +10,22 @@ from fanfold.jobs.codem import plots
 from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.tables import Ensemble, component_table, covariate_table, psi_table
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.phrases import counted, joined, number_text
 
 LOWEST_COVERAGE = 0.9
+_COMPONENT_HEADINGS = {
+    "rank": "Rank",
+    "response": "Response",
+    "smoothing": "Smoothing",
+    "covariates": "Covariates",
+    "draws": "Draws",
+    "test_1_rmse": "Test 1 RMSE",
+}
 
 
 def findings(ensemble: Ensemble) -> Findings:
     components, covariates = component_table(ensemble), covariate_table(ensemble)
     summary = _summary(ensemble)
-    shown = [ensemble.settings.year, "expected_deaths", "rate", "rate_low", "rate_high"]
     return Findings(
         answer=_answer(ensemble),
         sections=[
@@ -34,7 +42,7 @@ def findings(ensemble: Ensemble) -> Findings:
             "psi": psi_table(ensemble),
         },
         summary=summary,
-        preview=ensemble.overall[shown].tail(5),
+        preview=_last_years(ensemble),
     )
 
 
@@ -56,15 +64,31 @@ def _summary(ensemble: Ensemble) -> dict[str, Any]:
     }
 
 
+def _last_years(ensemble: Ensemble) -> pd.DataFrame:
+    last = ensemble.overall.tail(5)
+    years = last[ensemble.settings.year].map("{:g}".format)
+    return pd.DataFrame(
+        {
+            "Year": years.mask(last["extrapolated"], years + " (extrapolated)"),
+            "Deaths": last["expected_deaths"],
+            "Per 100,000": plots.PER * last["rate"],
+            "95% low": plots.PER * last["rate_low"],
+            "95% high": plots.PER * last["rate_high"],
+        }
+    )
+
+
 def _answer(ensemble: Ensemble) -> str:
     last = ensemble.overall.query("not extrapolated").iloc[-1]
     deaths, low, high = (last[f"expected_deaths{end}"] for end in ("", "_low", "_high"))
     coverage = ensemble.test.covered.mean()
+    column = ensemble.settings.deaths
+    cause = "" if column.lower() == "deaths" else f" counted as {column}"
     return (
-        f"In {last[ensemble.settings.year]:g} there were an estimated {deaths:,.0f} deaths "
+        f"In {last[ensemble.settings.year]:g} there were an estimated {deaths:,.0f} deaths{cause} "
         f"(95% interval {low:,.0f} to {high:,.0f}) in all the places and ages of the table, or "
-        f"{plots.PER * last['rate']:,.2f} per 100,000. When data were hidden from the model, its "
-        f"95% intervals held {coverage:.0%} of the hidden counts"
+        f"{number_text(plots.PER * last['rate'])} per 100,000. When data were hidden from the "
+        f"model, its 95% intervals held {coverage:.0%} of the hidden counts"
         + (": take them as too narrow." if coverage < LOWEST_COVERAGE else ".")
     )
 
@@ -126,11 +150,16 @@ def _test_section(ensemble: Ensemble, test: dict[str, Any]) -> Section:
     return Section(
         "Error on untouched data",
         [
-            f"The {test['rows']:,} rows of test 2 took no part in choosing covariates, ranks or ψ. "
-            f"The 95% predictive intervals held {test['coverage']:.1%} of their counts. Where "
-            "counts are small, intervals of whole numbers hold more than 95%.",
+            f"Test 2 is {counted(test['rows'], 'row')} that took no part in choosing the model. "
+            "Test 1 is other hidden rows, which ranked its components and chose ψ. "
+            f"The 95% predictive intervals held {test['coverage']:.1%} of the counts of test 2. "
+            "Where counts are small, intervals of whole numbers hold more than 95%.",
             Listing("Errors on test 2. They include the counts' own chance variation.", errors),
-            Plot("test", "The counts of test 2.", partial(plots.draw_test, ensemble)),
+            Plot(
+                "test",
+                "Each count of test 2 against its prediction.",
+                partial(plots.draw_test, ensemble),
+            ),
         ],
     )
 
@@ -138,14 +167,16 @@ def _test_section(ensemble: Ensemble, test: dict[str, Any]) -> Section:
 def _ensemble_section(
     ensemble: Ensemble, components: pd.DataFrame, covariates: pd.DataFrame
 ) -> Section:
-    leading = components[["rank", "response", "smoothing", "covariates", "draws", "test_1_rmse"]]
+    leading = components.head(10)[list(_COMPONENT_HEADINGS)]
+    leading = leading.replace({"covariates": {"": "none"}}).rename(columns=_COMPONENT_HEADINGS)
     parts: list[str | Plot | Listing] = [
         Plot(
             "psi",
-            "How ψ shares weight among the ranks, and the ensemble against its best component.",
+            "The higher ψ, the more weight goes to the best-ranked components (left). On the "
+            "right is the ensemble's error at each ψ, beside that of its best component.",
             partial(plots.draw_psi, ensemble),
         ),
-        Listing(f"The best of the {len(components)} components.", leading.head(10)),
+        Listing(f"The best of the {len(components)} components.", leading),
     ]
     if len(covariates):
         caption = (
@@ -160,6 +191,8 @@ def _ensemble_section(
 def _methods(ensemble: Ensemble) -> str:
     settings = ensemble.settings
     responses = [each.value for each in ensemble.library.sets if each is not Response.ALL_CAUSES]
+    fixed = "age, sex" if settings.sex else "age"
+    nested = "nested " * (len(settings.location) > 1)
     selection = (
         f"Sets of {len(settings.covariates)} candidate covariates were searched by level, and kept "
         "if every term was significant at 5% with its prior sign. "
@@ -168,11 +201,13 @@ def _methods(ensemble: Ensemble) -> str:
         "Mortality was estimated with a Cause of Death Ensemble model (Bannick et al. 2020). "
         + (selection if settings.covariates else "")
         + f"The {len(ensemble.draws)} components modelled {', '.join(responses[:-1])} or "
-        f"{responses[-1]}, with fixed effects of age, sex and year and random intercepts for "
-        f"{' > '.join(settings.location)}; each was fitted alone, with nested Matérn Gaussian "
+        f"{responses[-1]}, with fixed effects of {fixed} and year, and {nested}random "
+        "intercepts for "
+        f"{joined(settings.location)}; each was fitted alone, with nested Matérn Gaussian "
         "processes over time, and with those after smoothing its residuals over space, time and "
         "age. About 15% of the cells (test 2) were set aside, in patterns that copied the data's "
-        f"gaps. Components were ranked by RMSE plus trend error over {settings.knockouts} further "
+        "gaps or, where those were too few, in runs of years. "
+        f"Components were ranked by RMSE plus trend error over {settings.knockouts} further "
         f"knock-outs of 15% (test 1), and weighted by ψ^(N − rank) with "
         f"ψ = {ensemble.ranking.psi:g}, also chosen on test 1. After refitting on all data, "
         f"{settings.draws:,} draws were shared among them by weight. Estimates are the means of "

@@ -11,10 +11,13 @@ import pandas as pd
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.tables import against
-from fanfold.jobs.comparison.verdict import LEVEL
+from fanfold.jobs.comparison.titles import method_titles
+from fanfold.jobs.comparison.verdict import LEVEL, p_phrase
 from fanfold.jobs.supervised.performance import performance_listing
 from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.jobs.supervised.titles import learner_title
 from fanfold.pipeline.findings import Listing, Plot, Section
+from fanfold.pipeline.phrases import p_text, shortened, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,22 +25,23 @@ if TYPE_CHECKING:
 
 def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
     ranked = comparison.sort_values("auroc", ascending=False, kind="stable")
+    ranked = ranked.assign(title=ranked["method"].map(method_titles(ranked["method"].tolist())))
     shown = ranked[ranked["method"] != PREVALENCE]
     return Section(
         "The methods compared",
         [
             Plot(
                 "comparison",
-                f"AUROC with its 95% interval, and Brier score, on the same {rows} held-out rows. "
-                "The dotted lines are what always predicting the prevalence gives.",
+                f"AUROC with its 95% interval, and Brier score, on the same {rows:,} held-out "
+                "rows. The dotted lines are what always predicting the prevalence gives.",
                 lambda figure: _draw_comparison(figure, shown, comparison),
-                (7.0, 0.9 + 0.21 * len(shown)),
+                (7.0, 1.0 + 0.22 * len(shown)),
             ),
             Listing(
-                "Mean ± standard deviation over the repeats. That spread comes from dealing the "
-                "same subjects anew, and is far smaller than the uncertainty about new subjects. "
-                "The best of many figures is a little too good; that of auto is not, because auto "
-                "makes its choices within the training folds.",
+                "Quote the recommended model, with its interval. The best of many figures is a "
+                "little too good; that of auto is not, because it makes its choices within the "
+                "training folds. The SDs are over the repeats, which deal the same subjects anew: "
+                "they are far smaller than the uncertainty about new subjects.",
                 paper_table(ranked),
             ),
         ],
@@ -45,41 +49,50 @@ def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
 
 
 def paper_table(comparison: pd.DataFrame) -> pd.DataFrame:
-    def spread(measure: str) -> list[str]:
-        return [
-            f"{mean:.3f}" if np.isnan(sd) else f"{mean:.3f} ± {sd:.3f}"
-            for mean, sd in comparison[[measure, f"{measure}_sd"]].to_numpy()
-        ]
-
-    methods = comparison["method"].tolist()
-    return pd.DataFrame({"Method": methods, "AUROC": spread("auroc"), "Brier": spread("brier")})
+    """The papers' means and SDs. The interval comes first, or an SD would be taken for it."""
+    aurocs = comparison[["auroc", "auroc_low", "auroc_high"]].to_numpy()
+    table = pd.DataFrame(
+        {
+            "Method": comparison.get("title", comparison["method"]),
+            "AUROC (95% interval)": np.where(
+                comparison["method"] == PREVALENCE,
+                "0.500",
+                [with_interval(*figures) for figures in aurocs],
+            ),
+            "Brier score": comparison["brier"].map("{:.3f}".format),
+            "AUROC SD": comparison["auroc_sd"].map("{:.3f}".format, na_action="ignore"),
+            "Brier SD": comparison["brier_sd"].map("{:.3f}".format, na_action="ignore"),
+        }
+    )
+    return table.dropna(axis="columns", how="all")
 
 
 def tests_section(pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, float]) -> Section:
     others = against(pairwise, leader).sort_values("auroc_difference", kind="stable")
+    titles = method_titles([leader, *others.index])
+    gaps = others[["auroc_difference", "low", "high"]].to_numpy()
     listing = pd.DataFrame(
         {
-            "Method": others.index,
-            "Behind by": [
-                f"{gap:.3f} ({low:.3f} to {high:.3f})"
-                for gap, low, high in others[["auroc_difference", "low", "high"]].to_numpy()
-            ],
-            "Corrected p": others["p_holm"],
+            "Method": others.index.map(titles),
             "Clear?": np.where(others["p_holm"] < LEVEL, "yes", "no"),
-            "Dunn's p": others["dunn_p_holm"],
+            "Behind by": [with_interval(*gap) for gap in gaps],
+            "Adjusted p": others["p_holm"].map(p_text),
+            "Dunn's p": others["dunn_p_holm"].map(p_text),
         }
     )
     return Section(
         "Are the differences real?",
         [
             Listing(
-                f"How far each method's AUROC lies behind that of {leader}, with a 95% interval. "
-                f"The p-values, but not the intervals, are adjusted for all {len(pairwise)} pairs, "
-                "which pairwise.csv lists.",
+                f"How far each method's AUROC lies behind that of {titles[leader]}, with a 95% "
+                "interval. The p-values, but not the intervals, are adjusted for all "
+                f"{len(pairwise)} pairs, which tables/pairwise.csv lists.",
                 listing,
             ),
+            "Where a difference is not clear, this cohort cannot rank the two methods. That does "
+            "not make them equal: the interval shows how far apart they may be.",
             f"The Kruskal–Wallis test over the repeats gives H = {kruskal['statistic']:.1f}, "
-            f"p = {kruskal['p_value']:.2g}. It and Dunn's pairwise tests take repeats for "
+            f"{p_phrase(kruskal['p_value'])}. It and Dunn's pairwise tests take repeats for "
             "independent samples, so enough repeats make any difference significant. They are here "
             "for comparison with published work; no conclusion rests on them.",
         ],
@@ -95,13 +108,17 @@ def auto_section(scores: Scores, weights: pd.DataFrame) -> Section:
         "The recommended model",
         [
             performance_listing(
-                scores.performances[AUTO], outcome, len(classes), "auto, on held-out rows."
+                scores.performances[AUTO], outcome, len(classes), "Performance on held-out rows."
             ),
-            prediction_plot(outcome, predictions, groups, classes, "auto in all repeats"),
+            prediction_plot(
+                outcome, predictions, groups, classes, "the held-out rows of all repeats"
+            ),
             Listing(
                 "The blend that fanfold predict applies, fitted to all rows. Similar learners "
                 "stand in for each other, so a weight of zero does not make one useless.",
-                used.rename(columns=str.capitalize),
+                used.assign(learner=used["learner"].map(learner_title)).rename(
+                    columns=str.capitalize
+                ),
             ),
         ],
     )
@@ -116,6 +133,7 @@ def _draw_comparison(figure: Figure, shown: pd.DataFrame, comparison: pd.DataFra
     for axes, measure in ((left, "auroc"), (right, "brier")):
         axes.scatter(shown[measure], places, c=colours, s=22, zorder=3)
         axes.axvline(reference[measure], color="0.5", linestyle=":")
-    left.set_yticks(places, shown["method"])
-    left.set(xlabel="AUROC (higher is better)", ylim=(len(shown) - 0.4, -0.6))
-    right.set(xlabel="Brier score (lower is better)")
+    left.set_yticks(places, [shortened(title, 28) for title in shown["title"]])
+    left.set(xlabel="AUROC\n(higher is better)", ylim=(len(shown) - 0.4, -0.6))
+    right.set(xlabel="Brier score\n(lower is better)")
+    right.locator_params(axis="x", nbins=3)

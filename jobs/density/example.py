@@ -6,6 +6,7 @@ import pandas as pd
 from fanfold.pipeline.findings import Example
 
 CONFIG = """\
+# A simulated survey of body-mass index.
 kind = "density"
 seed = 1
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fanfold.jobs.dirac.fits import harmonic_size
 from fanfold.jobs.dirac.tallies import Scorecard
+from fanfold.pipeline.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 FAMILY_NAMES = {"gaussian": "Gaussian", "emg": "EMG"}
 MOST_DOTS = 3000
-LONGEST_LABEL = 48
+LONGEST_LABEL = 40
 
 
 def draw_band(figure: "Figure", accuracy: pd.DataFrame, band: pd.DataFrame) -> None:
@@ -54,6 +55,7 @@ def draw_foretold(
     left.axline((0, 0), slope=1, color="0.7", linewidth=1)
     left.plot(predicted, shown["rank_gain"], ".", markersize=3, alpha=0.6, rasterized=True)
     left.set(xlabel="Predicted change of AUROC", ylabel="Actual change, by rank fusion")
+    left.locator_params(nbins=4)
     draw_calibration(right, scorecards)
 
 
@@ -66,13 +68,11 @@ def draw_gains(figure: "Figure", advice: pd.DataFrame, labels: Sequence[str]) ->
         if len(part):
             axes.hlines(places, part["gain_low"], part["gain_high"], color=colour)
             axes.plot(part["gain"], places, "o", color=colour, label=label)
-    short = [
-        label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
-        for label in labels
-    ]
-    axes.set_yticks(range(len(short)), short, fontsize=8)
+    short = [shortened(label, LONGEST_LABEL) for label in labels]
+    axes.set_yticks(range(len(short)), short, fontsize="small")
+    axes.locator_params(axis="x", nbins=6)
     axes.set(
-        xlabel="Held-out AUROC gained over the best single score", ylim=(len(short) - 0.5, -0.5)
+        xlabel="Held-out AUROC gained over\nthe best single score", ylim=(len(short) - 0.5, -0.5)
     )
     figure.legend(loc="outside upper right", ncols=2)
 

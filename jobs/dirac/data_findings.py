@@ -14,6 +14,7 @@ from fanfold.jobs.dirac.pair_results import PairResults
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.score_fusion.fusion_choice import MOST_SYSTEMS
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.phrases import some_of, with_interval
 from fanfold.pipeline.stage import Results
 
 MOST_LISTED = 18
@@ -61,7 +62,7 @@ def data_findings(
             "calls": {fusion: card.figures() for fusion, card in pairs.scorecards.items()},
             **simulation.summary,
         },
-        preview=own[["strategy", "systems", "held_out_auroc", "gain", "helps"]],
+        preview=_listed(own)[["Choice", "Held-out AUROC", "Gain", "Helps", "Scores"]],
         model=simulation.model,
     )
 
@@ -73,16 +74,13 @@ def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
     helped = fusions.loc[fusions["helps"], "analysis"].nunique()
     if not helped:
         scope = f"for {lead}" if analyses == 1 else f"in any of the {analyses} analyses"
-        verdict = (
-            "Nothing helps, as far as these data can tell: no fusion was shown to beat the best "
-            f"single score {scope}."
-        )
-        if analyses > 1:
-            return verdict
+        verdict = f"No fusion was shown to beat the best single score {scope}."
         if not single["beats_chance"]:
-            return f"{verdict} Nor was any single score shown to beat chance."
+            chance = f"{verdict} Nor was any single score shown to beat chance."
+            return chance if analyses == 1 else verdict
+        that = "That" if analyses == 1 else f"For {lead} that"
         return (
-            f"{verdict} That is {single['systems']}, with a held-out AUROC of {_auroc(single)}. "
+            f"{verdict} {that} is {single['systems']}, with a held-out AUROC of {_auroc(single)}. "
             f"The best pair changes it by {_gain(pair)}."
         )
     best = pair if pair["helps"] else stepwise
@@ -108,7 +106,7 @@ def _auroc(row: dict) -> str:
 
 
 def _gain(row: dict) -> str:
-    return f"{row['gain']:.3f} (95% interval {row['gain_low']:.3f} to {row['gain_high']:.3f})"
+    return with_interval(row["gain"], row["gain_low"], row["gain_high"], label="95% interval ")
 
 
 def _advice_section(
@@ -124,34 +122,44 @@ def _advice_section(
             "advice",
             f"The best fusions for {lead}, with 95% intervals.",
             partial(charts.draw_gains, advice=fusions, labels=labels),
-            (7.0, 1.2 + 0.3 * len(labels)),
+            (7.0, 1.4 + 0.3 * len(labels)),
         ),
         "The scores named are those chosen on all rows, where the apparent AUROC flatters them. "
         "The held-out AUROC is that of making the same choice afresh in each training fold. "
         "Stability is the share of the named scores that the folds chose too: where it is low, "
         "other scores may do as well.",
-        Listing(f"{lead}, {lead.size}.", _listed(own)),
+        Listing(f"The choices for {lead}, with {_classes(lead)}.", _listed(own)),
     ]
+    if lead.quantiles and lead.quantiles > 2:
+        parts.append(
+            "The middle of the target's range is left out, and extremes are easier to tell apart: "
+            "these AUROCs compare scores, and overstate how well one would screen everyone."
+        )
     if len(choosing.analyses) > 1:
         shown = ordered.drop_duplicates("analysis").head(MOST_LISTED)
         rows = _listed(shown).drop(columns=["Choice", "Apparent AUROC", "Stability"])
         rows.insert(0, "Analysis", [str(choosing.analyses[each]) for each in shown["analysis"]])
-        caption = "Each analysis's clearest gain, the clearest first. advice.csv has them all."
+        caption = "Each analysis's most promising fusion. All are in tables/advice.csv."
         parts.append(Listing(caption, rows))
     return Section("Advice", parts)
 
 
+def _classes(analysis: Analysis) -> str:
+    return f"{analysis.size.cases:,} cases and {analysis.size.controls:,} controls"
+
+
 def _listed(advice: pd.DataFrame) -> pd.DataFrame:
     verdicts = advice["helps"].map({True: "yes", False: "not shown"})
+    fused = advice["strategy"] != "single"
     return pd.DataFrame(
         {
             "Choice": advice["strategy"],
             "Scores": advice["systems"],
-            "Apparent AUROC": advice["apparent_auroc"],
             "Held-out AUROC": advice["held_out_auroc"],
-            "Gain": advice["gain"].round(4),
+            "Gain": advice["gain"].map("{:+z.3f}".format).where(fused, ""),
+            "Helps": verdicts.where(fused, ""),
             "Stability": advice["stability"],
-            "Helps": verdicts.where(advice["strategy"] != "single", ""),
+            "Apparent AUROC": advice["apparent_auroc"],
         }
     )
 
@@ -170,7 +178,7 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
     unordered = [feature.name for feature in features if len(feature.levels) > 2]
     notes = []
     if unordered:
-        names = ", ".join(unordered[:MOST_LISTED]) + (" …" if len(unordered) > MOST_LISTED else "")
+        names = some_of(unordered, MOST_LISTED)
         notes.append(
             f"Columns of more than two categories have no order, and were not used: {names}."
         )
@@ -198,7 +206,11 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
             "simulated rank fusions alone. These gains are within this sample, and some are luck: "
             "use the advice above to decide what to fuse.",
             *notes,
-            Listing("Calls of gain or loss on the real pairs.", rows),
+            Listing(
+                "Calls of gain or loss on the real pairs, by fanfold's model, by the paper's "
+                "LOWESS boundaries, and by always calling the commoner result.",
+                rows,
+            ),
             Plot(
                 "pairs_foretold",
                 "Predictions against results. On the right, a curve below the diagonal means that "

@@ -6,6 +6,7 @@ import pandas as pd
 from fanfold.pipeline.findings import Example
 
 CONFIG = """\
+# Simulated markers of a disease. Which of them are worth averaging?
 kind = "dirac"
 seed = 1
 

@@ -23,7 +23,9 @@ ACROSS, DOWN = CELLS + 4, CELLS + 13
 BIN_LABELS = [
     f"{BIN_EDGES[bin]:g} to {BIN_EDGES[bin + 1]:g}".replace("-", "−") for bin in range(BINS)
 ]
-HOW_TO_READ = "In each square, both AUROCs run from 0.5 at the bottom left to 1."
+HOW_TO_READ = (
+    "Each square sets one score's AUROC against the other's, from 0.5 at the bottom left to 1."
+)
 
 
 def uncorrelated(gain_map: GainMap) -> Floats:
@@ -39,7 +41,7 @@ def draw_by_correlation(
     for row, continuous in zip(grid, (False, True), strict=True):
         for axes, (title, gain_map) in zip(row, maps.items(), strict=True):
             image = _draw_tiles(axes, gain_map.totals, BIN_LABELS, 5, continuous, font=5.5)
-            axes.set_title(title, fontsize=9)
+            axes.set_title(title)
             if boundaries:
                 _draw_boundaries(axes, boundaries)
         _add_key(figure, image, row, continuous)
@@ -122,4 +124,6 @@ def _add_key(
 ) -> None:
     label = "Change of AUROC" if continuous else "Share that gained"
     extend = "both" if continuous else "neither"
-    figure.colorbar(image, ax=list(axes), label=label, shrink=0.6, extend=extend)
+    key = figure.colorbar(image, ax=list(axes), shrink=0.6, extend=extend)
+    key.set_label(label, fontsize="small")
+    key.ax.tick_params(labelsize="small")

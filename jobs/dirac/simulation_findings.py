@@ -52,10 +52,7 @@ def simulation_findings(fits: Sequence[Fit], jobs: int, usual: Size) -> Findings
             "fusions": jobs * BATCH * len({fit.design for fit in fits}),
             "simulation": {**lead.labels, **lead.scorecard.figures()},
         },
-        preview=accuracy.loc[
-            accuracy["fusion"] == "rank",
-            ["family", "controls", "cases", "wrong_model", "wrong_lowess", "band_width"],
-        ],
+        preview=_accuracy_rows(fits, accuracy).query("Fusion == 'rank'"),
         model={
             "sizes": [list(size) for size in sizes],
             "models": [to_state(fit.model) for fit in predicting],
@@ -91,8 +88,7 @@ def _boundary_section(lead: Fit) -> Section:
     )
 
 
-def _accuracy_section(fits: Sequence[Fit], lead: Fit, accuracy: pd.DataFrame) -> Section:
-    scorecards = {fit.fusion: fit.scorecard for fit in fits if fit.design == lead.design}
+def _accuracy_rows(fits: Sequence[Fit], accuracy: pd.DataFrame) -> pd.DataFrame:
     rows = pd.DataFrame(
         {
             "Scores": accuracy["family"].map(FAMILY_NAMES),
@@ -103,13 +99,19 @@ def _accuracy_section(fits: Sequence[Fit], lead: Fit, accuracy: pd.DataFrame) ->
             "Error of predicted AUROC": accuracy["auroc_rmse"],
         }
     )
+    return rows.sort_values("Fusion", kind="stable")
+
+
+def _accuracy_section(fits: Sequence[Fit], lead: Fit, accuracy: pd.DataFrame) -> Section:
+    scorecards = {fit.fusion: fit.scorecard for fit in fits if fit.design == lead.design}
+    skewed = " EMG scores are exponentially modified Gaussian." * ("emg" in set(accuracy["family"]))
     return Section(
         "How well simulated gains are foretold",
         [
             Listing(
                 "Calls of gain or loss on fusions that neither fit saw. The error is a root mean "
-                "square.",
-                rows.sort_values("Fusion", kind="stable"),
+                f"square.{skewed}",
+                _accuracy_rows(fits, accuracy),
             ),
             Plot(
                 "calibration",

@@ -22,17 +22,24 @@ REACH = 0.4
 """Cells are drawn up to this share of the surveys' spread from the nearest one."""
 
 
+def map_height(surveys: Surveys) -> float:
+    """In inches, for two maps side by side with their keys."""
+    points = _drawn_coordinates(surveys)
+    east, north = np.ptp(points, axis=0) + 2 * _margin(points)
+    return 1.3 + 2.8 * float(np.clip(_aspect(surveys, points) * north / east, 0.3, 1.6))
+
+
 def draw_maps(surveys: Surveys, stack: Stack, labels: list[str], figure: Figure) -> None:
     points = _drawn_coordinates(surveys)
-    margin = 0.04 * np.ptp(points, axis=0).max()
+    margin = _margin(points)
     ends = zip(points.min(axis=0) - margin, points.max(axis=0) + margin, strict=True)
     east, north = np.meshgrid(*(np.linspace(*each, CELLS_A_SIDE) for each in ends))
     cells = _predicted(surveys, stack, np.column_stack([east.ravel(), north.ravel()]))
     layers = [
         ("Prevalence (%)", cells["prevalence"], "viridis"),
-        ("Width of the 95% interval (points)", cells["high"] - cells["low"], "magma"),
+        ("Width of the 95% interval", cells["high"] - cells["low"], "magma"),
     ]
-    aspect = 1 / np.cos(np.radians(north.mean())) if surveys.geometry.degrees else 1
+    aspect = _aspect(surveys, points)
     for position, (title, layer, colours) in enumerate(layers):
         axes = figure.add_subplot(1, 2, position + 1)
         shades = 100 * layer.reshape(east.shape)
@@ -57,6 +64,15 @@ def draw_validation(surveys: Surveys, log_odds: Floats, figure: Figure) -> None:
         axes.axline((0, 0), slope=1, color="black", linewidth=0.8)
         axes.set(title=f"{scheme.capitalize()} folds", xlabel="Predicted when held out (%)")
     panels[0].set_ylabel("Observed prevalence (%)")
+
+
+def _margin(points: Floats) -> float:
+    return 0.04 * np.ptp(points, axis=0).max()
+
+
+def _aspect(surveys: Surveys, points: Floats) -> float:
+    middle = (points[:, 1].min() + points[:, 1].max()) / 2
+    return 1 / np.cos(np.radians(middle)) if surveys.geometry.degrees else 1
 
 
 def _drawn_coordinates(surveys: Surveys) -> Floats:

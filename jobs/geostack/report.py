@@ -16,6 +16,15 @@ from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 from fanfold.methods.small_areas.spatial_field import SCALE_RATIO
 from fanfold.methods.state import to_state
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.phrases import joined
+
+LOWEST_COVERAGE = 0.9
+_TITLES = {
+    "stack": "Stack",
+    "gam": "Additive model",
+    "boosted_trees": "Boosted trees",
+    "lasso": "Lasso",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ def findings(mapped: Mapped) -> Findings:
         sections=[
             _map_section(mapped),
             _validation_section(mapped, validation),
-            Section("The stack", [Listing("The weights.", weights), _field(mapped)]),
+            _stack_section(mapped, weights),
         ],
         methods=_methods(mapped),
         tables={"weights": weights, "estimates": mapped.estimates, "validation": validation},
@@ -48,7 +57,7 @@ def findings(mapped: Mapped) -> Findings:
             "weights": dict(zip(LEARNERS, mapped.stack.weights.tolist(), strict=True)),
             "validation": stacked.drop(columns="model").to_dict("index"),
         },
-        preview=validation,
+        preview=_listed(validation),
         model={"columns": mapped.settings.predictors, "stack": to_state(mapped.stack)},
     )
 
@@ -56,16 +65,24 @@ def findings(mapped: Mapped) -> Findings:
 def _answer(mapped: Mapped, stacked: pd.DataFrame) -> str:
     lowest, highest = mapped.estimates["prevalence"].agg(["min", "max"])
     random, blocked = 100 * stacked.loc[list(SCHEMES), "rmse"]
-    return (
-        f"Estimated prevalence at the sites runs from {lowest:.1%} to {highest:.1%}. A survey "
-        f"hidden from the model was typically missed by {random:.1f} percentage points when its "
-        f"neighbours were known, and by {blocked:.1f} when its whole area was hidden."
+    answer = (
+        f"Estimated prevalence at the sites runs from {lowest:.1%} to {highest:.1%}. Surveys "
+        f"hidden from the model were missed by {random:.1f} percentage points (root mean square) "
+        f"when their neighbours were known, and by {blocked:.1f} when their whole area was hidden. "
+        f"One figure for all sites would miss by {100 * mapped.surveys.observed.std():.1f}."
     )
+    coverage = stacked["coverage"]
+    if coverage.min() < LOWEST_COVERAGE:
+        answer += (
+            f" In {coverage.idxmin()} folds the 95% intervals held only {coverage.min():.1%} of "
+            "the counts: take them as too narrow."
+        )
+    return answer
 
 
 def _map_section(mapped: Mapped) -> Section:
     settings, surveys = mapped.settings, mapped.surveys
-    caption = "Prevalence and its uncertainty; points are the surveys."
+    caption = "Prevalence, and its uncertainty in percentage points. The dots are the surveys."
     if settings.time:
         caption += f" The map is for {settings.time} {surveys.values[:, 2].max():g}."
     if settings.covariates:
@@ -74,7 +91,7 @@ def _map_section(mapped: Mapped) -> Section:
             "publish, run fanfold predict on a grid that has their real values."
         )
     draw = partial(plots.draw_maps, surveys, mapped.stack, settings.position)
-    parts: list[str | Plot] = [Plot("map", caption, draw, inches=(7.0, 3.8))]
+    parts: list[str | Plot] = [Plot("map", caption, draw, (7.0, plots.map_height(surveys)))]
     if missing := np.isnan(surveys.values).any(axis=1).sum():
         parts.append(f"Surveys that lack a covariate, and were given its median: {missing:,}.")
     return Section("The map", parts)
@@ -92,10 +109,29 @@ def _validation_section(mapped: Mapped, validation: pd.DataFrame) -> Section:
             Listing(
                 "Held-out errors: the RMSE of prevalence, the mean binomial deviance, and the "
                 "share of counts in their 95% predictive intervals.",
-                validation,
+                _listed(validation),
             ),
         ],
     )
+
+
+def _listed(validation: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Folds": validation["folds"].str.capitalize(),
+            "Model": validation["model"].map(_TITLES),
+            "RMSE (points)": 100 * validation["rmse"],
+            "Deviance": validation["deviance"],
+            "Coverage (%)": 100 * validation["coverage"],
+        }
+    )
+
+
+def _stack_section(mapped: Mapped, weights: pd.DataFrame) -> Section:
+    rows = pd.DataFrame(
+        {"Component": weights["component"].map(_TITLES), "Weight": weights["weight"]}
+    )
+    return Section("The stack", [Listing("The weight of each component.", rows), _field(mapped)])
 
 
 def _field(mapped: Mapped) -> str:
@@ -117,10 +153,10 @@ def _methods(mapped: Mapped) -> str:
         f"Prevalence was mapped from {len(surveys.values):,} surveys of "
         f"{surveys.tested.sum():,.0f} people by geostatistical stacking (Bannick et al. 2020). A "
         "penalised-spline additive model, boosted trees and a lasso were fitted to "
-        f"{', '.join(settings.predictors[2:]) or 'the coordinates'}"
+        f"{joined(settings.predictors[2:]) or 'the coordinates'}"
         f"{' (the trees, to the coordinates too)' if settings.predictors[2:] else ''}. "
-        f"Their {settings.folds}-fold "
-        "out-of-fold log odds entered a binomial model with non-negative weights that sum to one, "
+        f"Their held-out log odds, from {settings.folds}-fold cross-validation, entered a binomial "
+        "model with non-negative weights that sum to one, "
         f"a Matérn Gaussian process over space{' and time' if settings.time else ''} with "
         f"{len(mapped.stack.field.knots)} knots, and independent variation between sites, fitted "
         "by Laplace approximation. Predictions use the components refitted to all surveys, and are "

@@ -8,7 +8,9 @@ import pandas as pd
 from fanfold.methods.arrays import Numbers
 from fanfold.methods.intervals import Interval
 from fanfold.pipeline.findings import Listing
+from fanfold.pipeline.phrases import shortened, with_interval
 from fanfold.pipeline.study import Outcome
+from fanfold.pipeline.terminal import column_texts
 
 _TITLES = {
     "auroc": "AUROC",
@@ -44,10 +46,11 @@ def performance_phrase(scores: Mapping[str, Interval]) -> str:
     if np.isnan(score["estimate"]):
         return f"no {_TITLES[name]}, because the outcome is the same in all those rows"
     digits = 2 if score["high"] - score["low"] > 0.02 else 3
-    phrase = (
-        f"an {_TITLES[name]} of {score['estimate']:.{digits}f} "
-        f"(95% interval {score['low']:.{digits}f} to {score['high']:.{digits}f})"
-    )
+    # Rounding must not make a score perfect.
+    while round(score["estimate"], digits) == 1 > score["estimate"] and digits < 6:
+        digits += 1
+    figures = with_interval(score["estimate"], score["low"], score["high"], digits, "95% interval ")
+    phrase = f"an {_TITLES[name]} of {figures}"
     return phrase if beats_chance(scores) else f"{phrase}, which chance alone could give"
 
 
@@ -58,14 +61,21 @@ def outcome_phrase(outcome: Outcome) -> str:
     return f"{outcome.name} ({len(outcome.classes)} classes)" if outcome.classes else outcome.name
 
 
+def class_phrase(outcome: Outcome, label: str) -> str:
+    """`death = 1`, since a label such as `1` or `yes` says nothing alone."""
+    return f"{shortened(outcome.name, 20)} = {shortened(label, 16)}"
+
+
 def performance_listing(
     scores: Mapping[str, Interval], observed: Numbers, classes: int, caption: str
 ) -> Listing:
     """Each score beside what no features at all would give."""
     reference = no_information(observed, classes)
-    rows = [
-        (_TITLES[name], score["estimate"], score["low"], score["high"], reference[name])
-        for name, score in scores.items()
-    ]
-    columns = ["Measure", "Estimate", "95% low", "95% high", "With no features"]
+    rows = []
+    for name, score in scores.items():
+        figures = pd.Series([score["estimate"], score["low"], score["high"], reference[name]])
+        estimate, low, high, plain = column_texts(figures)
+        shown = f"{estimate} ({low} to {high})" if low and high else estimate or "undefined"
+        rows.append((_TITLES[name], shown, plain))
+    columns = ["Measure", "Estimate (95% interval)", "With no features"]
     return Listing(caption, pd.DataFrame(rows, columns=columns))

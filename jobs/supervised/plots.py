@@ -44,10 +44,11 @@ def prediction_plot(
             curves = left.lines[1:]
             left.legend(curves, [str(curve.get_label()) for curve in curves], loc="lower right")
 
+    each = " Each class is set against the rest." if len(classes) > 2 else ""
     return Plot(
         "roc-and-calibration",
         f"ROC curve (left) and calibration (right), for {rows}. Well calibrated probabilities lie "
-        "on the diagonal; bars are 95% intervals.",
+        f"on the diagonal; bars are 95% intervals.{each}",
         draw,
     )
 

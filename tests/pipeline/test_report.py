@@ -2,6 +2,8 @@ import csv
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
+import pytest
 from browser import seen_in_browser
 
 from fanfold.pipeline.durable import write_durably
@@ -9,6 +11,8 @@ from fanfold.pipeline.figures import svg
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.model import model_files, read_model
+from fanfold.pipeline.phrases import p_text, shortened, some_of
+from fanfold.pipeline.terminal import column_texts, table_text
 
 HOSTILE = "=cmd()<script>alert(1)</script> $x^$ & 名"
 
@@ -44,3 +48,35 @@ def test_a_model_comes_back_as_it_was_saved(tmp_path):
     back = read_model(Folder(tmp_path))
     np.testing.assert_equal(back, model)
     assert back["trees"][0]["cuts"].dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([0.8, 1, 0, np.nan], ["0.800", "1.000", "0.000", ""]),
+        ([0.9997, 3e-6, -1e-5], [">0.999", "<0.001", "0.000"]),
+        ([0.0021, 0.03], ["0.00210", "0.0300"]),
+        ([99.96, 12345.6, 2.0, np.inf], ["100", "12,346", "2.00", "inf"]),
+        ([3.0, 40.0], ["3", "40"]),
+        ([np.nan], [""]),
+        ([True, False], ["yes", "no"]),
+    ],
+)
+def test_a_column_keeps_its_zeros_and_rounds_nothing_to_certainty(values, expected):
+    assert column_texts(pd.Series(values)) == expected
+
+
+def test_the_terminal_sets_text_left_and_numbers_right_and_keeps_a_row_on_its_line():
+    rows = pd.DataFrame({"name": ["a", "two\nlines\x1b"], "count": [1, 20]})
+    assert table_text(rows).splitlines() == [
+        "name        count",
+        "a               1",
+        "two lines\ufffd     20",
+    ]
+
+
+def test_lists_names_and_p_values_are_cut_to_what_can_be_read():
+    assert some_of(list("abc"), 2) == "a, b and c"
+    assert some_of(list("abcd"), 2) == "a, b and 2 more"
+    assert shortened("left_hippocampus_volume_2", 10) == "left_…me_2"
+    assert [p_text(p) for p in (1e-9, 0.03, 1.0, np.nan)] == ["<0.001", "0.030", ">0.99", ""]

@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.effects import Effect
+from fanfold.jobs.supervised.performance import class_phrase
 from fanfold.pipeline.findings import Plot
+from fanfold.pipeline.phrases import shortened
 from fanfold.pipeline.study import Outcome
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_ACROSS, _PER_FIGURE = 4, 12
+_ACROSS, _PER_FIGURE = 3, 12
 _LEAST_Q = 1e-3
 
 
@@ -35,14 +37,14 @@ def evidence_plot(leaders: pd.DataFrame, fdr: float) -> Plot:
         left.set(xscale="log", xlim=(1, least), xlabel="q-value", ylim=(len(places) - 0.4, -0.6))
         left.xaxis.set_major_formatter("{x:g}")
         left.minorticks_off()
-        left.set_yticks(places, [_clipped(name, 32) for name in leaders["feature"]])
+        left.set_yticks(places, [shortened(name, 28) for name in leaders["feature"]])
         right.barh(places, leaders["stability"], color=colours, height=0.6)
-        right.set(xlim=(0, 1), xlabel="Share of folds that selected it")
+        right.set(xlim=(0, 1), xlabel="Stability", xticks=[0, 0.5, 1])
 
     return Plot(
         "discoveries",
         f"The leading features. Those past the dashed line, a q-value of {fdr:g}, are discoveries. "
-        "On the right is how often each was selected when the whole search was repeated without a "
+        "Stability is how often each was selected when the whole search was repeated without a "
         "part of the rows.",
         draw,
         (7.0, 1.0 + 0.21 * len(leaders)),
@@ -57,11 +59,14 @@ def effect_plots(effects: Sequence[Effect], outcome: Outcome) -> list[Plot]:
 
 
 def _effect_plot(effects: Sequence[Effect], outcome: Outcome, number: int) -> Plot:
-    across = len(effects) if len(effects) <= _ACROSS else _ACROSS - (len(effects) in (5, 6, 9))
+    across = 2 if len(effects) == 4 else min(len(effects), _ACROSS)
     down = math.ceil(len(effects) / across)
-    measure = f"Mean {outcome.name}"
-    if outcome.classes:
-        measure = f"Share {outcome.classes[1]}" if len(outcome.classes) == 2 else "Share of class"
+    measure = f"Mean\n{shortened(outcome.name, 24)}"
+    if len(outcome.classes) == 2:
+        measure = f"Share with\n{class_phrase(outcome, outcome.classes[1])}"
+    elif outcome.classes:
+        measure = "Share in\neach class"
+    caption = measure.replace("\n", " ")
 
     def draw(figure: Figure) -> None:
         first = None
@@ -69,16 +74,15 @@ def _effect_plot(effects: Sequence[Effect], outcome: Outcome, number: int) -> Pl
             axes = figure.add_subplot(down, across, place + 1, sharey=first)
             first = first or axes
             _draw_effect(axes, effect, with_legend=not place or "interacts" in effect.description)
-            axes.tick_params(labelleft=place % across == 0, labelsize=8)
-            if place % across == 0:
-                axes.set_ylabel(_clipped(measure, 24))
+            axes.tick_params(labelleft=place % across == 0, labelsize="small")
+        figure.supylabel(measure if down == 1 else caption, fontsize="medium", ma="center")
 
     return Plot(
         "effects" if number == 1 else f"effects-{number}",
-        f"{measure} across each discovery's range, adjusted for the other discoveries. Bars are "
+        f"{caption}, across each discovery's range, adjusted for the other discoveries. Bars are "
         "95% intervals that make no allowance for the selection, which favours large effects.",
         draw,
-        (min(7.0, 1.0 + 2.4 * across), 0.3 + 1.9 * down),
+        (min(7.0, 1.0 + 2.6 * across), 0.7 + 1.9 * down),
     )
 
 
@@ -96,16 +100,11 @@ def _draw_effect(axes: Axes, effect: Effect, with_legend: bool) -> None:
         )
         for _, bins in series
     ]
-    axes.set_xlabel(_clipped(effect.feature.name, 22), fontsize=9)
+    axes.set_xlabel(shortened(effect.feature.name, 22))
     axes.locator_params(nbins=4)
     if levels:
-        labels = [_clipped(level, 10) for level in levels]
-        axes.set_xticks(range(len(levels)), labels, rotation=90 if len(levels) > 3 else 0)
+        labels = [shortened(level, 10) for level in levels]
+        axes.set_xticks(range(len(levels)), labels, rotation=90 if len("".join(labels)) > 20 else 0)
         axes.set_xlim(-0.5, len(levels) - 0.5)
     if with_legend and len(series) > 1:
-        axes.legend(lines, [_clipped(str(label), 24) for label, _ in series], fontsize=6)
-
-
-def _clipped(text: str, width: int) -> str:
-    """Cut in the middle, since long names often differ only at their ends."""
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
+        axes.legend(lines, [shortened(str(label), 24) for label, _ in series], fontsize="x-small")

@@ -16,11 +16,12 @@ from fanfold.jobs.supervised.performance import (
     performance_phrase,
 )
 from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase, learner_title
 from fanfold.methods.selection.credit import BAGS
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import counted
+from fanfold.pipeline.phrases import counted, joined, some_of
 
-_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 8, 30, 48
+_NAMED, _PANEL_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 12, 8, 30, 48
 _HEADINGS = {
     "feature": "Feature",
     "q_value": "q-value",
@@ -31,24 +32,23 @@ _HEADINGS = {
 
 
 def answer(analysis: Analysis) -> str:
-    panel, score = (
-        counted(len(analysis.panel), "feature"),
-        performance_phrase(analysis.performance),
+    # Each fold chooses a panel of its own, so the score is not that of the features named.
+    return (
+        f"{_verdict(analysis)} In cross-validation that repeats the whole search, the prediction "
+        f"model has {performance_phrase(analysis.performance)}."
     )
-    model = f"In cross-validation of the whole procedure, a model on {panel} has {score}."
-    return f"{_verdict(analysis)} {model}"
 
 
 def _verdict(analysis: Analysis) -> str:
     names, fdr = analysis.names(analysis.discoveries), analysis.settings.fdr
     width, outcome = len(analysis.study.features), outcome_phrase(analysis.training.outcome)
-    rate = f"at a false discovery rate of {100 * fdr:g}%"
+    estimated = "an estimated" if analysis.settings.error_control == "posterior" else "a"
+    rate = f"at {estimated} false discovery rate of {100 * fdr:g}%"
     if names:
-        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
         verb = "carries information of its" if len(names) == 1 else "carry information of their"
         return (
             f"{len(names)} of {width:,} features {verb} own about {outcome}, {rate}: "
-            f"{', '.join(names[:_NAMED])}{more}."
+            f"{some_of(names, _NAMED)}."
         )
     alone = np.count_nonzero(analysis.q_values_alone <= fdr)
     # Both tests must agree, or one table of noise in ten would be said to hold a signal.
@@ -65,10 +65,12 @@ def _verdict(analysis: Analysis) -> str:
 def sections(
     analysis: Analysis, effects: Sequence[Effect], tables: Mapping[str, pd.DataFrame]
 ) -> list[Section]:
-    found = [Section("Discoveries", _discoveries(analysis, tables["features"]))]
+    title = "Discoveries" if len(analysis.discoveries) else "The leading features"
+    found = [Section(title, _discoveries(analysis, tables["features"]))]
     if effects:
         drawn = plots.effect_plots(effects[:_MOST_DRAWN], analysis.training.outcome)
-        found.append(Section("Shapes of the effects", [*drawn, "All are in tables/effects.csv."]))
+        note = "The points of every discovery are in tables/effects.csv."
+        found.append(Section("Shapes of the effects", [*drawn, note]))
     return [*found, Section("Prediction", _prediction(analysis, tables["learners"]))]
 
 
@@ -83,18 +85,22 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
     ]
     if count:
         listed = heads.head(count)[list(_HEADINGS)]
-        listed = listed if listed["copies"].any() else listed.drop(columns="copies")
-        parts += [
-            Listing("Every discovery.", listed.rename(columns=_HEADINGS)),
+        meaning = (
             "A discovery tells something about the outcome that the other features do not. That "
-            "does not make it a cause. Near-copies are one discovery: at least one matters.",
-        ]
+            "does not make it a cause."
+        )
+        if listed["copies"].any():
+            meaning += " Near-copies are one discovery: at least one of them matters."
+        else:
+            listed = listed.drop(columns="copies")
+        parts += [Listing("Every discovery.", listed.rename(columns=_HEADINGS)), meaning]
     alone = mined[(mined["q_value_alone"] <= settings.fdr) & ~mined["selected"]]
     if len(alone):
+        names = alone.sort_values("q_value_alone", kind="stable")["feature"].tolist()
         parts.append(
-            f"Taken one at a time, {counted(len(alone), 'feature')} beyond the discoveries passed "
-            f"a test of association (q_value_alone in tables/features.csv), led by "
-            f"{', '.join(alone['feature'].head(_NAMED))}. Such features may only echo others."
+            f"Taken one at a time, {counted(len(alone), 'other feature' if count else 'feature')} "
+            "passed a test of association (q_value_alone in tables/features.csv): "
+            f"{some_of(names, _NAMED)}. Such features may matter, or may only echo others."
         )
     if settings.error_control == "knockoffs" and not count:
         parts.append(
@@ -109,14 +115,17 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
 def _prediction(analysis: Analysis, learners: pd.DataFrame) -> list[str | Plot | Listing]:
     held_out, classes = analysis.held_out, analysis.training.outcome.classes
     rows = f"{len(held_out):,} rows, each predicted by a search and a model that never saw it"
+    panel = analysis.names(analysis.panel)
+    learners = learners.assign(learner=learners["learner"].map(learner_title))
     learners = learners if learners["failure"].any() else learners.drop(columns="failure")
     return [
         performance_listing(
             analysis.performance, held_out.outcome, held_out.classes, f"Performance on {rows}."
         ),
         prediction_plot(held_out.outcome, analysis.predictions, held_out.groups, classes, rows),
-        f"The final model uses {', '.join(analysis.names(analysis.panel))}. A feature can help to "
-        "predict without being certain enough to be a discovery.",
+        f"The final model uses {counted(len(panel), 'feature')} (in_model in tables/features.csv): "
+        f"{some_of(panel, _PANEL_NAMED)}. A feature can help to predict without being certain "
+        "enough to be a discovery.",
         Listing("The learners in the final model.", learners.rename(columns=str.capitalize)),
     ]
 
@@ -129,20 +138,23 @@ def methods_paragraph(analysis: Analysis) -> str:
     judged = len(analysis.selection.finalists)
     chain_rows = finalists.chain_rows(study.rows, judged)
     grouped = study.groups.max() + 1 < study.rows
+    learners = joined([learner_phrase(name) for name in analysis.learner.names])
     sentences = [
-        f"{counted(width, 'feature')} in {study.rows:,} rows were mined by adaptive compressive "
-        "big data analytics (after Marino et al. 2018).",
+        f"Predictors of {outcome_phrase(analysis.training.outcome)} were sought among "
+        f"{counted(width, 'feature')} in {study.rows:,} rows, by adaptive compressive big data "
+        "analytics (after Marino et al. 2018).",
         f"In {counted(rounds, 'round')}, {BAGS * settings.jobs:,} subsamples of cases and "
         "features credited each feature with the fall in out-of-bag error from its linear and "
         "nonlinear terms, each round adjusting for the leaders of the last.",
         f"Products of pairs were screened among {paired}.",
-        f"{counted(judged, 'finalist')} were judged jointly in a "
-        f"spike-and-slab regression, sampled by {finalists.CHAINS} Markov chains; features that "
-        f"correlated at {settings.copy_correlation:g} or more and could not be told apart were "
-        "judged as a group.",
-        f"{_error_control(analysis)}, and features with q ≤ {settings.fdr:g} were selected.",
-        f"A super learner ({', '.join(analysis.learner.names)}) was fitted to a panel of "
-        f"{counted(len(analysis.panel), 'feature')}.",
+        f"A spike-and-slab regression, sampled by {finalists.CHAINS} Markov chains, judged "
+        f"{counted(judged, 'finalist')} jointly, with any missing values filled from correlated "
+        f"features; features that correlated at {settings.copy_correlation:g} or more and could "
+        "not be told apart were judged as a group.",
+        f"{_error_control(analysis)}. Features with q ≤ {settings.fdr:g} were selected.",
+        f"A super learner ({learners}) was fitted to a panel of "
+        f"{counted(len(analysis.panel), 'feature')}, its missing values filled with "
+        f"{IMPUTATIONS[settings.imputation]}.",
         f"Performance and stability were estimated by {len(analysis.fold_selections)}-fold "
         "cross-validation of the whole procedure, selection included, with the variance of each "
         "estimate doubled for the overlap between training sets.",
@@ -156,9 +168,10 @@ def methods_paragraph(analysis: Analysis) -> str:
 def _error_control(analysis: Analysis) -> str:
     if analysis.settings.error_control == "posterior":
         return (
-            "Each q-value is the larger of the posterior false discovery rate and its estimate "
-            f"from {analysis.settings.permutations} permutations of the outcome"
+            "Each q-value was the largest of the posterior false discovery rate, its estimate from "
+            f"{analysis.settings.permutations} permutations of the outcome, and the square of the "
+            "feature's own posterior probability of being false"
         )
     if uses_fixed_x(analysis.study):
-        return "q-values came from the fixed-X knockoff+ filter (Barber and Candès 2015)"
-    return "q-values came from the second-order model-X knockoff+ filter (Candès et al. 2018)"
+        return "The q-values came from the fixed-X knockoff+ filter (Barber and Candès 2015)"
+    return "The q-values came from the second-order model-X knockoff+ filter (Candès et al. 2018)"

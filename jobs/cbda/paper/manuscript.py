@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
+from fanfold.jobs.supervised.performance import outcome_phrase
+from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase
 from fanfold.methods.smote import shortfalls
 from fanfold.pipeline.phrases import counted, joined
 
@@ -12,21 +14,6 @@ STOPPING_RULES = {
     "one-standard-error": "the smallest by the one-standard-error rule",
     "accuracy-gain": "the last to raise accuracy by more than half a percentage point",
     "f-test": "the last to lower the squared error by an F test at the 5% level",
-}
-_IMPUTATIONS = {
-    "median": "the median or the commonest category",
-    "minimum": "the minimum or the commonest category",
-    "forest": "random forests on the other features",
-}
-_LEARNERS = {
-    "mean": "the mean",
-    "logistic": "ridge regression",
-    "linear": "ridge regression",
-    "elastic_net": "an elastic net",
-    "svm": "a support vector machine",
-    "random_forest": "a random forest",
-    "knn": "nearest neighbours",
-    "bart": "BART",
 }
 
 
@@ -49,15 +36,16 @@ def preparation(analysis: Analysis) -> list[str]:
 def methods_paragraph(analysis: Analysis) -> str:
     settings, final = analysis.settings, analysis.final
     weighting = "log-likelihood" if final.learner.pools_log_odds else "least-squares"
-    learners = joined([_LEARNERS.get(name, name) for name in job_options(settings).names])
+    learners = joined([learner_phrase(name) for name in job_options(settings).names])
     scored = "a fixed set of training rows" if settings.score_on == "fixed" else "training rows"
     measure = "mean squared error" if settings.rank_by == "mse" else "accuracy"
     sentences = [
-        "Features were mined by compressive big data analytics (Marino et al. 2018), in fanfold.",
+        f"Predictors of {outcome_phrase(analysis.outcome)} were sought by compressive big data "
+        "analytics (Marino et al. 2018).",
         _split(analysis),
         _subsamples(analysis),
         _cleaning(analysis),
-        f"A super learner combined {learners} with convex {weighting} weights from "
+        f"A super learner ({learners}) took convex {weighting} weights from "
         f"{settings.job_folds}-fold cross-validation, and was scored on {scored} that it had not "
         f"drawn. Features were ranked by their frequency in the {analysis.ranking.tally.jobs:,} "
         f"subsamples of best {measure}.",
@@ -85,7 +73,7 @@ def _cleaning(analysis: Analysis) -> str:
     rows = analysis.training.rows
     sentence = (
         "Within every fit, from its own rows alone, any missing values were filled with "
-        f"{_IMPUTATIONS[analysis.settings.imputation]}, and features were scaled."
+        f"{IMPUTATIONS[analysis.settings.imputation]}, and features were scaled."
     )
     if analysis.settings.balance and rows.classes and shortfalls(rows.outcome).any():
         return f"{sentence} Smaller classes were topped up by SMOTE, and risks then recalibrated."

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.paper.mining import FIRST_SHARES, TOP_SHARES
+from fanfold.jobs.supervised.titles import learner_title
+from fanfold.pipeline.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MEASURE_TITLES = {"mse": "Jobs ranked by squared error", "accuracy": "Jobs ranked by accuracy"}
+_MEASURE_TITLES = {"mse": "Ranked by squared error", "accuracy": "Ranked by accuracy"}
 _OTHER = "0.65"
 
 
@@ -28,7 +30,9 @@ def draw_spectrum(figure: Figure, features: pd.DataFrame, leaders: int) -> None:
     best, places = features.head(leaders), np.arange(leaders)
     axes["L"].barh(places, best["score"], color=np.where(best["selected"], "C0", _OTHER))
     axes["L"].axvline(100 / len(features), color="black", linestyle=":", linewidth=1)
-    axes["L"].set_yticks(places, map(_shortened, best["feature"]), fontsize="small")
+    axes["L"].set_yticks(
+        places, [shortened(name, 24) for name in best["feature"]], fontsize="small"
+    )
     axes["L"].set(xlabel="Density (%)", title="Leaders", ylim=(leaders - 0.4, -0.6))
 
 
@@ -88,7 +92,7 @@ def draw_weights(figure: Figure, learners: pd.DataFrame) -> None:
     ):
         weights = learners[f"weight_in_{where.replace(' ', '_')}"]
         axes.barh(places + offset, weights, 0.27, label=where)
-    axes.set_yticks(places, learners["learner"])
+    axes.set_yticks(places, learners["learner"].map(learner_title))
     axes.invert_yaxis()
     axes.set_xlabel("Weight")
     figure.legend(loc="outside right center")
@@ -108,7 +112,3 @@ def _draw_densities(axes: Axes, features: pd.DataFrame, column: str, title: str)
     axes.axhline(100 / len(features), color="black", linestyle=":", linewidth=1)
     axes.set(title=title, ylabel="Density (%)", ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}"

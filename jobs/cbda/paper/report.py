@@ -17,16 +17,16 @@ from fanfold.jobs.supervised.performance import (
 )
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import counted, joined
+from fanfold.pipeline.phrases import capitalised, counted, joined, p_text, some_of, with_interval
 
 _LEADER_COLUMNS = {
     "rank": "Rank",
     "feature": "Feature",
+    "q_value": "q-value",
     "frequency": "Share of top jobs",
     "knockoff_frequency": "Knockoff frequency",
     "frequency_p_value": "Frequency p",
     "association_p_value": "Association p",
-    "q_value": "q-value",
     "in_model": "In model",
 }
 _STATISTIC_TITLES = {
@@ -34,6 +34,7 @@ _STATISTIC_TITLES = {
     "mcnemar_p_value": "McNemar's p-value",
 }
 _FEW_TEST_ROWS = 50
+_PANEL_NAMED = 12
 
 
 def answer(analysis: Analysis) -> str:
@@ -85,7 +86,8 @@ def _features(analysis: Analysis, features: pd.DataFrame) -> Section:
     mined = features.head(len(tally.counts))
     shown = min(15, len(mined))
     leaders = mined.head(shown).filter(list(_LEADER_COLUMNS)).rename(columns=_LEADER_COLUMNS)
-    leaders["In model"] = leaders["In model"].map({True: "yes", False: ""})
+    for name in ("Frequency p", "Association p"):
+        leaders[name] = leaders[name].map(p_text)
     caption = (
         f"How often each feature occurs in the {counted(tally.jobs, 'top job')}, as a percentage "
         "of all occurrences. Selected features are in colour; the dotted line is an even share."
@@ -118,7 +120,8 @@ def _features(analysis: Analysis, features: pd.DataFrame) -> Section:
             "The knockoff frequency is the share of the jobs that drew a feature in which the "
             "knockoff filter picked it. It is a second opinion, and carries no error rate."
         )
-    return Section("Which features matter", parts)
+    found = analysis.ranking.selected.any()
+    return Section("Which features matter" if found else "The leading features", parts)
 
 
 def _convergence(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> Section:
@@ -186,7 +189,8 @@ def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
         [
             Plot("nested-models", caption, partial(plots.draw_nested, nested=nested), (7, 3)),
             f"The final model is {STOPPING_RULES[analysis.settings.stopping_rule]}. It uses "
-            f"{counted(len(panel), 'feature')}: {joined(panel)}.",
+            f"{counted(len(panel), 'feature')} (in_model in tables/features.csv): "
+            f"{some_of(panel, _PANEL_NAMED)}.",
         ],
     )
 
@@ -206,7 +210,7 @@ def _performance(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> Sect
         )
     if classes:
         caption = "Each row is called as its most probable class."
-        parts.append(Listing(caption, tables["confusion"].rename(columns=_sentence_case)))
+        parts.append(Listing(caption, tables["confusion"].rename(columns=capitalised)))
         parts.extend(_statistic_listings(tables["performance"], classes))
     return Section("How well the model predicts", parts)
 
@@ -214,11 +218,11 @@ def _performance(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> Sect
 def _statistic_listings(performance: pd.DataFrame, classes: tuple[str, ...]) -> list[Listing]:
     rows = performance[~performance["statistic"].isin(["auroc", "brier"])]
     titles = [
-        _STATISTIC_TITLES.get(name, _sentence_case(name.replace("_", " ")))
+        _STATISTIC_TITLES.get(name, capitalised(name.replace("_", " ")))
         for name in rows["statistic"]
     ]
     cells = pd.Series(
-        list(map(_with_interval, rows["estimate"], rows["low"], rows["high"])), titles
+        list(map(_statistic_text, rows["estimate"], rows["low"], rows["high"])), titles
     )
     labels = rows["class"].to_numpy()
     overall = cells[labels == ""].rename_axis("Statistic").reset_index(name="Value")
@@ -231,14 +235,10 @@ def _statistic_listings(performance: pd.DataFrame, classes: tuple[str, ...]) -> 
     ]
 
 
-def _with_interval(estimate: float, low: float, high: float) -> str:
+def _statistic_text(estimate: float, low: float, high: float) -> str:
     if pd.isna(estimate):
         return "undefined"
-    return f"{estimate:.2g}" if pd.isna(low) else f"{estimate:.2f} ({low:.2f} to {high:.2f})"
-
-
-def _sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return f"{estimate:.2g}" if pd.isna(low) else with_interval(estimate, low, high, 2)
 
 
 def _learners(analysis: Analysis, learners: pd.DataFrame) -> Section:

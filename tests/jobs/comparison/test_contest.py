@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from fanfold.jobs.clinical.entrants import ClinicalEntrants
 from fanfold.jobs.comparison.contest import Contest, run_fold
 from fanfold.jobs.comparison.settings import ComparisonSettings
+from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.comparison.verdict import ranking_sentence
 from fanfold.jobs.multimodal.entrants import FusionEntrants
 from fanfold.methods.fusion.strategy import STRATEGIES
@@ -68,7 +69,7 @@ def test_a_class_with_fewer_subjects_than_folds_is_refused():
     ("p_values", "expected"),
     [
         ([1, 1, 1], "no clear difference between the 3 methods"),
-        ([0, 1, 0.06], "clearly above a; there is no clear difference from c"),
+        ([0, 1, 0.06], "clearly better than 1 of the other 2"),
         ([1, 0.01, 1], "no clear difference from any other"),
         ([0.01, 1, 0.01], "b, is clearly better than all"),
     ],
@@ -77,3 +78,13 @@ def test_the_verdict_follows_the_corrected_tests_alone(p_values, expected):
     pairs = {"method_a": list("aab"), "method_b": list("bcc"), "p_holm": p_values}
     rest = dict.fromkeys(["auroc_difference", "low", "high", "dunn_p_holm"], 0.0)
     assert expected in ranking_sentence("b", pd.DataFrame(pairs | rest))
+
+
+def test_methods_get_titles_and_the_users_names_are_not_taken_for_learners():
+    assert method_titles(["auto", "mlp_top5"])["mlp_top5"] == "Perceptron, top 5"
+    titles = method_titles(FusionEntrants(("mlp", "b"), {"svm": STRATEGIES["dd"]}, 2).names)
+    assert [titles[name] for name in ("mlp", "auto_mlp", "svm")] == [
+        "Forest on mlp",
+        "Auto on mlp",
+        "svm",
+    ]

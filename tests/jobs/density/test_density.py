@@ -45,6 +45,24 @@ def test_each_stratum_has_weights_that_beat_every_family(finished):
     assert shares["share_above"].tolist() == pytest.approx(shares["observed"].tolist(), abs=0.02)
 
 
+def test_the_answer_describes_everyone_and_owns_to_the_worst_stratum(finished, survey):
+    answer, weights = finished.summary["answer"], survey["survey_weight"]
+    mean = np.average(survey["bmi"], weights=weights)
+    sd = np.average((survey["bmi"] - mean) ** 2, weights=weights) ** 0.5
+    assert f"mean of {mean:.1f} (SD {sd:.2f})" in answer
+    assert f"above 30 (observed: {np.average(survey['bmi'] > 30, weights=weights):.1%})" in answer
+    assert f"within {100 * finished.tables['fit']['ks'].max():.1f} percentage" in answer
+
+
+def test_a_small_stratum_that_fits_badly_is_not_averaged_away(survey):
+    heap = pd.DataFrame({"bmi": [0.0] * 30 + [1, 2, 3, 9], "sex": "other"})
+    table = pd.concat([survey[["bmi", "sex"]][:1000], heap], ignore_index=True)
+    findings = analysed(campaign, table, Settings(value="bmi", by=["sex"], repeats=1))
+    assert findings.summary["ks"] < 0.1
+    assert "a poor fit in 1 of the 3 strata" in findings.answer
+    assert "below zero" in str(findings.sections[0].parts)
+
+
 def test_predicts_for_a_stratum_or_for_everyone(finished, survey):
     cdf = finished.predict(pd.DataFrame({"bmi": [22, 22], "sex": ["female", "male"]}))["cdf"]
     assert cdf.tolist() == pytest.approx(stats.gamma.cdf(6, [3, 5], scale=[4, 2.3]), abs=0.025)

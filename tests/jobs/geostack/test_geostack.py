@@ -44,6 +44,14 @@ def test_the_stack_beats_its_components_and_blocked_folds_are_harder(finished):
     assert tables["weights"]["weight"].min() >= 0
 
 
+def test_the_answer_owns_to_intervals_that_are_too_narrow(monkeypatch):
+    monkeypatch.setattr("fanfold.jobs.geostack.validation._coverage", lambda *_: 0.8)
+    table = simulated(40)
+    answer = analysed(campaign, table, SETTINGS).answer
+    assert "only 80.0% of the counts: take them as too narrow" in answer
+    assert f"would miss by {100 * np.std(table['positive'] / table['tested']):.1f}" in answer
+
+
 def test_the_saved_model_gives_the_estimates_of_the_campaign(finished):
     table, result = finished
     cells = result.predict(table.drop(columns=["positive", "tested"]))

@@ -43,6 +43,12 @@ def test_an_interval_that_reaches_chance_is_said_to(low, warns):
     assert ("chance" in phrase) == warns
 
 
+@pytest.mark.parametrize(("estimate", "shown"), [(0.997, "0.997"), (0.9998, "0.9998"), (1, "1.00")])
+def test_only_a_perfect_score_is_shown_as_perfect(estimate, shown):
+    phrase = performance_phrase({"auroc": {"estimate": estimate, "low": 0.9, "high": 1.0}})
+    assert f"of {shown} (" in phrase
+
+
 def test_an_undefined_score_is_explained():
     phrase = performance_phrase({"r2": dict.fromkeys(["estimate", "low", "high"], np.nan)})
     assert phrase.startswith("no R², because")

@@ -96,7 +96,16 @@ def test_noise_is_called_nothing_and_shared_signal_is_not():
     assert findings_of(study_from_arrays(noise, outcome, 2)).answer.startswith("Nothing found")
     echoes = outcome[:, None] + 0.5 * generator.standard_normal((60, 1)) + 0.3 * noise
     answer = findings_of(study_from_arrays(echoes, outcome, 2), copy_correlation=1).answer
-    assert answer.startswith("No feature could be singled out")
+    assert answer.startswith("No feature could be singled out at an estimated false discovery")
+
+
+def test_the_effect_plot_names_the_outcome_and_not_only_its_code():
+    outcome = np.arange(80) % 2
+    values = np.random.default_rng(0).standard_normal((80, 3)) + np.outer(outcome, [2, 0, 0])
+    study = study_from_arrays(values, outcome, 2)
+    [plot, _] = findings_of(study).sections[1].parts
+    plot.draw(figure := Figure())
+    assert figure.get_supylabel() == f"Share with\n{study.outcome.name} = 1"
 
 
 def test_curves_are_named():
