@@ -43,6 +43,8 @@ def run_job(stage: Stage[Any], seed: int, job: int) -> Mapping[str, ArrayLike]:
 
 
 def attempts(stage: Stage[Any], seed: int, jobs: range) -> Iterator[Attempt]:
+    # Once it has freed a block this large, glibc keeps NumPy's temporaries for reuse.
+    np.empty(31 << 20, np.uint8)
     # A warning repeated by thousands of jobs would bury everything else.
     with one_thread(), warnings.catch_warnings(action="ignore"):
         for job in jobs:

@@ -1,6 +1,8 @@
 """The `fanfold` command: its arguments and its exit codes."""
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import signal
@@ -18,6 +20,9 @@ from fanfold.pipeline.kinds import installed_kinds
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     os.environ.update(ONE_THREAD)  # Before NumPy starts its threads.
+    # Hunting for cycles among the libraries' objects takes half a second, mostly at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A batch system ends a job with SIGTERM, and a closed terminal sends SIGHUP.
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:

@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 from fanfold.cluster.profile import Profile
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.folder import Folder, folder_at
-from fanfold.pipeline.kinds import Kind, find_kind
+from fanfold.pipeline.kinds import Kind, find_kind, installed_kinds
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.settings import MAX_FAILED, Amendable, KindSettings, Table
 from fanfold.pipeline.validation import Source, content_of, validated
@@ -73,6 +73,11 @@ def parse_config(content: Mapping[str, Any], origin: str, folder: Path) -> Confi
         kind = find_kind(content.get("kind"))
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
+    for other in installed_kinds().keys() & content.keys() - {kind.name}:
+        raise InputError(
+            f'{origin}: [{other}] has no effect when kind = "{kind.name}". Remove it, or set '
+            f'kind = "{other}".'
+        )
     section: dict[str, Any] = {kind.name: (kind.load("settings").Settings, ...)}
     model = create_model("Config", __base__=General, **section)
     general = validated(model, {kind.name: {}, **content, "kind": kind.name}, origin, folder)

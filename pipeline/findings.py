@@ -26,7 +26,7 @@ class Plan:
     """Bytes of results."""
     memory: int
     """Bytes that the largest job needs, beyond the interpreter and its libraries."""
-    reduce_seconds: float = 2.0
+    reduce_seconds: float = 1.0
     """Time spent outside jobs, drawing the report included."""
 
 

@@ -8,6 +8,7 @@ from fanfold.pipeline.config import Config
 from fanfold.pipeline.findings import Listing, Plan
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.identity import data_changes, new_record, refuse, settings_changes
+from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.reading.describe import describe
 from fanfold.pipeline.reading.load import damaged, load_study, open_study
@@ -17,7 +18,7 @@ from fanfold.pipeline.terminal import table_text
 from fanfold.pipeline.threads import one_thread
 from fanfold.pipeline.units import duration, size
 
-_START_SECONDS = 5
+_START_SECONDS = 3
 _PROCESS_BYTES = 300_000_000
 
 
@@ -71,7 +72,7 @@ def plan_text(config: Config, workers: int, note: Callable[[str], None]) -> str:
     seconds = _START_SECONDS + plan.seconds / max(min(workers, plan.jobs), 1) + plan.reduce_seconds
     forecast = (
         f"Jobs:   {plan.jobs:,}\n"
-        f"Time:   about {duration(seconds)} on {workers} workers "
+        f"Time:   about {duration(seconds)} on {counted(workers, 'worker')} "
         f"({duration(plan.seconds)} of CPU in jobs)\n"
         f"Memory: about {size(_PROCESS_BYTES + plan.memory)} for each worker\n"
         f"Disk:   about {size(stored + plan.disk)}"

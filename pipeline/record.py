@@ -36,9 +36,11 @@ class Record:
 def read_record(folder: Folder) -> Record:
     content = read_json(folder.record)
     if not folder.record.exists():
+        usual = folder.path.parent / f"{folder.path.stem}.campaign"
+        found = f", {usual}" if Folder(usual).record.exists() else ""
         raise InputError(
             f"{folder.path} is not a campaign folder: it has no campaign.json. "
-            "Give the folder that `fanfold run` wrote."
+            f"Give the folder that `fanfold run` wrote{found}."
         )
     if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
         raise InputError(

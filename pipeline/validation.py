@@ -21,6 +21,10 @@ def content_of(source: Source, role: str) -> tuple[Mapping[str, Any], str, Path]
     if isinstance(source, Mapping):
         return source, role, Path.cwd()
     path = Path(source).expanduser()
+    if (path / "campaign.json").is_file():
+        raise InputError(
+            f"{path} is a campaign folder, not a TOML file. To carry it on, use `fanfold resume`."
+        )
     return _read(path), str(path), path.absolute().parent
 
 

@@ -39,7 +39,7 @@ def plan(study: Study, settings: Settings) -> Plan:
             5 * study.rows * settings.draws + 4 * predicted * responses * len(Smoothing) * sets
         ),
         memory=stages.job_bytes(panel),
-        reduce_seconds=2 + 7e-8 * study.rows * settings.draws,
+        reduce_seconds=1 + 7e-8 * study.rows * settings.draws,
     )
 
 

@@ -114,7 +114,7 @@ class Contest:
             seconds=jobs * self.seconds,
             disk=8 * cells * self.settings.repeats,
             memory=64 * self.study.rows * design_width(self.study.levels) + 16 * cells + 50_000_000,
-            reduce_seconds=3 + self.seconds + 4e-7 * cells * self.settings.repeats,
+            reduce_seconds=2 + self.seconds + 4e-7 * cells * self.settings.repeats,
         )
 
     def _check_classes(self, kind: str) -> None:

@@ -55,7 +55,7 @@ def plan(study: Study | None, settings: Settings) -> Plan:
         seconds=sum(stage.jobs * stage.seconds for stage in stages),
         disk=sum(stage.jobs * stage.job_bytes for stage in stages),
         memory=max(memory, 20_000_000, *(200 * sum(each.inputs.size) for each in simulations)),
-        reduce_seconds=3 + fitting + 25e-6 * pairs,
+        reduce_seconds=2 + fitting + 25e-6 * pairs,
     )
 
 

@@ -35,7 +35,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         seconds=jobs * _seconds(surveys, settings.folds),
         disk=8 * (knots**2 + len(SCHEMES) * rows * (len(LEARNERS) + 2)),
         memory=8 * 7 * rows * knots,
-        reduce_seconds=4.0,
+        reduce_seconds=2.0,
     )
 
 

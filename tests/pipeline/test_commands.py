@@ -61,3 +61,10 @@ def test_status_imports_no_heavy_library(toy):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, toy.out], text=True)
     assert printed.endswith("set()\n")
+
+
+def test_a_config_and_a_folder_mistaken_for_each_other_are_told_apart(toy):
+    toy.run()
+    assert "use `fanfold resume`" in command("run", toy.out, code=2).stderr
+    assert str(toy.out) in command("status", toy.out.with_suffix(".toml"), code=2).stderr
+    assert str(toy.out / "tables") in command("predict", toy.out, "new.csv", code=2).stderr

@@ -53,7 +53,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         seconds=sum(jobs * seconds for jobs, seconds in jobs_and_seconds),
         disk=10 * subsamples * design.slots + 8 * (width + rows) + 40 * judged * chains,
         memory=int(1e8 + 90 * finalists.chain_rows(rows, judged) * judged),
-        reduce_seconds=3 + (1 + folds - staged) * model_seconds(rows),
+        reduce_seconds=2 + (1 + folds - staged) * model_seconds(rows),
     )
 
 

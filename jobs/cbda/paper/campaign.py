@@ -47,7 +47,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         memory=int(
             max(80 * np.max((cases + 4 * columns) * columns), 100 * checked * width / pieces, 30e6)
         ),
-        reduce_seconds=3 + fit_seconds(final, 15, rows.classes, final_options(settings)),
+        reduce_seconds=2 + fit_seconds(final, 15, rows.classes, final_options(settings)),
     )
 
 
