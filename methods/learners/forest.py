@@ -31,14 +31,15 @@ def grow_trees(
 
     columns = single_precision(design.T)
     ranks, targets = _dense_ranks(columns), np.array(targets, dtype=float, order="C")
-    order, bins = np.arange(len(columns)), np.zeros((BINS, targets.shape[1] + 1))
+    order, bins = np.arange(len(columns)), np.zeros((BINS, targets.shape[1]))
+    workspace = order, bins, np.zeros(BINS, np.int32), np.zeros(BINS, np.uint32)
     room = 2 * max(1, samples.shape[1] // leaf)
     trees = []
     for rows, seed in zip(samples.astype(np.uint32), seeds.tolist(), strict=True):
         nodes, threshold = np.zeros((room, 4), dtype=np.int64), np.zeros(room)
         value = np.zeros((room, targets.shape[1]))
         count = grow_tree(
-            columns, ranks, targets, rows, tried, leaf, seed, order, bins, nodes, threshold, value
+            columns, ranks, targets, rows, tried, leaf, seed, *workspace, nodes, threshold, value
         )
         nodes[:count, 2] = nodes[:count, 1] + 1
         trees.append(Tree(nodes[:count, :3], threshold[:count], value[:count]))

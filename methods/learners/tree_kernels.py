@@ -3,7 +3,7 @@
 Scalar loops on arrays that the caller allocates: NumPy calls are what make numba slow to compile.
 """
 
-from numba import njit
+from numba import njit, uint64
 
 from fanfold.methods.arrays import Floats, Ints
 
@@ -21,6 +21,8 @@ def grow_tree(
     seed: int,
     order: Ints,
     bins: Floats,
+    counts: Ints,
+    filled: Ints,
     nodes: Ints,
     threshold: Floats,
     value: Floats,
@@ -29,8 +31,11 @@ def grow_tree(
 
     `columns` and `ranks` are features × rows. A node tries `tried` random features, and more until
     one can be split, each cut into at most `BINS` even ranges of rank. `order` holds each feature
-    once, and `bins` is BINS × (targets + 1) of zeros. `nodes` receives the feature, the left child
-    (the right one follows it; 0 at a leaf), and the start and stop of the node's rows.
+    once. `bins` (BINS × targets), `counts` and `filled` (BINS each) are zeros to work in. `nodes`
+    receives the feature, the left child (the right one follows it; 0 at a leaf), and the start and
+    stop of the node's rows.
+
+    The first target is kept out of the loops over targets, whose set-up costs more than its sums.
     """
     width = targets.shape[1]
     nodes[0, 3] = len(rows)
@@ -41,12 +46,13 @@ def grow_tree(
         start, stop = nodes[node, 2], nodes[node, 3]
         size = stop - start
         mixed = False
-        for i in range(start, stop):
-            for k in range(width):
-                value[node, k] += targets[rows[i], k]
-                mixed |= targets[rows[i], k] != targets[rows[start], k]
+        own = rows[start:stop]
         for k in range(width):
-            value[node, k] /= size
+            total = 0.0
+            for i in range(size):
+                total += targets[own[i], k]
+                mixed |= targets[own[i], k] != targets[own[0], k]
+            value[node, k] = total / size
         if not mixed or size < 2 * leaf:
             continue
 
@@ -59,35 +65,47 @@ def grow_tree(
             other = attempt + seed % (len(order) - attempt)
             j = order[other]
             order[other], order[attempt] = order[attempt], j
-            low = high = ranks[j, rows[start]]
-            for i in range(start, stop):
-                rank = ranks[j, rows[i]]
+            ranked = ranks[j]
+            low = high = ranked[own[0]]
+            for i in range(size):
+                rank = ranked[own[i]]
                 low = rank if rank < low else low
                 high = rank if rank > high else high
             shift = 0
             while (high - low) >> shift >= len(bins):
                 shift += 1
-            for i in range(start, stop):
-                b = (ranks[j, rows[i]] - low) >> shift
-                bins[b, width] += 1
-                for k in range(width):
-                    bins[b, k] += targets[rows[i], k]
-            # Bin 0 is never empty, and gathers the others in turn: it is the left side of the cut.
+            for i in range(size):
+                row = own[i]
+                b = uint64((ranked[row] - low) >> shift)
+                counts[b] += 1
+                bins[b, 0] += targets[row, 0]
+                for k in range(1, width):
+                    bins[b, k] += targets[row, k]
+            # Listing the filled bins first spares a branch that cannot be predicted.
+            used = 0
             for b in range(1, ((high - low) >> shift) + 1):
-                if bins[b, width] == 0:
-                    continue
-                left = bins[0, width]
-                gain = 0.0
-                for k in range(width):
+                filled[uint64(used)] = b
+                used += counts[uint64(b)] > 0
+            # Bin 0 is never empty, and gathers the others in turn: it is the left side of the cut.
+            left, first = counts[0], bins[0, 0]
+            for place in range(used):
+                b = filled[place]
+                excess = first - left * value[node, 0]
+                gain = excess * excess
+                first += bins[b, 0]
+                bins[b, 0] = 0
+                for k in range(1, width):
                     excess = bins[0, k] - left * value[node, k]
                     gain += excess * excess
+                    bins[0, k] += bins[b, k]
+                    bins[b, k] = 0
                 gain /= left * (size - left)
                 if gain > best and leaf <= left <= size - leaf:
                     best, feature, cut = gain, j, low + (b << shift)
-                for k in range(width + 1):
-                    bins[0, k] += bins[b, k]
-                    bins[b, k] = 0
-            for k in range(width + 1):
+                left += counts[b]
+                counts[b] = 0
+            counts[0] = 0
+            for k in range(width):
                 bins[0, k] = 0
         if best < 0:
             continue
