@@ -4,12 +4,12 @@ Each is timed whole, through the command line and through Python, beside what `p
 first run compiles the kernels afresh. It needs a quiet machine.
 """
 
-import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from fanfold.jobs.geostack import example as geostack_example
 
 FANFOLD = [sys.executable, "-m", "fanfold"]
 PYTHON = "import fanfold, sys; fanfold.run(sys.argv[1], sys.argv[2], quiet=True).tables"
+NEW_PAIRS = pd.DataFrame({"auroc_a": [0.8], "auroc_b": 0.75, "correlation": 0.1})
 SUPERVISED = '[data]\npath = "table.csv"\noutcome = "y"\nid = "id"\n'
 
 
@@ -67,37 +68,61 @@ def density(generator, scale):
     return config, {"t.csv": values}
 
 
-def time_kind(kind, scale, folder):
+def campaign_row(kind, scale, folder):
     text, tables = kind(np.random.default_rng(2027), scale)
     config = folder / "study.toml"
     config.write_text(text)
     for name, table in tables.items():
         table.to_csv(folder / name, index=False)
-    routes = {
-        "first run": [*FANFOLD, "run", config, "--out", folder / "first"],
-        "command": [*FANFOLD, "run", config, "--out", folder / "command"],
-        "Python": [sys.executable, "-c", PYTHON, config, folder / "python"],
-    }
-    if scale > 1:
-        del routes["first run"]
-    cells = [
-        f"{cost.wall:.0f} s, {cost.cpu:.0f} CPU s, {cost.peak_bytes / 1e6:.0f} MB"
-        for cost in map(measure, routes.values())
-    ]
+    row = {"Kind": kind.__name__, "Size": f"{scale}×", "First run": ""}
+    if scale == 1:
+        row["First run"] = whole([*FANFOLD, "run", config, "--out", folder / "first"])
+    row["Command"] = whole([*FANFOLD, "run", config])
+    row["Python"] = whole([sys.executable, "-c", PYTHON, config, folder / "python"])
     forecast = subprocess.check_output([*FANFOLD, "plan", config], text=True)
-    jobs = json.loads((folder / "command" / "summary.json").read_text())["jobs_run"]
-    planned = re.search(r"Time: +about (.*?) on", forecast)[1]
-    cells = [kind.__name__, f"{scale}×", f"{jobs:,}", *[""] * (scale > 1), *cells, planned]
-    print("|", " | ".join(cells), "|", flush=True)
+    return row | {"`plan` said": re.search(r"Time: +about (.*?) on", forecast)[1]}
+
+
+def commands_row(kind, folder):
+    """On the small campaign in `folder`, and the kind's example."""
+    campaign, new_rows = folder / "study.campaign", folder / "new.csv"
+    tables = [pd.read_csv(path) for path in sorted(folder.glob("*.csv"))] or [NEW_PAIRS]
+    reduce(pd.merge, tables).to_csv(new_rows, index=False)
+    subprocess.run(
+        [*FANFOLD, "example", kind.__name__, folder / "example"], check=True, capture_output=True
+    )
+    commands = {
+        "The example": ["run", folder / "example" / "study.toml"],
+        "`plan`": ["plan", folder / "study.toml"],
+        "`status`": ["status", campaign],
+        "`report`": ["report", campaign],
+        "`predict`": ["predict", campaign, new_rows] if kind is not codem else None,
+    }
+    return {"Kind": kind.__name__} | {
+        name: f"{measure([*FANFOLD, *arguments]).wall:.2f}" if arguments else ""
+        for name, arguments in commands.items()
+    }
+
+
+def whole(argv):
+    cost = measure(argv)
+    return f"{cost.wall:.1f}, {cost.cpu:.1f}, {cost.peak_bytes / 1e6:.0f}"
+
+
+def print_table(title, rows):
+    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    print(title, *(f"| {' | '.join(cells)} |" for cells in lines), "", sep="\n")
 
 
 if __name__ == "__main__":
-    print("| Kind | Size | Jobs | First run | Command | Python | `plan` said |")
-    print("|---" * 7 + "|")
+    campaigns, commands = [], []
     for kind in (cbda, dirac, clinical, multimodal, codem, geostack, density):
         if kind.__name__ in sys.argv or not sys.argv[1:]:
-            with tempfile.TemporaryDirectory() as kernels:
-                os.environ["NUMBA_CACHE_DIR"] = kernels
+            with tempfile.TemporaryDirectory() as scratch:
+                os.environ["NUMBA_CACHE_DIR"] = scratch
                 for scale in (1, 10):
-                    with tempfile.TemporaryDirectory() as scratch:
-                        time_kind(kind, scale, Path(scratch))
+                    Path(scratch, str(scale)).mkdir()
+                    campaigns.append(campaign_row(kind, scale, Path(scratch, str(scale))))
+                commands.append(commands_row(kind, Path(scratch, "1")))
+    print_table("Seconds on the clock, CPU seconds, and peak MB:", campaigns)
+    print_table("Seconds on the clock:", commands)
