@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,15 @@ class Assembled:
     notes: Sequence[str]
 
 
+def named_by(needs: Needs) -> tuple[list[str], list[str]]:
+    """The columns that a kind wants as numbers, and the others that it wants as labels."""
+    numbers = list(chain(*needs.numbers.values()))
+    return numbers, [name for name in chain(*needs.labels.values()) if name not in numbers]
+
+
 def column_roles(data: Data, needs: Needs) -> dict[str, str]:
     own = {"data.id": data.id, "data.group": data.group, "data.outcome": data.outcome}
-    measured = {tidy(name) for names in needs.numbers.values() for name in names}
+    measured = map(tidy, named_by(needs)[0])
     if needs.outcome == "none" and data.outcome and tidy(data.outcome) not in measured:
         raise InputError(
             "data.outcome has no effect here, because the kind's own settings name the columns "
@@ -74,7 +81,7 @@ def assemble(
     keys = list(_keys(views, data, notes))
     entries = _entries(views, roles, notes) if needs.features else []
     with values.open("wb") as file:
-        screen = Screen(rows, outcomes, set(map(tidy, data.numeric)), file.write)
+        screen = Screen(rows, outcomes, file.write)
         _examine(screen, views, entries, progress)
     entries = [e for e in entries if not (is_unnamed(e.column) and e.reason == "empty")]
     markers = cohort_markers(views[0], read.outcome) if read else set()
@@ -142,10 +149,7 @@ def _check_listed_columns(views: Sequence[View], data: Data) -> None:
 
 
 def _named_columns(views: Sequence[View], needs: Needs) -> pd.DataFrame | None:
-    numbers = {name: None for names in needs.numbers.values() for name in names}
-    labels = {
-        name: None for names in needs.labels.values() for name in names if name not in numbers
-    }
+    numbers, labels = named_by(needs)
     columns = {name: pd.Series(as_numbers(_column(views, tidy(name)))) for name in numbers}
     for name in labels:
         columns[name] = pd.Series(as_spelled_alike(_column(views, tidy(name))), dtype="str")
@@ -173,7 +177,6 @@ def _keys(views: Sequence[View], data: Data, notes: list[str]) -> Iterator[Codes
 
 def _entries(views: Sequence[View], roles: Mapping[str, str], notes: list[str]) -> list[Entry]:
     """A name that several tables have is prefixed with its table's, but for the main table's."""
-    dropped = set(map(tidy, views[0].data.drop))
     uses = Counter(name for view in views for name in view.names if name not in roles)
     entries = []
     for view in views:
@@ -181,8 +184,8 @@ def _entries(views: Sequence[View], roles: Mapping[str, str], notes: list[str]) 
             name = view.qualified(column) if uses[column] > 1 else column
             while name != column and name in uses:
                 name = view.qualified(name)
-            unwanted = column in dropped or view.qualified(column) in dropped
-            entries.append(Entry(name, view, column, reason=DROPPED * unwanted))
+            reason = DROPPED if view.is_listed(column, "drop") else ""
+            entries.append(Entry(name, view, column, reason=reason))
     if renamed := sorted(e.name for e in entries if e.name != e.column and not e.reason):
         notes.append(f"Columns that several tables have got their table's name: {listed(renamed)}.")
     return entries

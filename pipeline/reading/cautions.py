@@ -30,7 +30,7 @@ class Cautions:
             np.array([self.ranges.get(f.name, unknown) for f in self.features]).reshape(-1, 2).T
         )
         far = (np.abs(values - (low + high) / 2) > high - low).sum(axis=0)
-        self.far.update({self.features[n].name: int(far[n]) for n in np.flatnonzero(far)})
+        self.far.update({self.features[n].name: int(far[n]) for n in np.flatnonzero(far).tolist()})
         self.blank_rows += int(np.isnan(values).all(axis=1).sum()) if self.features else 0
 
     def sentences(self) -> Iterator[str]:

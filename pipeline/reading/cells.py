@@ -44,13 +44,6 @@ class Cells:
         words = {column: text.take(chosen) for column, text in self.words.items()}
         return Cells(numbers, words, self.padded, self.categorical)
 
-    def spread(self, positions: Sequence[int], width: int) -> Cells:
-        """These columns at `positions` among `width`, of which the others are missing."""
-        numbers = np.full((width, self.numbers.shape[1]), np.nan)
-        numbers[positions] = self.numbers
-        words = {positions[column]: text for column, text in self.words.items()}
-        return Cells(numbers, words, {positions[column] for column in self.padded})
-
     def label(self, column: int, labels: Mapping[float, str], partly: bool) -> None:
         """Replace codes by their value labels.
 

@@ -61,6 +61,14 @@ class Column:
         seen = self.numbers[~np.isnan(self.numbers)]
         return np.unique(seen, return_counts=True) if len(seen) else (seen, np.zeros(0, np.intp))
 
+    @property
+    def observed(self) -> int:
+        return int(self.distinct_numbers[1].sum() + self.words.counts.sum())
+
+    @property
+    def distinct(self) -> int:
+        return len(self.distinct_numbers[0]) + len(self.words.texts)
+
     def at(self, row: SupportsInt) -> str:
         return self.place(int(row), self.name)
 
@@ -96,7 +104,7 @@ def as_categories(column: Column) -> tuple[NDArray[np.float64], tuple[str, ...]]
 
 def as_labels(column: Column) -> NDArray[np.object_]:
     """Each row's text as it was written, or None."""
-    labels = np.array([*column.words.texts, None], dtype=object)[column.words.codes]
+    labels = column.words.by_row(column.words.texts, None)
     numeric = ~np.isnan(column.numbers)
     labels[numeric] = [number_label(number) for number in column.numbers[numeric].tolist()]
     return labels

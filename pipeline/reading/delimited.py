@@ -9,7 +9,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -42,12 +42,14 @@ codecs.register_error("fanfold-windows", _as_windows)
 
 
 @contextmanager
-def open_delimited(path: Path, title: str, data: Data) -> Iterator[Source]:
+def open_delimited(path: Path, title: str, data: Data, sought: Collection[str]) -> Iterator[Source]:
     with closing(_lines(path, title, data.encoding)) as lines:
-        yield _source(lines, title, data.decimal)
+        yield _source(lines, title, data.decimal, sought)
 
 
-def _source(lines: Iterator[str], title: str, decimal: str | None) -> Source:
+def _source(
+    lines: Iterator[str], title: str, decimal: str | None, sought: Collection[str]
+) -> Source:
     start = _next_lines(lines, HEAD_ROWS, _HEAD_CHARACTERS) + list(islice(lines, 2))
     if any("\0" in line for line in start[:2]):
         raise InputError(
@@ -56,7 +58,7 @@ def _source(lines: Iterator[str], title: str, decimal: str | None) -> Source:
         )
     separator = _separator(start)
     head = _records(start, lines, separator, title, 1)
-    layout = find_layout(head, title)
+    layout = find_layout(head, title, sought)
     body = head[layout.header + 1 :]
     notation = notation_of(_sample(body), separator, decimal)
     first: Callable[[], Piece | None] = partial(fitted, body, layout.header + 2, layout, notation)
@@ -73,8 +75,9 @@ def _sample(body: Sequence[Row]) -> list[str]:
 def _pieces(
     lines: Iterator[str], first: int, separator: str, layout: Layout, notation: Notation
 ) -> Iterator[Callable[[], Piece | None]]:
-    most = max(1, limits.PIECE_CELLS // len(layout.names))
-    while batch := _next_lines(lines, min(most, 200_000), limits.PIECE_CHARACTERS):
+    while batch := _next_lines(
+        lines, limits.piece_rows(len(layout.names)), limits.PIECE_CHARACTERS
+    ):
         if separator == " " or any('"' in line for line in batch):
             records = _records(batch, lines, separator, layout.title, first)
             yield partial(fitted, records, first, layout, notation)
@@ -139,14 +142,16 @@ def _separator(lines: Sequence[str]) -> str:
     # One column of numbers may have decimal commas.
     if not sample or ("," not in sample[0] and sample[1:] and all(map(is_number, sample[1:]))):
         return "\t"
-    scores = {}
-    for separator in _SEPARATORS:
+    splits = {}
+    for separator in filter("".join(sample).__contains__, _SEPARATORS):
         rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=True))
         if typical([len(row) for row in rows], [sum(map(len, row)) + 1 for row in rows]) > 1:
-            cells = [cell for row in rows for cell in row[:50]]
-            mixed = sum(bool(_HOLDS_SEPARATOR.search(c)) and not is_number(c) for c in cells)
-            scores[separator] = mixed / len(cells)
-    return min(scores, key=scores.__getitem__, default="\t")
+            splits[separator] = [cell for row in rows for cell in row[:50]]
+    return min(splits, key=lambda separator: _mixed_share(splits[separator]), default="\t")
+
+
+def _mixed_share(cells: Sequence[str]) -> float:
+    return sum(not is_number(cell) for cell in filter(_HOLDS_SEPARATOR.search, cells)) / len(cells)
 
 
 def _at_most(lines: Iterator[str], characters: int) -> Iterator[str]:

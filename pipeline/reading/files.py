@@ -50,17 +50,14 @@ class File:
 
     def read(self, names: Sequence[str], data: Data, table: str = "") -> Cells:
         """A column that this file lacks is all missing."""
-        held = [number for number, name in enumerate(names) if name in self.positions]
-        cells = self.read_positions([self.positions[names[number]] for number in held])
-        if len(held) < len(names):
-            cells = cells.spread(held, len(names))
+        cells = self.read_positions([self.positions.get(name, -1) for name in names])
         tables = [table] * len(names)
         blank_declared(cells, names, tables, data)
-        for number in held:
-            if names[number] in self.declared:
+        for number, name in enumerate(names):
+            if name in self.declared:
                 cells.categorical.add(number)
-            if labels := self.source.value_labels.get(names[number]):
-                cells.label(number, dict(labels), partly=False)
+            if labels := self.source.value_labels.get(name):
+                cells.label(number, labels, partly=False)
         if self.source.value_labels:
             # A missing value may be declared by its code or by its label.
             blank_declared(cells, names, tables, data)
@@ -130,10 +127,10 @@ def _read_down(tiles: Sequence[Tile], columns: Sequence[int]) -> Cells:
 
 
 def _read_across(tiles: Sequence[Tile], ids: pa.Array, lines: Sequence[int]) -> Cells:
-    """The given lines of the file as columns. Line 0 is its header."""
+    """The given lines of the file as columns. Line 0 is its header, and line −1 is all missing."""
     rows = np.array(lines, dtype=np.intp) - 1
     cells = Cells(np.full((len(rows), len(ids)), np.nan))
-    cells.words = dict.fromkeys(np.flatnonzero(rows < 0).tolist(), ids)
+    cells.words = dict.fromkeys(np.flatnonzero(rows == -1).tolist(), ids)
     for tile in tiles:
         if len(chosen := np.flatnonzero((rows >= 0) & (rows < len(tile.rows)))):
             block = tile.read(range(1, len(ids) + 1)).take(rows[chosen])

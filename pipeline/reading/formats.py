@@ -14,7 +14,7 @@ from fanfold.pipeline.reading.source import Source
 def open_source(
     source: Any, title: str, data: Data, sought: Collection[str] = ()
 ) -> AbstractContextManager[Source]:
-    """`title` names the source in messages. `sought` columns choose among a workbook's sheets."""
+    """`title` names the source in messages. `sought` columns help to find the sheet and header."""
     if not isinstance(source, Path):
         return open_frame(source, title)
     match source.suffix.lower():
@@ -30,4 +30,4 @@ def open_source(
             from fanfold.pipeline.reading.packages import open_package_file
 
             return open_package_file(source, title)
-    return open_delimited(source, title, data)
+    return open_delimited(source, title, data, sought)

@@ -94,10 +94,6 @@ def frame_source(
     return Source(names, _pieces(frames), categorical=list(compress(names, declared)))
 
 
-def piece_rows(columns: int) -> int:
-    return max(1, min(200_000, limits.PIECE_CELLS // max(1, columns)))
-
-
 @contextmanager
 def open_frame(table: Any, title: str) -> Iterator[Source]:
     frame = as_frame(table, title)
@@ -106,7 +102,7 @@ def open_frame(table: Any, title: str) -> Iterator[Source]:
 
 
 def slices(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    step = piece_rows(frame.shape[1])
+    step = limits.piece_rows(frame.shape[1])
     return (frame.iloc[start : start + step] for start in range(0, len(frame), step))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from fanfold.pipeline.reading.assembly import column_roles
+from fanfold.pipeline.reading.assembly import column_roles, named_by
 from fanfold.pipeline.reading.cohorts import cohort_notes
 from fanfold.pipeline.reading.files import File, Wanted, stage_file, stage_transposed
 from fanfold.pipeline.reading.formats import open_source
@@ -20,8 +20,7 @@ def gather(
     """The main table and those joined to it, and notes on how they were read."""
     roles = column_roles(data, needs)
     id_name = tidy(data.id) if data.id else None
-    numbers = {name for names in needs.numbers.values() for name in names}
-    labels = [name for names in needs.labels.values() for name in names if name not in numbers]
+    _, labels = named_by(needs)
     verbatim = {tidy(name) for name in (data.id, data.group, *labels) if name}
     wanted = Wanted(id_name, verbatim, None if needs.features else roles)
     sources, titles = data.sources(), _titles(data)
@@ -33,7 +32,7 @@ def gather(
 
     def staged(role: str, key: str, known: Collection[str]) -> File:
         title, transposed = titles[role], data.is_transposed(key)
-        with open_source(sources[role], title, data, sought) as source:
+        with open_source(sources[role], title, data, () if transposed else sought) as source:
             if not transposed:
                 source.spell_as(known)
                 _check_header(source.names, {} if data.tables else roles, title)

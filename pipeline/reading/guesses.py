@@ -30,7 +30,7 @@ _FOLLOW_UP = re.compile(
     "(vital)?status|event|death|died|censor(ed)?|(time|days)to(death|event)"
 )
 _SPLIT = re.compile("split")
-_UNAFFECTED = re.compile("controls?|ctrl|normal|healthy|benign|negative|alive")
+_UNAFFECTED = re.compile("controls?|ctrl|normal|healthy|benign|neg(ative)?|alive|n|-")
 _NARROW = 30
 _SYNONYMS = {
     "coordinates": ("lon|long|longitude|lng|easting|x", "lat|latitude|northing|y"),
@@ -83,13 +83,12 @@ def glimpse(table: Path) -> list[Glimpse]:
 def _of_column(column: Column) -> Glimpse:
     numbers, counts = column.distinct_numbers
     distinct = len(numbers) + len(set(map(folded, column.words.texts)))
-    observed = int(counts.sum() + np.sum(column.words.counts))
     kind = kind_of(column)
     continuous = kind is Kind.NUMERIC and not are_classes(np.repeat(numbers, counts))
     return Glimpse(
         column.name,
         kind,
-        observed,
+        column.observed,
         distinct,
         suspected_codes(numbers),
         continuous,

@@ -1,8 +1,9 @@
 """Finding the table in rows of text: its header, its width, and rows that do not fit."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +12,14 @@ from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading import limits
 from fanfold.pipeline.reading.cells import TEXT
-from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, quoted
+from fanfold.pipeline.reading.names import ROW_NAMES, distinct_names, folded, quoted
 from fanfold.pipeline.reading.source import TextPiece
 from fanfold.pipeline.reading.spelling import Notation, is_number
 
 Row = list[str]
 
 HEAD_ROWS = 200
+_HEADING_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,18 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(head: Sequence[Row], title: str, rectangular: bool = False) -> Layout:
+def find_layout(
+    head: Sequence[Row], title: str, sought: Collection[str], rectangular: bool = False
+) -> Layout:
     """The layout that the first rows of a file show. A sheet is `rectangular`: never ragged."""
     used = [number for number, row in enumerate(head) if _extent(row)]
     if not used:
         raise InputError(f"{title} is empty. Export the table again, with its header row.")
     rows = [head[number] for number in used]
     position = _header_position(rows)
+    # A comment or a row of headings can be as full as the header, which the names then give away.
+    worded = takewhile(lambda row: not _has_number(row), rows[position : position + _HEADING_ROWS])
+    position += next((skipped for skipped, row in enumerate(worded) if has_names(row, sought)), 0)
     header, body = rows[position], rows[position + 1 :]
     if _lacks_first_name(header, body):
         header = ["", *header]
@@ -75,6 +82,10 @@ def fitted(rows: Iterable[Row], first: int, layout: Layout, notation: Notation) 
         numbers.append(number)
         cells += row[:width]
     return TextPiece(np.array(numbers), pa.array(cells, TEXT), notation) if numbers else None
+
+
+def has_names(row: Row, sought: Collection[str]) -> bool:
+    return set(sought) <= set(row) or set(map(folded, sought)) <= set(map(folded, row))
 
 
 def typical(values: Sequence[int], sizes: Sequence[int]) -> int:

@@ -62,9 +62,8 @@ class Giveaways:
     They may be true markers, so they are only pointed out.
     """
 
-    def __init__(self, outcome: Outcome | None) -> None:
-        codes = range(len(outcome.classes)) if outcome else ()
-        classes = [np.flatnonzero(outcome.values == code) for code in codes] if outcome else []
+    def __init__(self, outcome: Outcome) -> None:
+        classes = (np.flatnonzero(outcome.values == code) for code in range(len(outcome.classes)))
         self.classes = [rows[:: 1 + len(rows) // _CLASS_ROWS] for rows in classes]
 
     def among(self, numbers: NDArray[np.float64], categorical: Sequence[bool]) -> list[str]:
@@ -91,12 +90,20 @@ class Giveaways:
             found[(seen[own] == 0) & (chance < 1e-5)] = (
                 "one class has no values, so that having one tells the class"
             )
-        for column in np.flatnonzero(np.array(categorical) & ((seen > 0).sum(axis=0) > 1)):
-            held = np.concatenate([np.unique(block[column]) for block in blocks])
-            held = held[~np.isnan(held)]
-            if len(set(held)) == len(held) and total[column] >= max(_FEWEST_ROWS, 5 * len(held)):
-                found[column] = "each category has only one class of the outcome"
+        for column in np.flatnonzero(np.array(categorical) & (total >= _FEWEST_ROWS)):
+            if _all_but_settles([block[column] for block in blocks]):
+                found[column] = "its categories tell the class in all rows, or nearly all"
         return found.tolist()
+
+
+def _all_but_settles(classes: Sequence[NDArray[np.float64]]) -> bool:
+    """Whether a column, given class by class, saves nine in ten of the errors of a blind guess."""
+    values = np.concatenate(classes)
+    categories = np.unique(values[~np.isnan(values)])
+    counts = np.array([(own[:, None] == categories).sum(axis=0) for own in classes])
+    rows = counts.sum()
+    blind, informed = rows - counts.sum(axis=1).max(), rows - counts.max(axis=0).sum()
+    return bool(blind and informed <= blind / 10 and rows >= 5 * np.count_nonzero(counts))
 
 
 def leak_notes(giveaways: Mapping[str, str]) -> Iterator[str]:

@@ -15,6 +15,10 @@ CATEGORIES = 1_000
 CLASSES = 50
 
 
+def piece_rows(columns: int) -> int:
+    return max(1, min(200_000, PIECE_CELLS // max(1, columns)))
+
+
 def check_columns(count: int, where: str) -> None:
     if count > COLUMNS:
         raise InputError(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fanfold.pipeline.reading.cells import TEXT, Cells
 from fanfold.pipeline.reading.names import folded, tidy
 from fanfold.pipeline.reading.settings import Data
-from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS
+from fanfold.pipeline.reading.spelling import MISSING_AMONG_NUMBERS, TWO_WAYS
 
 _REPEATED = [float(digit * times) for digit in "789" for times in range(2, 8)]
 _HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.99, *_REPEATED}
@@ -63,7 +63,10 @@ def _blank(cells: Cells, columns: list[int], codes: Sequence[str]) -> None:
     numbers = []
     for code in codes:
         with suppress(ValueError):
-            numbers.append(float(code))
+            number = float(code if TWO_WAYS.fullmatch(code) else code.replace(",", "."))
+            # Stata and Parquet often hold 999.9 in single precision.
+            single = float(np.float32(number)) if abs(number) < 1e6 else number
+            numbers += [number, single]
     chosen = np.zeros((len(cells.numbers), 1), dtype=bool)
     chosen[columns] = True
     cells.numbers[np.isin(cells.numbers, numbers) & chosen] = np.nan

@@ -11,6 +11,7 @@ ROW_NAMES = "row names"
 """The name given to a first column that has none: R's row names, or a saved pandas index."""
 UNNAMED = "unnamed"
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
@@ -27,7 +28,8 @@ def encodable(text: str) -> str:
 
 def folded(label: str) -> str:
     """Equal for labels that differ only in case or spacing."""
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    plain = label if label.isascii() else unicodedata.normalize("NFKC", label).translate(_INVISIBLE)
+    return "".join(plain.casefold().split())
 
 
 @lru_cache(maxsize=16)

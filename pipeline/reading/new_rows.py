@@ -63,7 +63,9 @@ def read_new_rows(
 def _pieces(
     source: Any, title: str, features: Sequence[Feature], data: Data
 ) -> Iterator[tuple[pd.DataFrame, Columns]]:
-    sought = [feature.name for feature in features if not feature.optional]
+    sought = [
+        feature.name for feature in features if not (feature.optional or data.features_in_rows)
+    ]
     with open_source(source, title, data.model_copy(update={"sheet": None}), sought) as opened:
         if data.features_in_rows and not _matches(features, opened.names):
             yield _transposed(opened, title, features, data)
@@ -94,7 +96,7 @@ def _of_piece(
     names = [features[feature].name for feature in found]
     blank_declared(cells, names, [features[feature].table for feature in found], data)
     for number, (feature, name) in enumerate(found.items()):
-        labels = dict(source.value_labels.get(name, ()))
+        labels = source.value_labels.get(name, {})
         if any(folded(label) in map(folded, features[feature].levels) for label in labels.values()):
             cells.label(number, labels, partly=True)
 

@@ -12,7 +12,8 @@ import pandas as pd
 import pyreadstat
 
 from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.reading.frames import frame_source, piece_rows
+from fanfold.pipeline.reading.frames import frame_source
+from fanfold.pipeline.reading.limits import piece_rows
 from fanfold.pipeline.reading.source import Source
 
 _READERS: dict[str, Callable[..., Any]] = {
@@ -38,7 +39,7 @@ def open_package_file(path: Path, title: str) -> Iterator[Source]:
         if description := metadata.column_names_to_labels.get(variable):
             source.descriptions[name] = description
         pairs = labels.get(variable, {}).items()
-        if numeric := [(float(code), text) for code, text in pairs if not isinstance(code, str)]:
+        if numeric := {float(code): text for code, text in pairs if not isinstance(code, str)}:
             source.value_labels[name] = numeric
     yield source
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.reading.frames import frame_source, piece_rows, slices
+from fanfold.pipeline.reading.frames import frame_source, slices
+from fanfold.pipeline.reading.limits import piece_rows
 from fanfold.pipeline.reading.names import ROW_NAMES
 from fanfold.pipeline.reading.source import Source
 

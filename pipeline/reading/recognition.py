@@ -50,10 +50,15 @@ _DATE_WORDS = {"date", "dob", "datetime", "timestamp", "birthdate", "datum"}
 _NOTE_WORDS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_DAY = r"\d\d?(st|nd|rd|th)?"
 _DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d{4}|\d\d))([ t].*)?|"
-    rf"(\d\d?(st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/ ]*(\d\d?(st|nd|rd|th)?,? )?(\d{{4}}|\d\d)([ :].*)?|"
-    r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|(\d+ days? )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?",
+    rf"({_WEEKDAY})?("
+    r"(\d{4}(?P<a>[-/.] ?)\d\d?(?P=a)\d\d?|\d\d?(?P<b>[-/.] ?)\d\d?(?P=b)(\d{4}|\d\d))([ t].*)?|"
+    rf"({_DAY}[-/. ]*)?{_MONTH}[-/ ]*({_DAY},? )?(\d{{4}}|\d\d)([ :].*)?|"
+    rf"\d\d?-{_MONTH}|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d{{4}}[年년] ?\d\d?[月월].*|"
+    r"\d\d?\.? (de )?[^\W\d]{3,10}\.? (de )?(19|20)\d\d|"
+    r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|(\d+ days? )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?)",
     re.IGNORECASE,
 )
 _TITRE = re.compile(r"1:\d+")
@@ -97,8 +102,9 @@ def kind_of(column: Column) -> Kind:
         return _kind_of_numbers(column)
     cells = counts.sum() + sum(real.values())
     dates = {text: n for text, n in real.items() if _DATE.fullmatch(text)}
-    # 1:40 and 1:80 are dilutions, unless other hours stand beside them.
-    if sum(dates.values()) > cells / 2 and not all(map(_TITRE.fullmatch, dates)):
+    # 1:40 and 1:80 are dilutions, unless other hours stand beside them, and 02:01 may be an allele.
+    clinical = all(map(_TITRE.fullmatch, dates)) or "hla" in words_of(column.name)
+    if sum(dates.values()) > cells / 2 and not clinical:
         return Kind.DATE
     distinct = len(numbers) + step * len({folded(text) for text in sample})
     if _kind_by_name(column.name, distinct, cells) is Kind.IDENTIFIER and _are_whole(numbers):
@@ -117,12 +123,7 @@ def kind_of_declared(column: Column) -> Kind:
     kind = kind_of(column)
     if kind is not Kind.NUMERIC:
         return kind
-    numbers, counts = column.distinct_numbers
-    distinct, cells = (
-        len(numbers) + len(column.words.texts),
-        counts.sum() + column.words.counts.sum(),
-    )
-    return Kind.IDENTIFIER if _are_too_many(distinct, cells) else Kind.CATEGORICAL
+    return Kind.IDENTIFIER if _are_too_many(column.distinct, column.observed) else Kind.CATEGORICAL
 
 
 def _are_too_many(categories: int, cells: int) -> bool:

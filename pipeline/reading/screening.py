@@ -51,19 +51,21 @@ class Entry:
     slot: int = -1
     """Its place in the store."""
 
+    def is_listed(self, setting: str) -> bool:
+        return self.view.is_listed(self.column, setting)
+
 
 @dataclass
 class Screen:
     rows: int
     outcomes: Sequence[Outcome]
     """The outcome as it is analysed, and as the file has it."""
-    numeric: set[str]
     write: Callable[[memoryview], object]
     slots: dict[tuple[bytes, tuple[str, ...]], int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.recodings = [Recodings(outcome) for outcome in self.outcomes]
-        self.giveaways = Giveaways(self.outcomes[0] if self.outcomes else None)
+        self.giveaways = Giveaways(self.outcomes[0]) if self.outcomes else None
         self.fingerprints = np.zeros(self.rows, dtype=np.uint64)
         """Equal for rows that agree in every feature."""
 
@@ -74,7 +76,7 @@ class Screen:
         infinite = np.count_nonzero(np.isinf(numbers), axis=1)
         for number, entry in enumerate(entries):
             column = view.column_of(cells, number, entry.column)
-            entry.kind = self._kind(entry, column)
+            entry.kind = _kind(entry, column)
             if column.text is not None or entry.kind is not Kind.NUMERIC or infinite[number]:
                 numbers[number] = _coded(entry, column)
         # Equal values must have equal bytes: NaN has many patterns, and zero has two.
@@ -82,28 +84,24 @@ class Screen:
         numbers[np.isnan(numbers)] = np.nan
 
         recoded = np.any([finder.among(numbers) for finder in self.recodings], axis=0)
-        giveaways = self.giveaways.among(numbers, [bool(entry.levels) for entry in entries])
-        for number, (entry, profile) in enumerate(zip(entries, profiles(numbers), strict=True)):
-            entry.profile, entry.giveaway = profile, giveaways[number]
+        measured = profiles(numbers)
+        if self.giveaways:
+            coded = [
+                bool(e.levels) or p.distinct == 2 for e, p in zip(entries, measured, strict=True)
+            ]
+            for entry, how in zip(entries, self.giveaways.among(numbers, coded), strict=True):
+                entry.giveaway = how
+        for number, (entry, profile) in enumerate(zip(entries, measured, strict=True)):
+            entry.profile = profile
             entry.reason = entry.reason or _uninformative(entry, profile)
             if not entry.reason and self.outcomes and recoded[number]:
                 entry.reason = "a recoding of the outcome"
-            if not entry.reason and entry.kind is Kind.NUMERIC and not self._is_forced(entry):
+            if not entry.reason and entry.kind is Kind.NUMERIC and not entry.is_listed("numeric"):
                 entry.reason = _numeric_code(
                     entry.column, numbers[number], profile, number in cells.padded
                 )
             if entry.reason in ("", _UNREPEATED):
                 self._store(entry, profile, numbers[number])
-
-    def _is_forced(self, entry: Entry) -> bool:
-        return bool(self.numeric & {entry.name, entry.column, entry.view.qualified(entry.column)})
-
-    def _kind(self, entry: Entry, column: Column) -> Kind:
-        if self._is_forced(entry):
-            return Kind.NUMERIC
-        if entry.view.lists_as_categorical(entry.column):
-            return Kind.CATEGORICAL
-        return kind_of_declared(column) if column.declared else kind_of(column)
 
     def _store(self, entry: Entry, profile: Profile, values: NDArray[np.float64]) -> None:
         key = (hashlib.sha256(values.data).digest(), tuple(map(folded, entry.levels)))
@@ -136,12 +134,20 @@ def settle(entries: Sequence[Entry]) -> None:
                 entry.reason, entry.copy_of = f"copy of {kept.name}", kept.name
 
 
+def _kind(entry: Entry, column: Column) -> Kind:
+    if entry.is_listed("numeric"):
+        return Kind.NUMERIC
+    if entry.is_listed("categorical"):
+        return Kind.CATEGORICAL
+    return kind_of_declared(column) if column.declared else kind_of(column)
+
+
 def _coded(entry: Entry, column: Column) -> NDArray[np.float64]:
     """The column as numbers. Of one that is no feature, they only tell the values apart."""
     if entry.reason or entry.kind not in (Kind.NUMERIC, Kind.CATEGORICAL):
         offset = np.abs(column.distinct_numbers[0]).max(initial=0) + 1
         return np.where(column.words.codes < 0, column.numbers, offset + column.words.codes)
-    if not entry.view.lists_as_categorical(entry.column):
+    if not entry.is_listed("categorical"):
         check_cohorts_agree(entry.view, column, "list it in data.categorical or data.drop")
     if entry.kind is Kind.NUMERIC:
         return as_numbers(
@@ -168,8 +174,10 @@ def _numeric_code(name: str, values: NDArray[np.float64], profile: Profile, padd
         return ""
     if padded and profile.distinct > 31:
         return "identifier: numbers with leading zeros"
-    if profile.minimum >= 1900_01_01 and profile.maximum <= 2100_12_31:
-        months, days = np.divmod(values[~np.isnan(values)] % 10_000, 100)
+    # A time of day may follow the date, as six more digits.
+    clock = 1_000_000 if profile.minimum > 1e13 else 1
+    if profile.minimum >= 1900_01_01 * clock and profile.maximum // clock <= 2100_12_31:
+        months, days = np.divmod(values[~np.isnan(values)] // clock % 10_000, 100)
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             return Kind.DATE.value
     if profile.observed >= 30 and _YEAR_2000 <= profile.minimum <= profile.maximum < _YEAR_2040:
@@ -189,7 +197,7 @@ def _numeric_code(name: str, values: NDArray[np.float64], profile: Profile, padd
 
 def _reads_as_missing(level: str) -> bool:
     key = folded(level)
-    words = {"refused", "don'tknow", "dontknow", "notrecorded", "notdone", "unk"}
+    words = {"refused", "don'tknow", "dontknow", "notrecorded", "notdone", "unk", "./."}
     return key in (MISSING_AMONG_NUMBERS - {"-"}) | words or key in _USUAL_LABELS
 
 

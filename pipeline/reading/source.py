@@ -59,7 +59,7 @@ class Source:
     only empty rows is None."""
     notes: list[str] = field(default_factory=list)
     """Choices that were made in reading, for the report."""
-    value_labels: dict[str, list[tuple[float, str]]] = field(default_factory=dict)
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
     """The variable labels of SPSS, Stata and SAS."""
     categorical: list[str] = field(default_factory=list)

@@ -3,8 +3,9 @@
 import re
 import string
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 MISSING = frozenset(
     {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan"}
@@ -39,23 +40,25 @@ class Notation:
     """The user named the decimal mark, so the other one separates thousands."""
 
 
-def notation_of(cells: Iterable[str], separator: str, declared: str | None) -> Notation:
+def notation_of(cells: Sequence[str], separator: str, declared: str | None) -> Notation:
     """The decimal mark of most of the numbers that can be read in only one way.
 
     They overrule a declared mark, which may have been meant for another of the campaign's files.
     """
-    votes = {".": 0, ",": 0}
-    for cell in map(str.strip, cells):
-        for mark in votes:
-            if mark in cell and not TWO_WAYS.fullmatch(cell):
-                votes[mark] += _number(cell, mark) is not None
-    if any(votes.values()):
-        shown = max(votes, key=votes.__getitem__)
+    commas = sum(1 for _ in _unmistakable(cells, ","))
+    points = sum(1 for _ in islice(_unmistakable(cells, "."), commas + 1))
+    if commas or points:
+        shown = "," if commas > points else "."
         return Notation(shown, declared=shown == declared)
     if declared and declared != separator:
         return Notation(declared, declared=True)
     # Semicolons are the custom where the decimal mark is a comma, but prove nothing.
     return Notation("" if declared or separator == ";" else ".")
+
+
+def _unmistakable(cells: Sequence[str], mark: str) -> Iterator[str]:
+    marked = (cell.strip() for cell in cells if mark in cell)
+    return (c for c in marked if not TWO_WAYS.fullmatch(c) and _number(c, mark) is not None)
 
 
 def is_number(cell: str) -> bool:

@@ -31,12 +31,14 @@ class Tile:
         self._numbers_at = path.stat().st_size - 8 * width * len(self.rows)
 
     def read(self, columns: Sequence[int]) -> Cells:
+        """Column −1 is all missing."""
         rows = len(self.rows)
-        cells = Cells(np.empty((len(columns), rows)))
+        cells = Cells(np.full((len(columns), rows), np.nan))
         with self.path.open("rb") as file:
             for column, into in zip(columns, cells.numbers, strict=True):
-                file.seek(self._numbers_at + 8 * rows * column)
-                file.readinto(into)
+                if column >= 0:
+                    file.seek(self._numbers_at + 8 * rows * column)
+                    file.readinto(into)
         cells.padded = {n for n, column in enumerate(columns) if column in self._padded}
         if wordy := {n: self._wordy[c] for n, c in enumerate(columns) if c in self._wordy}:
             words = _record(self.path)["words"].values

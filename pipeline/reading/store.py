@@ -18,6 +18,7 @@ from fanfold.pipeline.study import Feature, Index, Outcome, SetAside, Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 FORMAT = 1
 MARKER = "complete.json"
@@ -133,10 +134,12 @@ def open_study(folder: Path) -> Study | None:
 def training_ranges(folder: Path) -> dict[str, tuple[float, float]]:
     """Each numeric column's least and greatest value. A model predicts without its data too."""
     try:
-        columns = _frame(folder / COLUMNS).dropna(subset="minimum")
+        rows = _table(folder / COLUMNS).select(["column", "minimum", "maximum"]).to_pydict()
     except (OSError, ValueError):
         return {}
-    return {row.column: (row.minimum, row.maximum) for row in columns.itertuples()}
+    return {
+        name: (low, high) for name, low, high in zip(*rows.values(), strict=True) if low is not None
+    }
 
 
 def damaged(folder: Path) -> list[str]:
@@ -203,7 +206,11 @@ def _crc32(path: Path) -> str:
 
 
 def _frame(path: Path) -> pd.DataFrame:
+    return _table(path).to_pandas(ignore_metadata=True, use_threads=False)
+
+
+def _table(path: Path) -> pa.Table:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        return file.read(use_threads=False).to_pandas(ignore_metadata=True, use_threads=False)
+        return file.read(use_threads=False)

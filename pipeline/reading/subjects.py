@@ -31,8 +31,14 @@ _PAIRS = 500
 
 
 def label_codes(column: Column, exact: bool = False) -> Codes:
-    """A code for each label, and −1 for none. Unless `exact`, `p07` and `P07` are one subject."""
-    return pd.factorize(as_labels(column) if exact else as_spelled_alike(column))[0]
+    """A code for each label, and −1 for none.
+
+    Unless `exact`, `p07` and `P07` are one subject, and so are `007` and a spreadsheet's `7`.
+    """
+    if exact:
+        return pd.factorize(as_labels(column))[0]
+    labels = pd.Series(as_spelled_alike(column), dtype="str")
+    return pd.factorize(labels.str.replace(r"^0+(\d+)$", r"\1", regex=True))[0]
 
 
 def identical_rows(fingerprints: NDArray[np.uint64], features: Sequence[Entry]) -> Codes:
@@ -77,7 +83,11 @@ def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
     others = sorted(filter(_could_be_subjects, repeating), key=_unevenness)[:_CANDIDATES]
     for entry in named + others:
         column = entry.view.column(entry.column)
-        codes = label_codes(column) if column.text is not None else _ranks(column.numbers)
+        codes = (
+            label_codes(column)
+            if column.text is not None
+            else pd.factorize(column.numbers, sort=True)[0]
+        )
         first = _first_alike(codes)
         if first is None or np.array_equal(study.groups[first], study.groups):
             continue
@@ -110,10 +120,6 @@ def _unevenness(entry: Entry) -> tuple[bool, float]:
     return entry.kind is Kind.NUMERIC, spread
 
 
-def _ranks(numbers: NDArray[np.float64]) -> Codes:
-    return np.where(np.isnan(numbers), -1, np.unique(numbers, return_inverse=True)[1])
-
-
 def _are_codes(column: Column) -> bool:
     sample = column.words.texts[:200]
     return sum(any(map(str.isdigit, text)) for text in sample) >= 0.9 * len(sample)
@@ -121,9 +127,9 @@ def _are_codes(column: Column) -> bool:
 
 def _is_named_for_subjects(column: Column) -> bool:
     """`sample` may hold blood, urine and saliva, and `donor` living or deceased."""
-    distinct = len(column.words.texts) + len(column.distinct_numbers[0])
     return codes_subjects(column.name) or (
-        names_subjects(column.name) and distinct >= (5 if _are_codes(column) else _FEWEST_SUBJECTS)
+        names_subjects(column.name)
+        and column.distinct >= (5 if _are_codes(column) else _FEWEST_SUBJECTS)
     )
 
 

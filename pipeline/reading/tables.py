@@ -47,8 +47,9 @@ class View:
         return np.searchsorted(self.starts, self.rows, side="right") - 1
 
     @cached_property
-    def categorical(self) -> set[str]:
-        return set(map(tidy, self.data.categorical))
+    def _listed(self) -> set[tuple[str, str]]:
+        settings = ("drop", "numeric", "categorical")
+        return {(tidy(name), key) for key in settings for name in getattr(self.data, key)}
 
     @property
     def title(self) -> str:
@@ -57,8 +58,8 @@ class View:
     def qualified(self, name: str) -> str:
         return f"{self.key}:{name}" if self.key else name
 
-    def lists_as_categorical(self, name: str) -> bool:
-        return name in self.categorical or self.qualified(name) in self.categorical
+    def is_listed(self, name: str, setting: str) -> bool:
+        return (name, setting) in self._listed or (self.qualified(name), setting) in self._listed
 
     def select(self, rows: NDArray[np.intp]) -> View:
         return replace(self, rows=self.rows[rows])
@@ -84,7 +85,7 @@ class View:
         return self.column_of(self.read([name]), 0, name)
 
     def column_of(self, cells: Cells, number: int, name: str) -> Column:
-        declared = self.lists_as_categorical(name) or number in cells.categorical
+        declared = self.is_listed(name, "categorical") or number in cells.categorical
         return Column(name, cells.numbers[number], cells.words.get(number), self.place, declared)
 
 

@@ -20,9 +20,9 @@ from python_calamine import (
 
 from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.reading import limits
-from fanfold.pipeline.reading.frames import cell_text, piece_rows
-from fanfold.pipeline.reading.header import HEAD_ROWS, Layout, Row, find_layout, fitted
-from fanfold.pipeline.reading.names import folded, listed, quoted
+from fanfold.pipeline.reading.frames import cell_text
+from fanfold.pipeline.reading.header import HEAD_ROWS, Layout, Row, find_layout, fitted, has_names
+from fanfold.pipeline.reading.names import listed, quoted
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.source import Piece, Source
 from fanfold.pipeline.reading.spelling import Notation
@@ -48,7 +48,7 @@ def open_workbook(path: Path, title: str, data: Data, sought: Collection[str]) -
         ) from None
     rows = _rows(sheet, title)
     head = list(islice(rows, HEAD_ROWS))
-    layout = find_layout(head, title, rectangular=True)
+    layout = find_layout(head, title, sought, rectangular=True)
     notes = [f"{title}: sheet {quoted(name)} was read. Set data.sheet for another."]
     body = chain(head[layout.header + 1 :], rows)
     yield Source(layout.names, _pieces(body, layout), notes * (len(names) > 1) + layout.notes)
@@ -76,8 +76,7 @@ def _best_sheet(
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         sizes[name] = sheet.height * sheet.width
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
-        header = find_layout(head, title).names if any(map(any, head)) else []
-        if sought and set(map(folded, sought)) <= set(map(folded, header)):
+        if sought and any(has_names(row, sought) for row in head):
             return name
     return max(names, key=sizes.__getitem__)
 
@@ -92,7 +91,7 @@ def _rows(sheet: CalamineSheet, title: str) -> Iterator[Row]:
 
 def _pieces(rows: Iterator[Row], layout: Layout) -> Iterator[Callable[[], Piece | None]]:
     first = layout.header + 2
-    while batch := list(islice(rows, piece_rows(len(layout.names)))):
+    while batch := list(islice(rows, limits.piece_rows(len(layout.names)))):
         yield partial(fitted, batch, first, layout, Notation())
         first += len(batch)
 

@@ -18,9 +18,11 @@ from fanfold.pipeline.reading.recognition import Kind
 from fanfold.pipeline.reading.screening import Entry
 from fanfold.pipeline.reading.tables import View
 
-_TEXT = ("column", "table", "role", "type", "reason", "categories", "suspected_codes", "label")
-_COUNTS = ("missing", "distinct")
-_ORDER = (*_TEXT[:5], *_COUNTS, "minimum", "maximum", *_TEXT[5:])
+_BLANK_ROW = (
+    dict.fromkeys(("column", "table", "role", "type", "reason"), "")
+    | dict.fromkeys(("missing", "distinct", "minimum", "maximum"), np.nan)
+    | dict.fromkeys(("categories", "suspected_codes", "label"), "")
+)
 
 
 def write_study(assembled: Assembled, notes: Sequence[str], folder: Path) -> None:
@@ -63,10 +65,13 @@ def _column_table(assembled: Assembled) -> pd.DataFrame:
     """Named columns first, then the others by name, so that column order leaves no trace."""
     rows = [_named_row(name, setting, assembled) for name, setting in assembled.roles.items()]
     rows += [_entry_row(entry) for entry in sorted(assembled.entries, key=lambda e: e.name)]
-    table = pd.DataFrame(rows, columns=list(_ORDER))
-    for name in _TEXT:
-        table[name] = table[name].astype("str").fillna("")
-    return table.astype(dict.fromkeys((*_COUNTS, "minimum", "maximum"), float))
+    columns = {
+        key: pd.Series(
+            [row.get(key, blank) for row in rows], dtype="str" if blank == "" else "float64"
+        )
+        for key, blank in _BLANK_ROW.items()
+    }
+    return pd.DataFrame(columns)
 
 
 def _named_row(name: str, setting: str, assembled: Assembled) -> dict[str, Any]:

@@ -38,6 +38,18 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", DAYS.strftime("%Y%m%d").astype(int), "date"),
         ("visit", 44_200 + 30 * (SHUFFLED % 7), "date"),
         ("x", np.resize(["yes", "NULL"], 40), "constant"),
+        ("x", DAYS.strftime("%Y%m%d093000").astype(int), "date"),
+        *(
+            ("x", np.resize(DAYS[:3].strftime(form), 40), "date")
+            for form in [
+                "%A, %d %B %Y",
+                "%Y-%b-%d",
+                "%Y年%m月%d日",
+                "%d. %m. %Y",
+                "%d-%b",
+                "%d. März %Y",
+            ]
+        ),
         ("scan_date", SHUFFLED**2 + 44_000, "date"),
     ],
 )
@@ -62,6 +74,8 @@ def test_what_is_set_aside(name, values, reason, read):
         ("x", np.resize(["None", "yes", "no", "yes"], 40), ("no", "yes")),
         ("x", np.resize(["AA", "Aa", "aa", "Aa"], 40), ("AA", "Aa", "aa")),
         ("x", np.resize(["AA", "Aa", "aa", "-", "NULL"], 40), ("AA", "Aa", "aa")),
+        ("HLA-A", np.resize(["01:01", "02:01"], 40), ("01:01", "02:01")),
+        ("x", np.resize(["a", "b", "a\u200b", "b", "a"], 40), ("a", "b")),
         ("x", np.resize(["AaBb", "aaBB"], 40), ("AaBb", "aaBB")),
         ("x", np.resize(["null", "present"], 40), ("null", "present")),
         ("x", np.resize(["Null", "wild type", "het", "het"], 40), ("het", "Null", "wild type")),
@@ -130,6 +144,22 @@ def test_a_category_that_settles_the_class_is_pointed_out(read):
     table = clean_table().assign(subtype=np.resize(["a", "b", "c"], 40))
     assert 'Check "subtype"' in notes(read(table))
     assert "Check" not in notes(read(clean_table()))
+
+
+def test_a_flawed_copy_of_the_outcome_is_pointed_out(read):
+    table = clean_table(60)
+    rows = np.arange(60)
+    flipped = (table["diagnosis"] == "control") ^ (rows == 0)
+    table = table.assign(
+        code=flipped.astype(int), word=table["diagnosis"].mask(rows < 3, "unknown")
+    )
+    assert 'Check "code", "word": its categories' in notes(read(table))
+
+
+@pytest.mark.parametrize(("dtype", "code"), [("float32", -99.9), ("float64", "-99,9")])
+def test_a_missing_code_with_decimals(dtype, code, read):
+    table = clean_table().assign(x=np.where(ROWS < 3, -99.9, SHUFFLED / 7).astype(dtype))
+    assert np.isnan(column(read(table, missing=[code]), "x")).sum() == 3
 
 
 def test_a_measurement_that_settles_the_class_is_pointed_out(read):

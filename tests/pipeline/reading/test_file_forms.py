@@ -68,6 +68,8 @@ FORMS = {
     "no last newline.csv": lambda t: text(t).rstrip("\n"),
     "titles.csv": lambda t: "Study 12; second export\nSaved,2024-05-01\n\n" + text(t),
     "padded titles.csv": lambda t: "Results, final;;;;;\n;;;;;\n" + text(t, sep=";", decimal=","),
+    "headings.csv": lambda t: "key,key,clinic,lab,clinic,clinic\n" + text(t),
+    "comments.csv": lambda t: "# Export\n# by Ann, Bo, Cy, Di, Ed, Flo, Gus\n" + text(t),
     "separator line.csv": lambda t: "sep=;\n" + text(t, sep=";"),
     "empty rows.csv": lambda t: text(t).replace("\n", "\n\n,,,,,\n", 3) + " \n\n",
     "trailing separators.csv": lambda t: text(t).replace("\n", ",,\n"),

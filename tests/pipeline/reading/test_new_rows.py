@@ -150,3 +150,11 @@ def test_what_is_unlike_the_training_rows_is_pointed_out(read, caplog, small_pie
         new.assign(site="Hull")
     )
     assert "all missing in 2 rows" in cautions(new.reindex(range(202)))
+
+
+def test_predictions_need_no_stored_data(saved, tmp_path):
+    path = saved("age,sex\n61,male\n")
+    (tmp_path / "columns.parquet").write_text("damaged")
+    for store in (tmp_path, tmp_path / "deleted"):
+        [(_, values)] = read_new_rows(path, FEATURES, None, store)
+        assert values.tolist() == [[61, 1]]

@@ -128,3 +128,10 @@ def test_sites_and_stages_may_settle_other_columns(name, read):
         **{name: [f"T{n}" for n in code]}, first=code % 4, second=code % 3
     )
     assert read(table, id=None).groups.max() == 179
+
+
+def test_a_subject_whose_leading_zeros_a_spreadsheet_lost_stays_one(read):
+    table = clean_table()
+    first = table[:20].assign(patient=[f"{number:03d}" for number in range(20)])
+    study = read([first, table[20:].assign(patient=range(20))], group="patient")
+    assert study.groups.tolist() == [*range(20)] * 2
