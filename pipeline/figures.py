@@ -5,7 +5,9 @@ import warnings
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
@@ -34,9 +36,14 @@ def svg(plot: Plot) -> bytes:
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", message="Glyph .* missing from font")
-        figure = Figure(figsize=plot.inches, layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = Figure(figsize=plot.inches, layout=layout)
         plot.draw(figure)
         _plain_logarithms(figure)
+        # With a layout engine still set, savefig would draw everything twice.
+        FigureCanvasSVG(figure)
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata={"Date": None})
     return printable(text.getvalue()).encode()

@@ -16,9 +16,8 @@ def column_texts(column: pd.Series) -> list[str]:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     sizes = np.abs(values[np.isfinite(values)])
     if (sizes % 1 == 0).all() and (sizes < 1e15).all():
-        text = "{:z,.0f}".format
-    else:
-        text = _share_text if 0.1 <= sizes.max() <= 1 else number_text
+        return ["" if np.isnan(value) else f"{value:z,.0f}" for value in values]
+    text = _share_text if 0.1 <= sizes.max() <= 1 else number_text
     return ["" if np.isnan(value) else text(value) for value in values]
 
 

@@ -132,7 +132,10 @@ def _draw_calibrations(
         axes.label_outer()
     panels[-1].set_axis_off()
     if len(classes) > 1:
-        panels[-1].legend(panels[0].containers, classes, loc="center")
+        labels = [shortened(name, 18) for name in classes]
+        panels[-1].legend(
+            panels[0].containers, labels, loc="center", fontsize="x-small", handlelength=1
+        )
 
 
 def _draw_benefit(figure: Figure, benefit: pd.DataFrame, outcome: Outcome) -> None:

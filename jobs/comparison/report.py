@@ -27,6 +27,10 @@ def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
     ranked = comparison.sort_values("auroc", ascending=False, kind="stable")
     ranked = ranked.assign(title=ranked["method"].map(method_titles(ranked["method"].tolist())))
     shown = ranked[ranked["method"] != PREVALENCE]
+    spread = (
+        " The SDs are over the repeats, which deal the same subjects anew: they are far smaller "
+        "than the uncertainty about new subjects."
+    )
     return Section(
         "The methods compared",
         [
@@ -40,8 +44,7 @@ def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
             Listing(
                 "Quote the recommended model, with its interval. The best of many figures is a "
                 "little too good; that of auto is not, because it makes its choices within the "
-                "training folds. The SDs are over the repeats, which deal the same subjects anew: "
-                "they are far smaller than the uncertainty about new subjects.",
+                f"training folds.{spread if ranked['auroc_sd'].notna().any() else ''}",
                 paper_table(ranked),
             ),
         ],

@@ -32,5 +32,7 @@ def fusion_title(method: str) -> str:
 
 
 def _learner(method: str) -> str:
+    if method == "logistic":
+        return "Logistic regression"
     learner, _, kept = method.partition("_top")
     return f"{learner_title(learner)}, top {kept}" if kept else learner_title(learner)

@@ -63,7 +63,7 @@ def outcome_phrase(outcome: Outcome) -> str:
 
 def class_phrase(outcome: Outcome, label: str) -> str:
     """`death = 1`, since a label such as `1` or `yes` says nothing alone."""
-    return f"{shortened(outcome.name, 20)} = {shortened(label, 16)}"
+    return f"{shortened(outcome.name, 20)} = {shortened(label, 24)}"
 
 
 def performance_listing(

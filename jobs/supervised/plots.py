@@ -10,6 +10,7 @@ import numpy as np
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.intervals import bounded_mean
 from fanfold.pipeline.findings import Plot
+from fanfold.pipeline.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +43,8 @@ def prediction_plot(
         if len(classes) > 2:
             # Handles are given, or matplotlib would hide a class whose name starts with "_".
             curves = left.lines[1:]
-            left.legend(curves, [str(curve.get_label()) for curve in curves], loc="lower right")
+            labels = [shortened(str(curve.get_label()), 24) for curve in curves]
+            left.legend(curves, labels, loc="lower right", fontsize="small")
 
     each = " Each class is set against the rest." if len(classes) > 2 else ""
     return Plot(

@@ -9,7 +9,7 @@ IMPUTATIONS = {
 }
 _LEARNERS = {
     "mean": "outcome's mean",
-    "logistic": "ridge logistic regression",
+    "logistic": "ridge regression",  # It is linear for a continuous outcome.
     "linear": "ridge regression",
     "ridge": "ridge regression",
     "elastic_net": "elastic net",

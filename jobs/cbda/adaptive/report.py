@@ -22,6 +22,7 @@ from fanfold.pipeline.findings import Listing, Plot, Section
 from fanfold.pipeline.phrases import counted, joined, some_of
 
 _NAMED, _PANEL_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 12, 8, 30, 48
+_STEADY = 0.5
 _HEADINGS = {
     "feature": "Feature",
     "q_value": "q-value",
@@ -32,10 +33,12 @@ _HEADINGS = {
 
 
 def answer(analysis: Analysis) -> str:
-    # Each fold chooses a panel of its own, so the score is not that of the features named.
+    panel = counted(len(analysis.panel), "feature")
+    # The size is given, or the score would be taken for that of the discoveries alone.
     return (
-        f"{_verdict(analysis)} In cross-validation that repeats the whole search, the prediction "
-        f"model has {performance_phrase(analysis.performance)}."
+        f"{_verdict(analysis)} The prediction model uses {panel}. In cross-validation that repeats "
+        "the whole search, it has "
+        f"{performance_phrase(analysis.performance)}."
     )
 
 
@@ -93,6 +96,11 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
             meaning += " Near-copies are one discovery: at least one of them matters."
         else:
             listed = listed.drop(columns="copies")
+        if unsteady := listed.loc[listed["stability"] < _STEADY, "feature"].tolist():
+            meaning += (
+                f" Fewer than half of the folds selected {some_of(unsteady, _NAMED)}: a smaller or "
+                "different sample may well not."
+            )
         parts += [Listing("Every discovery.", listed.rename(columns=_HEADINGS)), meaning]
     alone = mined[(mined["q_value_alone"] <= settings.fdr) & ~mined["selected"]]
     if len(alone):
