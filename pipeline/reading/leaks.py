@@ -13,6 +13,10 @@ _CLASS_ROWS = 1000
 # With these, one column of noise in three million sets a class apart.
 _FEWEST_ROWS, _FEWEST_IN_CLASS = 30, 8
 
+_BY_THRESHOLD = "a threshold sets one class apart from all other rows"
+_BY_GAPS = "one class has no values, so that having one tells the class"
+_BY_CATEGORY = "its categories tell the class in all rows, or nearly all"
+
 
 class Recodings:
     """Finds the columns that are the outcome under another name or on another scale."""
@@ -78,21 +82,16 @@ class Giveaways:
         total, all_rows = seen.sum(axis=0), sum(map(len, self.classes))
         for own, rows in enumerate(map(len, self.classes)):
             rest = np.arange(len(blocks)) != own
-            apart = (highs[own] < np.fmin.reduce(lows[rest])) | (
-                lows[own] > np.fmax.reduce(highs[rest])
-            )
+            below = highs[own] < np.fmin.reduce(lows[rest])
+            above = lows[own] > np.fmax.reduce(highs[rest])
             enough = np.minimum(seen[own], total - seen[own]) >= _FEWEST_IN_CLASS
-            found[apart & enough & (total >= _FEWEST_ROWS)] = (
-                "a threshold sets one class apart from all other rows"
-            )
+            found[(below | above) & enough & (total >= _FEWEST_ROWS)] = _BY_THRESHOLD
             # Two upper bounds of the chance that none of the values falls in this class.
             chance = np.minimum((1 - total / all_rows) ** rows, (1 - rows / all_rows) ** total)
-            found[(seen[own] == 0) & (chance < 1e-5)] = (
-                "one class has no values, so that having one tells the class"
-            )
+            found[(seen[own] == 0) & (chance < 1e-5)] = _BY_GAPS
         for column in np.flatnonzero(np.array(categorical) & (total >= _FEWEST_ROWS)):
             if _all_but_settles([block[column] for block in blocks]):
-                found[column] = "its categories tell the class in all rows, or nearly all"
+                found[column] = _BY_CATEGORY
         return found.tolist()
 
 
