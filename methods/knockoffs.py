@@ -91,7 +91,7 @@ def lasso_statistics(
     return sizes[:width] - sizes[width:]
 
 
-def knockoff_q_values(statistics: Floats, plus: bool = True) -> Floats:
+def knockoff_q_values(statistics: Numbers, plus: bool = True) -> Floats:
     """The lowest level at which the filter keeps each column. Only knockoff+ controls the FDR."""
     ordered = np.sort(statistics)
     below = np.searchsorted(ordered, -ordered, side="right")

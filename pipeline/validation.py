@@ -77,6 +77,8 @@ def _problem(detail: Mapping[str, Any], model: type[BaseModel]) -> str:
             return f"there is no such setting. {_suggestion(detail['loc'], model)}"
         case "missing":
             return "this is required. Add it."
+        case "too_short":
+            return f"this needs at least {detail['ctx']['min_length']} in its list. Fill it in."
         case "value_error":
             return str(detail["ctx"]["error"])
         case _:

@@ -5,21 +5,15 @@ import shlex
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 from command_runner import command
+from manual import DOCS, ROOT, blocks
 
 from fanfold.pipeline.config import parse_config, read_config, read_profile
+from fanfold.pipeline.kinds import find_kind
 
-ROOT = Path(__file__).parents[1]
-DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-
-
-def blocks(page, language):
-    text = page.read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 def test_the_settings_reference_is_that_of_the_models():
@@ -73,3 +67,14 @@ def test_the_manuals_python_runs_as_a_script(tmp_path):
     printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
     assert "estimate" in printed
     assert "probability" in printed
+
+
+@pytest.mark.slow
+def test_the_readmes_commands_run_on_a_newcomers_table(tmp_path):
+    table = find_kind("cbda").load("example").example().tables["study.csv"].iloc[:, :30]
+    table[:250].to_csv(tmp_path / "cohort.csv", index=False)
+    table[250:].drop(columns="diagnosis").to_csv(tmp_path / "new-patients.csv", index=False)
+    for line in blocks(PAGES[0], "sh")[1].splitlines():
+        printed = command(*shlex.split(line, comments=True)[1:], cwd=tmp_path).stdout
+    assert printed.splitlines()[0].endswith(",prediction,probability")
+    assert len(printed.splitlines()) == 51

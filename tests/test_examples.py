@@ -1,15 +1,19 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from browser import seen_in_browser
 from command_runner import command, table_bytes
+from manual import DOCS, blocks
 
 KINDS = ("cbda", "dirac", "clinical", "multimodal", "codem", "geostack", "density")
+OTHER_PAGES = {"cbda": ("format", "super-learner")}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_example_runs_on_a_cluster_and_its_report_stands_alone_in_a_narrow_browser(
+def test_an_example_runs_on_a_cluster_fits_a_narrow_browser_and_serves_its_pages_code(
     kind, tmp_path
 ):
     command("example", kind, tmp_path)
@@ -25,3 +29,6 @@ def test_an_example_runs_on_a_cluster_and_its_report_stands_alone_in_a_narrow_br
     assert not seen["overflows"]
     command("report", out)
     assert table_bytes(out) == tables
+    for page in (kind, *OTHER_PAGES.get(kind, ())):
+        for script in blocks(DOCS / f"{page}.md", "python"):
+            subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -48,11 +48,12 @@ class Comparison:
         leader = self.best(contest.entrants.names)
         summary, weights = self._summary(leader), self._weights()
         ranking = verdict.ranking_sentence(leader, self.pairwise)
+        kruskal = summary["kruskal_wallis"] if contest.settings.repeats > 1 else None
         return Findings(
             answer=f"{verdict.auto_sentence(scores)} {remark} {ranking}",
             sections=[
                 report.comparison_section(self.table, int(contest.compared.sum())),
-                report.tests_section(self.pairwise, leader, summary["kruskal_wallis"]),
+                report.tests_section(self.pairwise, leader, kruskal),
                 report.auto_section(scores, weights),
                 *sections,
             ],
@@ -66,7 +67,7 @@ class Comparison:
                 **own_tables,
             },
             summary=summary,
-            preview=report.paper_table(self.table.nlargest(8, "auroc")),
+            preview=report.paper_table(report.best_first(self.table).head(8)),
             model=saved_model(contest.study.features, contest.outcome.classes, self.auto),
         )
 

@@ -24,8 +24,7 @@ if TYPE_CHECKING:
 
 
 def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
-    ranked = comparison.sort_values("auroc", ascending=False, kind="stable")
-    ranked = ranked.assign(title=ranked["method"].map(method_titles(ranked["method"].tolist())))
+    ranked = best_first(comparison)
     shown = ranked[ranked["method"] != PREVALENCE]
     spread = (
         " The SDs are over the repeats, which deal the same subjects anew: they are far smaller "
@@ -51,12 +50,18 @@ def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
     )
 
 
+def best_first(comparison: pd.DataFrame) -> pd.DataFrame:
+    """With each method's `title`."""
+    ranked = comparison.sort_values("auroc", ascending=False, kind="stable")
+    return ranked.assign(title=ranked["method"].map(method_titles(ranked["method"].tolist())))
+
+
 def paper_table(comparison: pd.DataFrame) -> pd.DataFrame:
     """The papers' means and SDs. The interval comes first, or an SD would be taken for it."""
     aurocs = comparison[["auroc", "auroc_low", "auroc_high"]].to_numpy()
     table = pd.DataFrame(
         {
-            "Method": comparison.get("title", comparison["method"]),
+            "Method": comparison["title"],
             "AUROC (95% interval)": np.where(
                 comparison["method"] == PREVALENCE,
                 "0.500",
@@ -70,7 +75,10 @@ def paper_table(comparison: pd.DataFrame) -> pd.DataFrame:
     return table.dropna(axis="columns", how="all")
 
 
-def tests_section(pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, float]) -> Section:
+def tests_section(
+    pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, float] | None
+) -> Section:
+    """`kruskal` is None for a single repeat, where the rank tests have nothing to go on."""
     others = against(pairwise, leader).sort_values("auroc_difference", kind="stable")
     titles = method_titles([leader, *others.index])
     gaps = others[["auroc_difference", "low", "high"]].to_numpy()
@@ -80,7 +88,7 @@ def tests_section(pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, flo
             "Clear?": np.where(others["p_holm"] < LEVEL, "yes", "no"),
             "Behind by": [with_interval(*gap) for gap in gaps],
             "Adjusted p": others["p_holm"].map(p_text),
-            "Dunn's p": others["dunn_p_holm"].map(p_text),
+            **({"Dunn's p": others["dunn_p_holm"].map(p_text)} if kruskal else {}),
         }
     )
     return Section(
@@ -94,11 +102,17 @@ def tests_section(pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, flo
             ),
             "Where a difference is not clear, this cohort cannot rank the two methods. That does "
             "not make them equal: the interval shows how far apart they may be.",
-            f"The Kruskal–Wallis test over the repeats gives H = {kruskal['statistic']:.1f}, "
-            f"{p_phrase(kruskal['p_value'])}. It and Dunn's pairwise tests take repeats for "
-            "independent samples, so enough repeats make any difference significant. They are here "
-            "for comparison with published work; no conclusion rests on them.",
+            *([_rank_tests(kruskal)] if kruskal else []),
         ],
+    )
+
+
+def _rank_tests(kruskal: Mapping[str, float]) -> str:
+    return (
+        f"The Kruskal–Wallis test over the repeats gives H = {kruskal['statistic']:.1f}, "
+        f"{p_phrase(kruskal['p_value'])}. It and Dunn's pairwise tests take repeats for "
+        "independent samples, so enough repeats make any difference significant. They are here "
+        "for comparison with published work; no conclusion rests on them."
     )
 
 

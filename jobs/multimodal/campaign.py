@@ -8,6 +8,7 @@ import pandas as pd
 from fanfold.jobs.comparison.analysis import compare
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.comparison.verdict import difference_phrase
 from fanfold.jobs.multimodal import report
 from fanfold.jobs.multimodal.entrants import CONCATENATION, FusionEntrants, alone
@@ -35,11 +36,12 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     contest = _contest(study, settings)
     comparison = compare(contest, run)
     best = comparison.best([*contest.modalities, *map(alone, contest.modalities)])
+    title = method_titles(contest.names)[best]
     pairs = pair_table(comparison.scores)
     weights = _weights(_entrants(study, settings), comparison.results["weights"])
     availability = _availability(comparison.scores)
     return comparison.findings(
-        remark=f"Set against the best model of a single modality ({best}), it shows "
+        remark=f"Set against the best model of a single modality ({title}), it shows "
         f"{difference_phrase(comparison.pairwise, AUTO, best)}.",
         compared=_described(contest, settings),
         sections=[

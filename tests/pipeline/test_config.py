@@ -25,6 +25,7 @@ DATA = '[data]\npath = "t.csv"\n'
         ('kind = "toy"\n[toy]\nseed = 1', "It belongs at the top"),
         ('kind = "toy"\n[toy]\njobs = "many"', "key \"toy.jobs\".*integer.*not 'many'"),
         ('kind = "toy"\n[cbda]', 'Remove it, or set kind = "cbda"'),
+        ('kind = "geostack"\n[geostack]\ncoordinates = []', "needs at least 2 in its list"),
         ('kind = "toy"\nseed = -1', 'key "seed".*greater than or equal to 0'),
         ('kind = "toy"\n[data]\noutcome = "y"', 'key "data.path": this is required'),
         (f'kind = "toy"\n{DATA}outcom = "y"', 'key "data.outcom".*Did you mean "outcome"'),

@@ -88,7 +88,7 @@ def test_a_better_learner_is_not_taken_for_a_gain_from_fusing():
     findings = analysed(as_study(list(tables), outcome), folds=5)
     area = findings.tables["comparison"].set_index("method")["auroc"]
     assert area["auto"] > area["a"] + 0.1
-    assert "(auto_a), it shows no clear difference" in findings.answer
+    assert "(Auto on a), it shows no clear difference" in findings.answer
 
 
 def test_settings_reach_the_modality_that_they_name():
