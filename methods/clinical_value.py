@@ -10,7 +10,8 @@ from fanfold.methods.learners.penalised import Penalty, Problem, logistic_loss, 
 def calibration_slope(cases: Mask, risks: Floats) -> float:
     """Of a logistic regression on the risks' log odds: under 1 if they are too extreme."""
     log_odds = logit(np.clip(risks, 1e-6, 1 - 1e-6))
-    problem = Problem(with_intercept(log_odds[:, None]), cases.astype(float), logistic_loss)
+    terms = with_intercept((log_odds - log_odds.mean())[:, None])
+    problem = Problem(terms, cases.astype(float), logistic_loss)
     return float(problem.solve(Penalty(0.0, 0.0), np.zeros(2), 1e-10)[1])
 
 

@@ -1,8 +1,6 @@
-import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -19,28 +17,25 @@ def test_every_public_name_is_there():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_holds_every_file_and_runs(tmp_path, source):
-    def run(*arguments, **keywords):
-        return subprocess.check_output(arguments, cwd=tmp_path, text=True, **keywords)
+def test_an_install_into_a_new_environment_holds_every_file_and_runs(tmp_path, source):
+    def run(*arguments):
+        return subprocess.check_output(arguments, cwd=tmp_path, text=True)
 
-    clone, target = tmp_path / "clone", tmp_path / "installed"
+    clone, programs = tmp_path / "clone", tmp_path / "environment" / "bin"
     run("git", "clone", "--quiet", ROOT, clone)
-    files = {
-        f"fanfold/{path.relative_to(clone)}"
-        for package in PACKAGES
-        for path in (clone / package).rglob("*.*")
-    }
-    pip = (sys.executable, "-m", "pip", "--quiet")
+    files = [
+        path.relative_to(clone) for package in PACKAGES for path in (clone / package).rglob("*.*")
+    ]
+    run(sys.executable, "-m", "venv", programs.parent)
     wanted = f"git+{clone.as_uri()}"
     if source == "wheel":
-        run(*pip, "wheel", "--no-deps", clone)
+        run(programs / "pip", "wheel", "--quiet", "--no-deps", clone)
         [wanted] = tmp_path.glob("*.whl")
-        assert files <= set(zipfile.ZipFile(wanted).namelist())
-    run(*pip, "install", "--no-deps", "--target", target, wanted)
+    run(programs / "pip", "install", "--quiet", "--no-compile", wanted)
     shutil.rmtree(clone)
-    assert all((target / name).is_file() for name in [*files, "fanfold/py.typed"])
-    environment = {**os.environ, "PYTHONPATH": str(target)}
-    where = run(sys.executable, "-c", "import fanfold; print(fanfold.__file__)", env=environment)
-    assert where.startswith(str(target))
-    run(target / "bin" / "fanfold", "example", "density", ".", env=environment)
-    assert "Report:" in run(target / "bin" / "fanfold", "run", "study.toml", env=environment)
+    [installed] = programs.parent.glob("lib/*/site-packages/fanfold")
+    assert all((installed / name).is_file() for name in [*files, "py.typed"])
+    run(programs / "fanfold", "example", "geostack", ".")
+    assert "Report:" in run(programs / "fanfold", "run", "study.toml")
+    assert "prevalence" in run(programs / "fanfold", "predict", "study.campaign", "grid.csv")
+    shutil.rmtree(programs.parent)
