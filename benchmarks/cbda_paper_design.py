@@ -9,7 +9,9 @@ import argparse
 import subprocess
 import sys
 import tomllib
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 
 import fanfold
 from fanfold.jobs.cbda.paper.experiments import read_argument_file
@@ -35,13 +37,25 @@ def describe(campaign, true):
         print("Figure 3: true features in the top 15, from all jobs and the whole top")
         last = cells[cells["combination"] == 16]
         print(last.pivot(index="experiment", columns="measure", values="true").to_string())
-        print(
-            "Cells with at least 7:", (cells["true"] >= 7).groupby(cells["measure"]).sum().to_dict()
-        )
+        print(cells.assign(reach_7=cells["true"] >= 7).groupby("measure")["reach_7"].sum())
+        print("Over all the cells:")
+        print(cells.pivot_table("true", "experiment", "measure", margins=True).round(2))
         print(f"True features in the pooled top 15: {is_true[:15].sum()}")
     for figure, column in (("Figure 4", "mse_density"), ("Figure 5", "knockoff_density")):
         print(f"{figure}: density (%) of the true features, and of the others")
         print(features[column].groupby(is_true).agg(["min", "median", "max"]).round(2).to_string())
+    print(
+        "Others above an even share:",
+        (features["mse_density"][~is_true] > 100 / len(features)).sum(),
+    )
+    print(
+        "Others with over 5% of the knockoff picks:",
+        (features["knockoff_density"][~is_true] > 5).sum(),
+    )
+    densities = campaign.tables["experiment_features"].set_index("feature")
+    leaders = [set(column.nlargest(15).index) for _, column in densities.items()]
+    shared = fmean(len(one & other) for one, other in combinations(leaders, 2))
+    print(f"Leaders that two experiments share: {shared:.1f} of 15")
     selected = features["selected"]
     print(f"Selected: {selected[is_true].sum()} true, {selected[~is_true].sum()} false")
     print("Test accuracy:", campaign.summary["performance"]["accuracy"])

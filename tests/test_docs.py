@@ -16,6 +16,11 @@ from fanfold.pipeline.kinds import find_kind
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_the_settings_reference_is_that_of_the_models():
     written = runpy.run_path(DOCS / "write_settings.py")["page"]()
     assert (DOCS / "settings.md").read_text(encoding="utf-8") == written
@@ -23,8 +28,11 @@ def test_the_settings_reference_is_that_of_the_models():
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+        text = page.read_text(encoding="utf-8")
+        for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / (link or page.name)
+            assert target.exists(), f"{page.name}: {link}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {link}#{anchor}"
     readme = PAGES[0].read_text(encoding="utf-8")
     assert all(f"docs/{page.name}" in readme for page in PAGES[1:])
 
