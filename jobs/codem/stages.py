@@ -73,8 +73,8 @@ def draws_stage(inputs: Drawing) -> Stage[Drawing]:
 
 def fit_seconds(panel: Panel, sets: int) -> float:
     series = len(panel.location)
-    steps = 20 if series <= 2 * PILOT_SERIES else 5 + 20 * PILOT_SERIES / series
-    return steps * _step_seconds(panel) + (sets + 1) * (0.03 + 1e-6 * panel.cells)
+    steps = 13 if series <= 2 * PILOT_SERIES else 5 + 13 * PILOT_SERIES / series
+    return steps * _step_seconds(panel) + (sets + 1) * (0.015 + 1e-6 * panel.cells)
 
 
 def draw_seconds(panel: Panel) -> float:

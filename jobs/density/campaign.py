@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fanfold.jobs.density.fitting import Fitting, fit_everyone, judge_on_half
 from fanfold.jobs.density.report import findings
 from fanfold.jobs.density.settings import Settings
@@ -37,7 +39,8 @@ def _stages(inputs: Fitting, settings: Settings) -> list[Stage[Any]]:
     distances = {"ks": by_stratum, "family_ks": by_family}
     weights = {"weights": by_family, "shared_weights": Output("float64", families)}
     held_out = distances | {"best_family_ks": by_stratum}
-    seconds = 0.06 * len(inputs.survey.strata) + 2e-6 * len(inputs.survey.values)
+    values = inputs.survey.values
+    seconds = 0.035 * strata["stratum"] + 1e-7 * len(values) + 5e-7 * len(np.unique(values))
     kept = ("repeats", "quantiles", "thresholds")
     return [
         Stage("weights", 1, fit_everyone, inputs, distances | weights, seconds, unaffected_by=kept),

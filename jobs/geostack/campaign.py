@@ -83,5 +83,5 @@ def _knots(surveys: Surveys) -> int:
 
 def _seconds(surveys: Surveys, folds: int) -> float:
     rows, knots = len(surveys.values), _knots(surveys)
-    learners = (folds + 1) * (0.05 + 1e-5 * surveys.values.size)
-    return learners + 0.1 + 2e-6 * (rows + knots) * knots + 4e-9 * rows * knots**2
+    learners = (folds + 1) * (0.025 + 5e-6 * surveys.values.size)
+    return learners + 0.1 + 6e-7 * rows * knots + 3.5e-9 * rows * knots**2

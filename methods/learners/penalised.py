@@ -9,7 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse import csc_array
 from scipy.special import expit
 
@@ -60,7 +62,7 @@ class Penalty:
 
     def of(self, coefficients: Floats) -> float:
         slopes = coefficients[1:]
-        return float(self.l1 * np.abs(slopes).sum() + self.l2 * (slopes @ slopes) / 2)
+        return float((self.l1 and self.l1 * np.abs(slopes).sum()) + self.l2 * (slopes @ slopes) / 2)
 
     def scaled(self, factor: float) -> "Penalty":
         return Penalty(self.l1 * factor, self.l2 * factor)
@@ -81,12 +83,13 @@ class Problem:
         for _ in range(50):
             step = self._step(point, residual, curvature, penalty, value * tolerance**2)
             for _ in range(30):
-                reached, residual, curvature = self.loss(self.terms @ (point + step), self.target)
-                reached += penalty.of(point + step)
+                moved = point + step
+                reached, residual, curvature = self.loss(self.terms @ moved, self.target)
+                reached += penalty.of(moved)
                 if reached <= value * (1 + 1e-12):
                     break
                 step /= 2
-            point, gained, value = point + step, value - reached, reached
+            point, gained, value = moved, value - reached, reached
             if gained <= tolerance * value:
                 break
         return point
@@ -97,8 +100,7 @@ class Problem:
         pull = residual @ self.terms
         pull[1:] -= penalty.l2 * point[1:]
         if not penalty.l1:
-            factor = np.linalg.cholesky(_hessian(self.terms, curvature, penalty))
-            return cho_solve((factor, True), pull, check_finite=False)
+            return dpotrs(_hessian_factor(self.terms, curvature, penalty), pull, lower=True)[0]
         from fanfold.methods.learners.descent_kernel import descend
 
         working = _working_set(point, pull, penalty.l1)
@@ -118,8 +120,8 @@ class Problem:
         scores = self.terms @ point
         _, residual, curvature = self.loss(scores, self.target)
         terms = self.terms[:, _in_use(point)] if penalty.l1 else self.terms
-        factor = np.linalg.cholesky(_hessian(terms, curvature, penalty))
-        white = solve_triangular(factor, terms.T, lower=True, check_finite=False).T
+        factor = _hessian_factor(terms, curvature, penalty)
+        white = dtrsm(1.0, factor, terms, side=True, lower=True, trans_a=True)
         if groups.max() in (0, len(groups) - 1):
             reach = np.einsum("ij,ij->i", white, white)
             return scores - residual * reach / np.maximum(1 - curvature * reach, 1e-6)
@@ -136,6 +138,14 @@ def _hessian(terms: Floats, curvature: Floats, penalty: Penalty) -> Floats:
     hessian.flat[:: len(hessian) + 1] += penalty.l2 + _JITTER
     hessian[0, 0] = curvature.sum() + _JITTER
     return hessian
+
+
+def _hessian_factor(terms: Floats, curvature: Floats, penalty: Penalty) -> Floats:
+    """LAPACK is called directly: in a small problem, SciPy's wrappers cost more than the work."""
+    factor, failed = dpotrf(_hessian(terms, curvature, penalty).T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The Hessian is not positive definite.")
+    return factor
 
 
 def _in_use(point: Floats) -> Ints:
