@@ -34,7 +34,7 @@ _BLOCK = 4 * limits.CELL_CHARACTERS
 
 @contextmanager
 def open_workbook(path: Path, title: str, data: Data, sought: Collection[str]) -> Iterator[Source]:
-    """The sheet of `data.sheet`; else the first with all of `sought`; else the largest."""
+    """The sheet of `data.sheet`; else the first with all of `sought`; else the likeliest."""
     try:
         _check_size(path, title)
         with CalamineWorkbook.from_path(path) as workbook:
@@ -71,14 +71,16 @@ def _sheet_names(workbook: CalamineWorkbook, title: str, wanted: str | None) -> 
 def _best_sheet(
     workbook: CalamineWorkbook, names: list[str], title: str, sought: Collection[str]
 ) -> str:
-    sizes = {}
+    """Only a sheet's header counts, since a codebook lists the same names below its own."""
+    merits = {}
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        sizes[name] = sheet.height * sheet.width
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
-        if sought and any(has_names(row, sought) for row in head):
+        header = find_layout(head, title, ()).names if sought and any(map(any, head)) else []
+        if sought and set(sought) <= set(header):
             return name
-    return max(names, key=sizes.__getitem__)
+        merits[name] = (has_names(header, sought), sheet.height * sheet.width)
+    return max(names, key=merits.__getitem__)
 
 
 def _rows(sheet: CalamineSheet, title: str) -> Iterator[Row]:

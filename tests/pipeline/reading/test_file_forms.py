@@ -235,6 +235,23 @@ def test_the_sheet_with_the_named_columns_is_read(clean, read, saved):
     assert read(path, sheet="Pilot").rows == 20
 
 
+@pytest.mark.parametrize(
+    ("before", "outcome"),
+    [
+        ({"Variable": clean_table().columns, "Meaning": "See the protocol"}, "diagnosis"),
+        ({"Variable": clean_table().columns, "Meaning": "See the protocol"}, "Diagnosis"),
+        ({"Diagnosis": ["case", "control"], "n": [20, 20]}, "diagnosis"),
+        (clean_table(60).rename(columns=str.upper), "diagnosis"),
+    ],
+)
+def test_a_codebook_a_summary_or_a_raw_export_is_passed_over(before, outcome, read, saved):
+    path = saved("", "book.xlsx")
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame(before).to_excel(book, sheet_name="Before", index=False)
+        clean_table().to_excel(book, sheet_name="Data", index=False)
+    assert 'sheet "Data"' in notes(read(path, id=None, outcome=outcome))
+
+
 @pytest.mark.parametrize("name", ["study.sav", "study.dta"])
 def test_value_labels_and_declared_missing_codes(name, read, saved):
     table = pd.DataFrame(
