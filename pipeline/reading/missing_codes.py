@@ -37,11 +37,15 @@ def has_null_genotype(name: str, cells: Cells, column: int) -> bool:
     """Whether the column's other words tell of a gene, and leave its absence to `null`."""
     if not np.isnan(cells.numbers[column]).all():
         return False
-    words = set(map(folded, cells.words[column].unique().drop_null().to_pylist()))
-    others = words - MISSING_AMONG_NUMBERS - {"null"}
+    words = cells.words[column].unique().drop_null().to_pylist()
+    others = set(map(folded, words)) - MISSING_AMONG_NUMBERS - {"null"}
     if not others or any(map(_GENE_ABSENT.fullmatch, others)):
         return False
-    return bool(_OFTEN_DELETED.search(name)) or all(map(_GENE_PRESENT.fullmatch, others))
+    if _OFTEN_DELETED.search(name):
+        return True
+    # Only a database writes NULL in capitals beside Normal and Reduced.
+    exported = "NULL" in words and not "".join(words).isupper()
+    return not exported and all(map(_GENE_PRESENT.fullmatch, others))
 
 
 def blank_declared(cells: Cells, names: Sequence[str], tables: Sequence[str], data: Data) -> None:

@@ -49,19 +49,22 @@ _CODE_WORDS = {
 _DATE_WORDS = {"date", "dob", "datetime", "timestamp", "birthdate", "datum"}
 _NOTE_WORDS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SHORT_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
+_MONTH = rf"{_SHORT_MONTH}[a-z]*\.?"
 _WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _DAY = r"\d\d?(st|nd|rd|th)?"
 _DATE = re.compile(
     rf"({_WEEKDAY})?("
     r"(\d{4}(?P<a>[-/.] ?)\d\d?(?P=a)\d\d?|\d\d?(?P<b>[-/.] ?)\d\d?(?P=b)(\d{4}|\d\d))([ t].*)?|"
     rf"({_DAY}[-/. ]*)?{_MONTH}[-/ ]*({_DAY},? )?(\d{{4}}|\d\d)([ :].*)?|"
-    rf"\d\d?-{_MONTH}|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d{{4}}[年년] ?\d\d?[月월].*|"
+    # Without a year, a longer word is more likely a coded category, such as 1-Married.
+    rf"\d\d?-{_SHORT_MONTH}|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d{{4}}[年년] ?\d\d?[月월].*|"
     r"\d\d?\.? (de )?[^\W\d]{3,10}\.? (de )?(19|20)\d\d|"
     r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|(\d+ days? )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?)",
     re.IGNORECASE,
 )
 _TITRE = re.compile(r"1:\d+")
+_ALLELE = re.compile(r"\d+(:\d+)+")
 _NEAR_NUMBER = re.compile(
     r"[<>≤≥~=$€£(' ]*[-+−]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?[-)*+]?( ?[%°a-zµμ][a-zµμ/²³]{0,7}\d?)?|"
     r"[-+]?inf(inity)?",
@@ -103,8 +106,8 @@ def kind_of(column: Column) -> Kind:
     cells = counts.sum() + sum(real.values())
     dates = {text: n for text, n in real.items() if _DATE.fullmatch(text)}
     # 1:40 and 1:80 are dilutions, unless other hours stand beside them, and 02:01 may be an allele.
-    clinical = all(map(_TITRE.fullmatch, dates)) or "hla" in words_of(column.name)
-    if sum(dates.values()) > cells / 2 and not clinical:
+    clinical = _ALLELE if "hla" in words_of(column.name) else _TITRE
+    if sum(dates.values()) > cells / 2 and not all(map(clinical.fullmatch, dates)):
         return Kind.DATE
     distinct = len(numbers) + step * len({folded(text) for text in sample})
     if _kind_by_name(column.name, distinct, cells) is Kind.IDENTIFIER and _are_whole(numbers):
