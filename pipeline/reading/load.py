@@ -56,7 +56,8 @@ def _has_sources(marker: Mapping[str, Any], data: Data, sums: Mapping[str, str])
 def _require_same_reading(folder: Path, earlier: Mapping[str, Any]) -> None:
     """Another release may read the same files another way, and stored results would not fit."""
     files = read_json(folder / store.MARKER)["files"]
-    if any(files[name] != earlier["files"].get(name) for name in (store.STUDY, store.VALUES)):
+    analysed = (store.STUDY, store.VALUES, store.ROWS)
+    if any(files[name] != earlier["files"].get(name) for name in analysed):
         write_json(folder / store.MARKER, earlier)
         raise InputError(
             f"The data in {folder} is damaged, and this release reads its sources differently. "

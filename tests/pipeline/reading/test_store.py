@@ -12,7 +12,7 @@ import pytest
 from input_tables import clean_table, content
 
 from fanfold.pipeline.errors import CampaignError, InputError
-from fanfold.pipeline.reading import source, spelling, store
+from fanfold.pipeline.reading import assembly, source, spelling, store
 from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.reading.load import damaged, load_study, open_study
 from fanfold.pipeline.reading.settings import Data
@@ -138,6 +138,15 @@ def test_damage_is_not_mended_with_another_reading(table, tmp_path, monkeypatch)
     for _ in range(2):
         with pytest.raises(InputError, match="reads its sources differently"):
             load(table, tmp_path)
+
+
+def test_damage_is_not_mended_with_other_groups(table, tmp_path, monkeypatch):
+    load(table, tmp_path)
+    (tmp_path / store.VALUES).unlink()
+    linked = assembly.linked
+    monkeypatch.setattr(assembly, "linked", lambda *keys: linked(*keys) // 2)
+    with pytest.raises(InputError, match="reads its sources differently"):
+        load(table, tmp_path)
 
 
 def test_a_later_format_is_refused(table, tmp_path):
