@@ -101,4 +101,5 @@ def threshold_table(fitted: Fitted) -> pd.DataFrame:
 
 
 def _for_each_stratum(fitted: Fitted, **column: list[str] | list[float]) -> pd.DataFrame:
-    return fitted.survey.strata.merge(pd.DataFrame(column), how="cross")
+    clashes = {name: f"{name}_input" for name in ("threshold", "share_above", "observed")}
+    return fitted.survey.strata.rename(columns=clashes).merge(pd.DataFrame(column), how="cross")

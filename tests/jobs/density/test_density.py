@@ -143,3 +143,10 @@ def test_wrong_input_is_refused(survey, column, rows, value, problem):
     table.loc[rows, column] = value
     with pytest.raises(InputError, match=problem):
         campaign.plan(named_study(table), Settings(**KEYS))
+
+
+def test_a_stratum_named_like_a_result_keeps_its_labels(survey, tmp_path):
+    survey.rename(columns={"sex": "observed"}).to_csv(tmp_path / "survey.csv", index=False)
+    shares = run(tmp_path, "run", by="observed").tables["thresholds"]
+    assert shares["observed_input"].tolist() == ["female", "male"]
+    assert shares["observed"].between(0, 1).all()
