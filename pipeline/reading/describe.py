@@ -65,7 +65,7 @@ def _outcome(outcome: Outcome) -> Iterator[str | Listing]:
         yield f"{opening} has {len(outcome.classes)} classes.{measure * numbered}"
     counts = np.bincount(values)
     shares = [f"{count / len(values):.1%}" for count in counts]
-    table = pd.DataFrame({"class": outcome.classes, "rows": counts, "share": shares})
+    table = pd.DataFrame({"Class": outcome.classes, "Rows": counts, "Share": shares})
     yield Listing("Rows in each class", table)
 
 
@@ -118,4 +118,4 @@ def _used(columns: pd.DataFrame) -> Iterator[Listing]:
 def _listing(caption: str, rows: pd.DataFrame, total: int = 0) -> Listing:
     if (total := max(total, len(rows))) > _SHOWN:
         caption += f": {_SHOWN} of {total:,}. tables/columns.csv has them all"
-    return Listing(caption, rows.head(_SHOWN).reset_index(drop=True))
+    return Listing(caption, rows.head(_SHOWN).reset_index(drop=True).rename(columns=str.capitalize))

@@ -277,7 +277,7 @@ def test_the_description_is_bounded_and_shows_the_rare_reason(read):
     }
     assert max(map(len, listings.values())) == 40
     assert listings["Columns set aside"].iloc[0].tolist() == ["when", "date or time"]
-    assert listings["Rows in each class"]["rows"].tolist() == [27, 13]
+    assert listings["Rows in each class"]["Rows"].tolist() == [27, 13]
     assert any('The positive one is "Ménière case"' in str(part) for part in parts)
     assert len(column_table(study)) == 307
 
