@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,9 +16,11 @@ from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers, as_s
 from fanfold.pipeline.reading.leaks import leak_notes
 from fanfold.pipeline.reading.names import folded, is_unnamed, listed, quoted, tidy
 from fanfold.pipeline.reading.outcome import ReadOutcome, check_splittable, read_outcome
+from fanfold.pipeline.reading.recognition import Kind
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.store import StoredMatrix
+from fanfold.pipeline.reading.subject_stems import shared_stems
 from fanfold.pipeline.reading.subjects import (
     Codes,
     identical_rows,
@@ -29,6 +31,8 @@ from fanfold.pipeline.reading.subjects import (
 from fanfold.pipeline.reading.tables import View, holder, no_column
 from fanfold.pipeline.settings import Needs
 from fanfold.pipeline.study import Feature, SetAside, Study
+
+_MOST_ID_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,8 @@ def assemble(
         present={view.key: view.rows >= 0 for view in views[1:]},
         set_aside=_set_aside(entries),
     )
-    if data.group is None:
+    if data.group is None and needs.features:
+        study = _grouped_by_stems(study, _id_columns(views[0], entries), notes)
         refuse_hidden_subjects(study, entries)
     if study.outcome:
         check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
@@ -217,6 +222,23 @@ def _identical(
             f"{counted(joined, 'row')}."
         )
     return codes
+
+
+def _id_columns(main: View, entries: Sequence[Entry]) -> Iterator[Column]:
+    if main.data.id:
+        yield main.column(tidy(main.data.id))
+    others = sorted((e for e in entries if e.kind is Kind.IDENTIFIER), key=lambda e: e.name)
+    yield from (entry.view.column(entry.column) for entry in others[:_MOST_ID_COLUMNS])
+
+
+def _grouped_by_stems(study: Study, columns: Iterator[Column], notes: list[str]) -> Study:
+    for column in columns:
+        for stems in shared_stems(study, column):
+            groups = linked([study.groups, stems.codes], study.rows)
+            if groups.max() < study.groups.max():
+                study = replace(study, groups=groups)
+                notes.append(stems.note)
+    return study
 
 
 def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main: View) -> None:

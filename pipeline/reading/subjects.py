@@ -88,12 +88,26 @@ def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
             if column.text is not None
             else pd.factorize(column.numbers, sort=True)[0]
         )
-        first = _first_alike(codes)
-        if first is None or np.array_equal(study.groups[first], study.groups):
+        if (split := split_pair(study, codes)) is None:
             continue
-        if _is_named_for_subjects(column) or (entry in others and _are_alike(study, column, codes)):
-            row = int((study.groups[first] != study.groups).argmax())
-            raise InputError(_message(column, codes, row, entry.view.where(first[row])))
+        if _is_named_for_subjects(column) or (
+            entry in others and are_alike(study, column.name, codes, column.words.texts)
+        ):
+            earlier, row = split
+            raise InputError(_message(column, codes, row, entry.view.where(earlier)))
+
+
+def split_pair(study: Study, codes: Codes) -> tuple[int, int] | None:
+    """An earlier and a later row that share a code but not a group, if there are any."""
+    first = _first_alike(codes)
+    if first is None or not (apart := study.groups[first] != study.groups).any():
+        return None
+    row = int(apart.argmax())
+    return int(first[row]), row
+
+
+def are_sized_like_subjects(rows: int, distinct: int) -> bool:
+    return distinct >= _FEWEST_SUBJECTS and 1.15 <= rows / distinct <= _LARGEST_SUBJECT
 
 
 def _repeats(entry: Entry) -> bool:
@@ -108,8 +122,7 @@ def _could_be_subjects(entry: Entry) -> bool:
     return (
         profile is not None
         and entry.kind not in (Kind.DATE, Kind.FREE_TEXT)
-        and profile.distinct >= _FEWEST_SUBJECTS
-        and 1.15 <= profile.observed / profile.distinct <= _LARGEST_SUBJECT
+        and are_sized_like_subjects(profile.observed, profile.distinct)
         and not any(map(_ORDINARY.fullmatch, words_of(entry.column)))
     )
 
@@ -120,8 +133,8 @@ def _unevenness(entry: Entry) -> tuple[bool, float]:
     return entry.kind is Kind.NUMERIC, spread
 
 
-def _are_codes(column: Column) -> bool:
-    sample = column.words.texts[:200]
+def _are_codes(texts: Sequence[str] | pd.Index) -> bool:
+    sample = texts[:200]
     return sum(any(map(str.isdigit, text)) for text in sample) >= 0.9 * len(sample)
 
 
@@ -129,23 +142,21 @@ def _is_named_for_subjects(column: Column) -> bool:
     """`sample` may hold blood, urine and saliva, and `donor` living or deceased."""
     return codes_subjects(column.name) or (
         names_subjects(column.name)
-        and column.distinct >= (5 if _are_codes(column) else _FEWEST_SUBJECTS)
+        and column.distinct >= (5 if _are_codes(column.words.texts) else _FEWEST_SUBJECTS)
     )
 
 
-def _are_alike(study: Study, column: Column, codes: Codes) -> bool:
+def are_alike(study: Study, name: str, codes: Codes, texts: Sequence[str] | pd.Index) -> bool:
     """Whether rows with one code resemble each other far more than rows with another.
 
-    Numbers are compared with the next number: people of one height are alike, but no more than
-    those a millimetre taller.
+    The codes stand for `texts` in the column `name`. With no texts they are numbers, each compared
+    with the next: people of one height are alike, but no more than those a millimetre taller.
     """
     # Words such as tissues have alike rows too, but more than a few rows each.
-    if not (_are_codes(column) or codes.max() >= max(25, len(codes) / 6)):
+    if not (_are_codes(texts) or codes.max() >= max(25, len(codes) / 6)):
         return False
-    ordered = column.text is None
-    within, across = np.split(
-        _differences(study, column.name, np.vstack(_pairs(codes, ordered))), 2
-    )
+    ordered = not len(texts)
+    within, across = np.split(_differences(study, name, np.vstack(_pairs(codes, ordered))), 2)
     rises, falls = (across > 0).sum(axis=0), (across < 0).sum(axis=0)
     # What only rises or only falls with a number is that number in other units.
     telling = (rises + falls >= 10) & (rises * falls > 0) & ((~np.isnan(within)).sum(axis=0) >= 15)

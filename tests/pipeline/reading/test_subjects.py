@@ -135,3 +135,76 @@ def test_a_subject_whose_leading_zeros_a_spreadsheet_lost_stays_one(read):
     first = table[:20].assign(patient=[f"{number:03d}" for number in range(20)])
     study = read([first, table[20:].assign(patient=range(20))], group="patient")
     assert study.groups.tolist() == [*range(20)] * 2
+
+
+def with_ids(table, form):
+    return table.assign(id=[form(subject, row % 3) for row, subject in enumerate(SUBJECT)])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "P{:02d}_V{}".format,
+        "P{}V{}".format,
+        "{} week {}".format,
+        "sub-{:03d}_ses-{}".format,
+        "T{1}.{0}".format,
+        lambda subject, visit: f"S{subject}" + ("", "-6mo", "-FollowUp")[visit],
+    ],
+)
+def test_ids_that_name_a_visit_group_their_subjects(form, read):
+    study = read(with_ids(visits(alike=0, fixed_outcome=False), form))
+    assert study.groups.tolist() == SUBJECT.tolist()
+    assert notes(study).count("180 rows in 60 groups") == 1
+
+
+@pytest.mark.parametrize(
+    "sign", [{"alike": 0}, {"fixed_outcome": False}], ids=["outcome", "features"]
+)
+@pytest.mark.parametrize("named", ["id", None])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "P{}_{}".format,
+        "K{}.{}".format,
+        lambda subject, visit: f"{subject}{'abc'[visit]}",
+        lambda subject, visit: f"TCGA-A{subject % 4}-K{subject:03d}-0{visit}A-11R",
+    ],
+)
+def test_alike_rows_whose_ids_share_a_part_are_grouped(form, named, sign, read):
+    assert read(with_ids(visits(**sign), form), id=named).groups.tolist() == SUBJECT.tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{:02d}-{:03d}".format,
+        "site{1}-{0:03d}".format,
+        lambda subject, visit: f"B{subject}{visit}" + "-1" * int(subject < 2),
+        lambda subject, visit: f"plate{subject // 3}_{'DMT'[visit]}{subject % 3}{subject}",
+        lambda subject, visit: f"{(3 * subject + visit) * 2654435761 % 2**32:x}",
+    ],
+)
+def test_unrelated_rows_whose_ids_share_a_part_stay_apart(form, seed, read):
+    table = with_ids(visits(seed, alike=0, fixed_outcome=False), form)
+    assert read(table).groups.max() == 179
+
+
+@pytest.mark.parametrize("prefix", ["type{}", "tissue{}"])
+def test_ids_that_start_with_their_class_or_tissue_stay_apart(prefix, read):
+    kind = np.arange(180) % 15
+    table = visits(alike=0, fixed_outcome=False)
+    table[["x0", "x1", "x2", "x3"]] += 9 * np.random.default_rng(0).normal(size=(15, 4))[kind]
+    labels = [prefix.format(n if prefix == "type{}" else chr(97 + n)) for n in kind]
+    table = table.assign(id=[f"{label}_{row}" for row, label in enumerate(labels)])
+    assert read(table.assign(diagnosis=labels) if prefix == "type{}" else table).groups.max() == 179
+
+
+def test_a_single_second_visit_joins_its_subject(read):
+    ids = [None, "-", *(f"P{row}" for row in range(2, 39)), "P7_V2"]
+    assert read(clean_table().assign(id=ids)).groups.tolist() == [*range(39), 7]
+
+
+def test_grouping_by_a_part_of_the_id_can_be_declined(read):
+    assert read(with_ids(visits(), "P{}_V{}".format), group=False).groups.max() == 179
