@@ -33,19 +33,19 @@ def cohort(generator, rows, columns):
 
 
 def cbda(generator, scale):
-    return f'kind = "cbda"\n{SUPERVISED}', {"table.csv": cohort(generator, 250, 400 * scale)}
+    return f'kind = "cbda"\n{SUPERVISED}', {"table.csv": cohort(generator, 180, 700 * scale)}
 
 
 def dirac(generator, scale):
-    return f'kind = "dirac"\n[dirac]\nfusions = {100_000 * scale}\ncases_per_class = [150]\n', {}
+    return f'kind = "dirac"\n[dirac]\nfusions = {60_000 * scale}\ncases_per_class = [400]\n', {}
 
 
 def clinical(generator, scale):
-    return f'kind = "clinical"\n{SUPERVISED}', {"table.csv": cohort(generator, 150 * scale, 24)}
+    return f'kind = "clinical"\n{SUPERVISED}', {"table.csv": cohort(generator, 110 * scale, 36)}
 
 
 def multimodal(generator, scale):
-    table = cohort(generator, 90, 40 * scale)
+    table = cohort(generator, 140, 120 * scale)
     halves = {f"{name}.csv": table.iloc[:, start:-2:2] for start, name in enumerate("ab")}
     config = f'kind = "multimodal"\n{SUPERVISED}[data.tables]\na = "a.csv"\nb = "b.csv"\n'
     tables = {name: half.assign(id=table["id"]) for name, half in halves.items()}
@@ -53,23 +53,23 @@ def multimodal(generator, scale):
 
 
 def codem(generator, scale):
-    panel = codem_example.simulate_panel(generator, (10 * scale, 2, 4, 15))
+    panel = codem_example.simulate_panel(generator, (14 * scale, 2, 5, 20))
     return codem_example.CONFIG, {"deaths.csv": panel}
 
 
 def geostack(generator, scale):
-    surveys = geostack_example.simulate_surveys(generator.random((120 * scale, 2)), generator)
+    surveys = geostack_example.simulate_surveys(generator.random((170 * scale, 2)), generator)
     return geostack_example.CONFIG, {"surveys.csv": surveys}
 
 
 def density(generator, scale):
-    values = pd.DataFrame({"level": generator.lognormal(1, 0.5, 20_000 * scale).round(3)})
+    values = pd.DataFrame({"level": generator.gamma(4, 3, 50_000 * scale).round(3)})
     config = 'kind = "density"\n[data]\npath = "t.csv"\n[density]\nvalue = "level"\n'
     return config, {"t.csv": values}
 
 
 def campaign_row(kind, scale, folder):
-    text, tables = kind(np.random.default_rng(2027), scale)
+    text, tables = kind(np.random.default_rng(41), scale)
     config = folder / "study.toml"
     config.write_text(text)
     for name, table in tables.items():
