@@ -35,7 +35,9 @@ def warm_up(modules: Sequence[str]) -> None:
             # Workers inherit this, and leave Ctrl-C to the driver.
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
             stack.callback(signal.signal, signal.SIGINT, handler)
-        multiprocessing.forkserver.set_forkserver_preload(["distributed", *modules])
+        multiprocessing.forkserver.set_forkserver_preload(
+            ["fanfold.cluster.preload", "distributed", *modules]
+        )
         multiprocessing.forkserver.ensure_running()
 
 

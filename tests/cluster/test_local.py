@@ -94,3 +94,16 @@ def test_a_worker_that_cannot_see_the_folder_says_so(client, tmp_path):
     unseen = tmp_path / "elsewhere" / "scratch" / "order"
     with pytest.raises(fanfold.CampaignError, match=r"cannot see the campaign folder .*elsewhere"):
         client.submit(work, str(unseen), 0, package_versions(), False).result()
+
+
+def test_local_workers_collect_their_own_garbage_and_not_the_libraries(tmp_path):
+    script = tmp_path / "workers.py"
+    script.write_text(
+        "import gc\n"
+        "from fanfold.cluster.local import local_pool, warm_up\n"
+        "warm_up([])\n"
+        "with local_pool(1, 60) as pool:\n"
+        "    state = pool.client.submit(lambda: (gc.isenabled(), gc.get_freeze_count() > 0))\n"
+        "    print(state.result())\n"
+    )
+    assert subprocess.check_output([sys.executable, script], text=True) == "(True, True)\n"
