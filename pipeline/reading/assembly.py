@@ -20,7 +20,7 @@ from fanfold.pipeline.reading.recognition import Kind
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.store import StoredMatrix
-from fanfold.pipeline.reading.subject_stems import shared_stems
+from fanfold.pipeline.reading.subject_stems import subject_stems
 from fanfold.pipeline.reading.subjects import (
     Codes,
     identical_rows,
@@ -107,11 +107,16 @@ def assemble(
         present={view.key: view.rows >= 0 for view in views[1:]},
         set_aside=_set_aside(entries),
     )
+    guesses: list[str] = []
     if data.group is None and needs.features:
-        study = _grouped_by_stems(study, _id_columns(views[0], entries), notes)
+        study, guesses = _grouped_by_stems(study, _id_columns(views[0], entries))
         refuse_hidden_subjects(study, entries)
     if study.outcome:
-        check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
+        try:
+            check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
+        except InputError as error:
+            raise InputError("\n".join([str(error), *guesses])) from None
+    notes += guesses
     notes += leak_notes({entry.name: entry.giveaway for entry in features})
     notes += spelling_notes(views[0], study)
     return Assembled(study, views[0], entries, roles, notes)
@@ -231,14 +236,13 @@ def _id_columns(main: View, entries: Sequence[Entry]) -> Iterator[Column]:
     yield from (entry.view.column(entry.column) for entry in others[:_MOST_ID_COLUMNS])
 
 
-def _grouped_by_stems(study: Study, columns: Iterator[Column], notes: list[str]) -> Study:
+def _grouped_by_stems(study: Study, columns: Iterator[Column]) -> tuple[Study, list[str]]:
+    notes = []
     for column in columns:
-        for stems in shared_stems(study, column):
-            groups = linked([study.groups, stems.codes], study.rows)
-            if groups.max() < study.groups.max():
-                study = replace(study, groups=groups)
-                notes.append(stems.note)
-    return study
+        if stems := subject_stems(study, column):
+            study = replace(study, groups=linked([study.groups, stems.codes], study.rows))
+            notes.append(stems.note)
+    return study, notes
 
 
 def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main: View) -> None:

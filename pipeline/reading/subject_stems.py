@@ -1,31 +1,20 @@
 """Subjects that are named only inside their rows' ids, as `P01` is in `P01_V1` and `P01_V2`."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fanfold.pipeline.phrases import counted
 from fanfold.pipeline.reading.columns import Column, as_labels
+from fanfold.pipeline.reading.id_parts import MAYBE_VISIT, VISIT, cuts
 from fanfold.pipeline.reading.names import quoted
-from fanfold.pipeline.reading.subjects import (
-    Codes,
-    are_alike,
-    are_sized_like_subjects,
-    split_pair,
-)
+from fanfold.pipeline.reading.subjects import Codes, are_alike, are_sized_like_subjects, split_pair
 from fanfold.pipeline.study import Study
 
-_UNIT = "h|hr|d|day|w|wk|week|m|mo|month|y|yr|year"
-_VISIT = (
-    rf"(v|visit|t|tp|time|timepoint|ses|session|wave|fu|followup|{_UNIT})\d+|\d+({_UNIT})s?|"
-    "bl|baseline|screening|fu|followup|pre|post|before|after|left|right|tumou?r|normal|"
-)
-"""The last choice is empty: a first visit often has no mark."""
 _FEWEST_VISITED = 5
-_MOST_CUTS = 5
+_SMALL = 4
+"""More rows than this that share only their outcome may be a site's cases, or a cage."""
 
 
 class Stems(NamedTuple):
@@ -33,51 +22,56 @@ class Stems(NamedTuple):
     note: str
 
 
-def shared_stems(study: Study, column: Column) -> Iterator[Stems]:
-    """Each part of the ids that marks rows as one subject's, where they are not yet one group."""
+def subject_stems(study: Study, column: Column) -> Stems | None:
+    """The shortest stems of the ids that mark rows as one subject's, if any rows are yet apart."""
     labels = as_labels(column)
     classes = len(study.outcome.classes) if study.outcome else 0
-    for stems, rest in _cuts(pa.array(labels, pa.string())):
-        codes, texts = pd.factorize(stems)
-        rows, count = int((codes >= 0).sum()), len(texts)
+    for stems, rest in cuts(pd.Series(labels, dtype="str")):
         # Ids often start with their class, whose rows are alike without being one subject.
-        if count < 2 * classes or (split := split_pair(study, codes)) is None:
+        if stems.nunique() < max(_FEWEST_VISITED, classes + 1):
             continue
-        if (count >= _FEWEST_VISITED and _are_visits(rest[stems.duplicated(keep=False)])) or (
-            are_sized_like_subjects(rows, count) and are_alike(study, column.name, codes, texts)
-        ):
+        codes = _subjects(study, column.name, stems, rest)
+        if codes is not None and (split := split_pair(study, codes)):
             pair = " and ".join(quoted(labels[row]) for row in split)
-            yield Stems(
+            sizes = np.bincount(codes[codes >= 0])
+            shared = sizes[sizes > 1]
+            return Stems(
                 codes,
                 f"Rows whose {quoted(column.name)} share a part, as {pair} do, seem to be one "
-                f"subject's and stay on one side of every split: {counted(rows, 'row')} in "
-                f"{counted(count, 'group')}. If they are independent, set data.group = false.",
+                f"subject's and stay on one side of every split: {counted(shared.sum(), 'row')} in "
+                f"{counted(len(shared), 'group')}. "
+                "If they are independent, set data.group = false.",
             )
+    return None
 
 
-def _cuts(ids: pa.Array) -> Iterator[tuple[pd.Series, pd.Series]]:
-    """Stems and what is left: the ids without their first part, then ever more of their start.
+def _subjects(study: Study, name: str, stems: pd.Series, rest: pd.Series) -> Codes | None:
+    """The less that the `rest` says of visits, the more evidence the rows must give."""
+    sure, maybe = (_followed_by(marks, stems, rest) for marks in (VISIT, MAYBE_VISIT))
+    shared = maybe.duplicated(keep=False) & maybe.notna()
+    # Among random codes, a few look like visits by chance: A15L and A15R.
+    mostly = 2 * maybe[shared].nunique() > stems[stems.duplicated()].nunique()
+    if mostly and maybe.nunique() >= _FEWEST_VISITED:
+        # Visits are few and recur. The numbers of a cage's mice are as many as the cages, or more.
+        recur = 3 * rest[shared].nunique() <= maybe.nunique()
+        if recur or sure[shared].notna().mean() > 0.5 or _are_alike(study, name, maybe):
+            return pd.factorize(maybe)[0]
+    sizes = stems.map(stems.value_counts())
+    usual = sizes[~stems.duplicated()].median()
+    # Among patients' visits, HC_001 and HC_002 are two healthy controls.
+    stems = stems.where(stems.str.contains(r"\d") | (sizes <= 3 * usual))
+    if are_sized_like_subjects(stems.count(), stems.nunique()) and _are_alike(study, name, stems):
+        return pd.factorize(stems)[0]
+    return None
 
-    A part ends at a separator, or where a letter follows a digit. A UUID or a hash has none.
-    """
-    if pc.all(pc.match_substring_regex(ids, "^[-0-9a-fA-F]{32,}$")).as_py():
-        return
-    spaced = pc.replace_substring_regex(pc.utf8_lower(ids), r"(\d)([a-z])", r"\1_\2")
-    parts = pc.split_pattern_regex(spaced, "[-_./:# ]+", max_splits=_MOST_CUTS)
-    for count in range(1, pc.max(pc.list_value_length(parts)).as_py() or 0):
-        sides = pc.list_slice(parts, 0, count), pc.list_slice(parts, count)
-        start, end = (pc.binary_join(side, "_").to_pandas() for side in sides)
-        if count == 1:
-            yield end.where(end != "", start), start.where(end != "", "")
-        if start.is_unique:
-            return
-        yield start, end
+
+def _followed_by(marks: str, stems: pd.Series, rest: pd.Series) -> pd.Series:
+    """The stems most of whose rows go on with such a mark, or end, as a first visit's may."""
+    marked = rest.str.fullmatch(f"((?:{marks})(_.*)?)?")
+    return stems.where(marked.groupby(stems).transform("mean") > 0.5)
 
 
-def _are_visits(rest: pd.Series) -> bool:
-    """Of the rows that share a stem. Visits recur, where the numbers of mice (`M12`) do not."""
-    counts = rest.value_counts()
-    if len(counts) > max(3, counts.sum() / 2):
-        return False
-    visits = counts.index.str.replace("_", "").str.fullmatch(_VISIT)
-    return bool(counts[visits].sum() >= 0.9 * counts.sum())
+def _are_alike(study: Study, name: str, stems: pd.Series) -> bool:
+    codes, texts = pd.factorize(stems)
+    small = np.median(np.bincount(codes[codes >= 0])) <= _SMALL
+    return are_alike(study, name, codes, texts, by_outcome=bool(small))

@@ -146,11 +146,14 @@ def _is_named_for_subjects(column: Column) -> bool:
     )
 
 
-def are_alike(study: Study, name: str, codes: Codes, texts: Sequence[str] | pd.Index) -> bool:
+def are_alike(
+    study: Study, name: str, codes: Codes, texts: Sequence[str] | pd.Index, by_outcome: bool = True
+) -> bool:
     """Whether rows with one code resemble each other far more than rows with another.
 
     The codes stand for `texts` in the column `name`. With no texts they are numbers, each compared
     with the next: people of one height are alike, but no more than those a millimetre taller.
+    With `by_outcome`, it is enough that they always share the outcome.
     """
     # Words such as tissues have alike rows too, but more than a few rows each.
     if not (_are_codes(texts) or codes.max() >= max(25, len(codes) / 6)):
@@ -164,7 +167,7 @@ def are_alike(study: Study, name: str, codes: Codes, texts: Sequence[str] | pd.I
     ratios = near / far
     fixed_outcome = study.outcome is not None and telling[-1] and ratios[-1] == 0
     return bool(
-        (fixed_outcome and len(within) >= 25)
+        (by_outcome and fixed_outcome and len(within) >= 25)
         or (ratios < 0.05).sum() >= 2
         or (ratios < 0.5).sum() >= max(3, len(ratios) / 4)
         or ((ratios < 0.8).sum() >= max(3, len(ratios) / 2) and not ordered and len(within) >= 100)

@@ -149,6 +149,12 @@ def with_ids(table, form):
         "{} week {}".format,
         "sub-{:03d}_ses-{}".format,
         "T{1}.{0}".format,
+        lambda subject, visit: f"P{subject}_slice{3 * subject + visit}",
+        "P{}–rep{}.CEL".format,
+        "STUDY_V{1}_P{0}".format,
+        "/data/trial/raw/2021/run1/fastq/P{}_V{}_plasma".format,
+        lambda subject, visit: f"GSM{3 * subject + visit}_P{subject}_V{visit}",
+        lambda subject, visit: f"{subject // 6}-{subject % 6:0{1 + visit}d}-V{visit}",
         lambda subject, visit: f"S{subject}" + ("", "-6mo", "-FollowUp")[visit],
     ],
 )
@@ -181,6 +187,9 @@ def test_alike_rows_whose_ids_share_a_part_are_grouped(form, named, sign, read):
     [
         "{:02d}-{:03d}".format,
         "site{1}-{0:03d}".format,
+        lambda subject, visit: f"A{subject}{('LRT', 'LKQ')[int(subject > 9)][visit]}",
+        lambda subject, visit: f"KO{subject % 6}_M{subject // 6 * 3 + visit}",
+        lambda subject, visit: f"P{3 * subject + visit}_site{subject % 9}_V{visit}",
         lambda subject, visit: f"B{subject}{visit}" + "-1" * int(subject < 2),
         lambda subject, visit: f"plate{subject // 3}_{'DMT'[visit]}{subject % 3}{subject}",
         lambda subject, visit: f"{(3 * subject + visit) * 2654435761 % 2**32:x}",
@@ -208,3 +217,42 @@ def test_a_single_second_visit_joins_its_subject(read):
 
 def test_grouping_by_a_part_of_the_id_can_be_declined(read):
     assert read(with_ids(visits(), "P{}_V{}".format), group=False).groups.max() == 179
+
+
+@pytest.mark.parametrize("form", ["P{}_V{}".format, "P{}_{}".format])
+def test_controls_numbered_after_a_word_stay_apart_beside_patients_visits(form, read):
+    table = with_ids(visits(), form)
+    table.loc[120:, "id"] = [f"HC_{row}" for row in range(60)]
+    assert read(table).groups.tolist() == [*SUBJECT[:120], *range(40, 100)]
+
+
+@pytest.mark.parametrize("form", ["S{0}_{1}_{2}", "{1}_S{0}_{2}"])
+def test_a_sites_cases_are_no_subject(form, read):
+    table = visits(alike=0).assign(diagnosis=np.arange(180) // 90)
+    ids = [form.format(row % 6, ("ctl", "case")[row // 90], row // 6) for row in range(180)]
+    assert read(table.assign(id=ids)).groups.max() == 179
+
+
+def test_alike_replicates_of_a_few_subjects_are_grouped(read):
+    generator, subject = np.random.default_rng(0), np.arange(50) // 5
+    values = 3 * generator.normal(size=(10, 8))[subject] + generator.normal(size=(50, 8))
+    ids = [f"P{row // 5}_rep{row % 5}" for row in range(50)]
+    table = pd.DataFrame(values).add_prefix("x").assign(id=ids, diagnosis=subject % 2)
+    assert read(table).groups.tolist() == subject.tolist()
+
+
+def test_a_class_that_the_grouping_leaves_too_small_is_told_the_cause(read):
+    table = with_ids(visits(), "P{}_V{}".format).assign(diagnosis=SUBJECT < 2)
+    with pytest.raises(InputError, match=r'(?s)in 2 groups.*"P0_V0" and "P0_V1".*group = false'):
+        read(table)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_the_ids_the_groups_do_not_depend_on_the_order_of_the_rows(seed, read):
+    generator = np.random.default_rng(seed)
+    pieces = generator.choice(["P", "_", "-", "V", "1", "02", "é", "pre", " ", "L", "7"], 6)
+    ids = ["".join(generator.choice(pieces, generator.integers(6))) or None for _ in SUBJECT]
+    table = visits(seed, alike=0, fixed_outcome=False).assign(id=ids)
+    table["id"] += generator.choice(["", "_V1", "_V2"], 180)
+    forward, backward = (read(rows).groups for rows in (table, table[::-1]))
+    assert pd.factorize(backward[::-1])[0].tolist() == forward.tolist()
