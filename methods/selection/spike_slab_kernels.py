@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.selection.noise_kernels import update_latents, update_outliers
@@ -75,7 +76,8 @@ def run_chain(model: Model, state: State, history: Mask, generator: np.random.Ge
         update_latents(model.labels, latents, residuals, generator)
 
 
-@njit(cache=True)
+# Only the chain calls these, so they need no wrappers for Python, which are slow to compile.
+@register_jitable
 def _update_terms(
     model: Model,
     state: State,
@@ -135,7 +137,7 @@ def _update_terms(
         urn[families[chosen]] += 1
 
 
-@njit(cache=True)
+@register_jitable
 def _shift(
     columns: Floats, start: int, stop: int, slopes: Floats, residuals: Floats, sign: float
 ) -> None:
@@ -146,14 +148,14 @@ def _shift(
                 residuals[output, row] += slope * columns[column, row]
 
 
-@njit(cache=True)
+@register_jitable
 def _component(slab: tuple[float, float], share: float, outputs: int) -> tuple[float, float]:
     """The centre and variance of a column's slab. Only a term with one slope has two humps."""
     separation = slab[1] if share == 1 and outputs == 1 else 0.0
     return separation * math.sqrt(slab[0]), slab[0] * share * (1 - separation**2)
 
 
-@njit(cache=True)
+@register_jitable
 def _log_mixture(value: float, centre: float, variance: float) -> float:
     """The log density, less a constant, of an even mixture of normals at ±`centre`."""
     far_side = math.exp(-2 * abs(value) * centre / variance) if centre else 1.0
@@ -162,7 +164,7 @@ def _log_mixture(value: float, centre: float, variance: float) -> float:
     ) / 2
 
 
-@njit(cache=True)
+@register_jitable
 def _log_slab(model: Model, state: State, slab: tuple[float, float]) -> float:
     total = 0.0
     for term in range(len(state.included)):
@@ -174,7 +176,7 @@ def _log_slab(model: Model, state: State, slab: tuple[float, float]) -> float:
     return total
 
 
-@njit(cache=True)
+@register_jitable
 def _log_prior(model: Model, variance: float) -> float:
     """Of the slab's log variance: a scaled inverse χ² on one degree of freedom."""
     if variance > model.largest_variance:
