@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -16,11 +16,10 @@ from fanfold.pipeline.reading.columns import Column, as_labels, as_numbers, as_s
 from fanfold.pipeline.reading.leaks import leak_notes
 from fanfold.pipeline.reading.names import folded, is_unnamed, listed, quoted, tidy
 from fanfold.pipeline.reading.outcome import ReadOutcome, check_splittable, read_outcome
-from fanfold.pipeline.reading.recognition import Kind
 from fanfold.pipeline.reading.screening import DROPPED, Entry, Screen, settle
 from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.reading.store import StoredMatrix
-from fanfold.pipeline.reading.subject_stems import subject_stems
+from fanfold.pipeline.reading.subject_stems import grouped_by_stems
 from fanfold.pipeline.reading.subjects import (
     Codes,
     identical_rows,
@@ -31,8 +30,6 @@ from fanfold.pipeline.reading.subjects import (
 from fanfold.pipeline.reading.tables import View, holder, no_column
 from fanfold.pipeline.settings import Needs
 from fanfold.pipeline.study import Feature, SetAside, Study
-
-_MOST_ID_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ def assemble(
     )
     guesses: list[str] = []
     if data.group is None and needs.features:
-        study, guesses = _grouped_by_stems(study, _id_columns(views[0], entries))
+        study, guesses = grouped_by_stems(study, views[0], entries)
         refuse_hidden_subjects(study, entries)
     if study.outcome:
         try:
@@ -227,22 +224,6 @@ def _identical(
             f"{counted(joined, 'row')}."
         )
     return codes
-
-
-def _id_columns(main: View, entries: Sequence[Entry]) -> Iterator[Column]:
-    if main.data.id:
-        yield main.column(tidy(main.data.id))
-    others = sorted((e for e in entries if e.kind is Kind.IDENTIFIER), key=lambda e: e.name)
-    yield from (entry.view.column(entry.column) for entry in others[:_MOST_ID_COLUMNS])
-
-
-def _grouped_by_stems(study: Study, columns: Iterator[Column]) -> tuple[Study, list[str]]:
-    notes = []
-    for column in columns:
-        if stems := subject_stems(study, column):
-            study = replace(study, groups=linked([study.groups, stems.codes], study.rows))
-            notes.append(stems.note)
-    return study, notes
 
 
 def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main: View) -> None:

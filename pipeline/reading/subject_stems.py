@@ -1,65 +1,77 @@
 """Subjects that are named only inside their rows' ids, as `P01` is in `P01_V1` and `P01_V2`."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from fanfold.pipeline.phrases import counted
+from fanfold.pipeline.phrases import counted, joined
 from fanfold.pipeline.reading.columns import Column, as_labels
 from fanfold.pipeline.reading.id_parts import MAYBE_VISIT, VISIT, cuts
-from fanfold.pipeline.reading.names import quoted
-from fanfold.pipeline.reading.subjects import Codes, are_alike, are_sized_like_subjects, split_pair
+from fanfold.pipeline.reading.names import quoted, tidy
+from fanfold.pipeline.reading.recognition import Kind
+from fanfold.pipeline.reading.screening import Entry
+from fanfold.pipeline.reading.subjects import (
+    Codes,
+    are_alike,
+    are_sized_like_subjects,
+    linked,
+    split_pair,
+)
+from fanfold.pipeline.reading.tables import View
 from fanfold.pipeline.study import Study
 
+_MOST_ID_COLUMNS = 10
 _FEWEST_VISITED = 5
 _SMALL = 4
 """More rows than this that share only their outcome may be a site's cases, or a cage."""
 
 
-class Stems(NamedTuple):
-    codes: Codes
-    note: str
+def grouped_by_stems(study: Study, main: View, entries: Sequence[Entry]) -> tuple[Study, list[str]]:
+    """The study with each such subject in one group, and a note for each column that told."""
+    notes = []
+    for column in _id_columns(main, entries):
+        labels = as_labels(column)
+        for codes in _subject_codes(study, column.name, pd.Series(labels, dtype="str")):
+            if split := split_pair(study, codes):
+                study = replace(study, groups=linked([study.groups, codes], study.rows))
+                notes.append(_note(column.name, [labels[row] for row in split], codes))
+                break
+    return study, notes
 
 
-def subject_stems(study: Study, column: Column) -> Stems | None:
-    """The shortest stems of the ids that mark rows as one subject's, if any rows are yet apart."""
-    labels = as_labels(column)
-    classes = len(study.outcome.classes) if study.outcome else 0
-    for stems, rest in cuts(pd.Series(labels, dtype="str")):
-        # Ids often start with their class, whose rows are alike without being one subject.
-        if stems.nunique() < max(_FEWEST_VISITED, classes + 1):
-            continue
-        codes = _subjects(study, column.name, stems, rest)
-        if codes is not None and (split := split_pair(study, codes)):
-            pair = " and ".join(quoted(labels[row]) for row in split)
-            sizes = np.bincount(codes[codes >= 0])
-            shared = sizes[sizes > 1]
-            return Stems(
-                codes,
-                f"Rows whose {quoted(column.name)} share a part, as {pair} do, seem to be one "
-                f"subject's and stay on one side of every split: {counted(shared.sum(), 'row')} in "
-                f"{counted(len(shared), 'group')}. "
-                "If they are independent, set data.group = false.",
-            )
-    return None
+def _id_columns(main: View, entries: Sequence[Entry]) -> Iterator[Column]:
+    if main.data.id:
+        yield main.column(tidy(main.data.id))
+    others = sorted((e for e in entries if e.kind is Kind.IDENTIFIER), key=lambda e: e.name)
+    yield from (entry.view.column(entry.column) for entry in others[:_MOST_ID_COLUMNS])
+
+
+def _subject_codes(study: Study, name: str, ids: pd.Series) -> Iterator[Codes]:
+    """For each length of stem that marks rows as one subject's, the shortest first."""
+    # Ids often start with their class, whose rows are alike without being one subject.
+    fewest = max(_FEWEST_VISITED, len(study.outcome.classes) + 1 if study.outcome else 0)
+    for stems, rest in cuts(ids):
+        if stems.nunique() >= fewest and (codes := _subjects(study, name, stems, rest)) is not None:
+            yield codes
 
 
 def _subjects(study: Study, name: str, stems: pd.Series, rest: pd.Series) -> Codes | None:
     """The less that the `rest` says of visits, the more evidence the rows must give."""
-    sure, maybe = (_followed_by(marks, stems, rest) for marks in (VISIT, MAYBE_VISIT))
+    maybe = _followed_by(MAYBE_VISIT, stems, rest)
     shared = maybe.duplicated(keep=False) & maybe.notna()
     # Among random codes, a few look like visits by chance: A15L and A15R.
     mostly = 2 * maybe[shared].nunique() > stems[stems.duplicated()].nunique()
     if mostly and maybe.nunique() >= _FEWEST_VISITED:
         # Visits are few and recur. The numbers of a cage's mice are as many as the cages, or more.
         recur = 3 * rest[shared].nunique() <= maybe.nunique()
-        if recur or sure[shared].notna().mean() > 0.5 or _are_alike(study, name, maybe):
+        sure = _followed_by(VISIT, stems[shared], rest[shared]).notna().mean() > 0.5
+        if recur or sure or _are_alike(study, name, maybe):
             return pd.factorize(maybe)[0]
-    sizes = stems.map(stems.value_counts())
-    usual = sizes[~stems.duplicated()].median()
+    sizes = stems.value_counts()
     # Among patients' visits, HC_001 and HC_002 are two healthy controls.
-    stems = stems.where(stems.str.contains(r"\d") | (sizes <= 3 * usual))
+    stems = stems.where(stems.str.contains(r"\d") | (stems.map(sizes) <= 3 * sizes.median()))
     if are_sized_like_subjects(stems.count(), stems.nunique()) and _are_alike(study, name, stems):
         return pd.factorize(stems)[0]
     return None
@@ -75,3 +87,14 @@ def _are_alike(study: Study, name: str, stems: pd.Series) -> bool:
     codes, texts = pd.factorize(stems)
     small = np.median(np.bincount(codes[codes >= 0])) <= _SMALL
     return are_alike(study, name, codes, texts, by_outcome=bool(small))
+
+
+def _note(name: str, pair: Sequence[str], codes: Codes) -> str:
+    sizes = np.bincount(codes[codes >= 0])
+    shared = sizes[sizes > 1]
+    return (
+        f"Rows whose {quoted(name)} share a part, as {joined(list(map(quoted, pair)))} do, "
+        "seem to be one subject's and stay on one side of every split: "
+        f"{counted(shared.sum(), 'row')} in {counted(len(shared), 'group')}. "
+        "If they are independent, set data.group = false."
+    )

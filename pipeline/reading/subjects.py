@@ -91,7 +91,10 @@ def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
         if (split := split_pair(study, codes)) is None:
             continue
         if _is_named_for_subjects(column) or (
-            entry in others and are_alike(study, column.name, codes, column.words.texts)
+            entry in others
+            and are_alike(
+                study, column.name, codes, column.words.texts, ordered=column.text is None
+            )
         ):
             earlier, row = split
             raise InputError(_message(column, codes, row, entry.view.where(earlier)))
@@ -147,18 +150,23 @@ def _is_named_for_subjects(column: Column) -> bool:
 
 
 def are_alike(
-    study: Study, name: str, codes: Codes, texts: Sequence[str] | pd.Index, by_outcome: bool = True
+    study: Study,
+    name: str,
+    codes: Codes,
+    texts: Sequence[str] | pd.Index,
+    *,
+    ordered: bool = False,
+    by_outcome: bool = True,
 ) -> bool:
     """Whether rows with one code resemble each other far more than rows with another.
 
-    The codes stand for `texts` in the column `name`. With no texts they are numbers, each compared
+    The codes stand for `texts` in the column `name`. Those that are `ordered` are each compared
     with the next: people of one height are alike, but no more than those a millimetre taller.
     With `by_outcome`, it is enough that they always share the outcome.
     """
     # Words such as tissues have alike rows too, but more than a few rows each.
     if not (_are_codes(texts) or codes.max() >= max(25, len(codes) / 6)):
         return False
-    ordered = not len(texts)
     within, across = np.split(_differences(study, name, np.vstack(_pairs(codes, ordered))), 2)
     rises, falls = (across > 0).sum(axis=0), (across < 0).sum(axis=0)
     # What only rises or only falls with a number is that number in other units.

@@ -200,14 +200,14 @@ def test_unrelated_rows_whose_ids_share_a_part_stay_apart(form, seed, read):
     assert read(table).groups.max() == 179
 
 
-@pytest.mark.parametrize("prefix", ["type{}", "tissue{}"])
-def test_ids_that_start_with_their_class_or_tissue_stay_apart(prefix, read):
+@pytest.mark.parametrize("are_classes", [True, False], ids=["classes", "tissues"])
+def test_ids_that_start_with_their_class_or_tissue_stay_apart(are_classes, read):
     kind = np.arange(180) % 15
     table = visits(alike=0, fixed_outcome=False)
     table[["x0", "x1", "x2", "x3"]] += 9 * np.random.default_rng(0).normal(size=(15, 4))[kind]
-    labels = [prefix.format(n if prefix == "type{}" else chr(97 + n)) for n in kind]
+    labels = [f"type{n}" if are_classes else f"tissue{chr(97 + n)}" for n in kind]
     table = table.assign(id=[f"{label}_{row}" for row, label in enumerate(labels)])
-    assert read(table.assign(diagnosis=labels) if prefix == "type{}" else table).groups.max() == 179
+    assert read(table.assign(diagnosis=labels) if are_classes else table).groups.max() == 179
 
 
 def test_a_single_second_visit_joins_its_subject(read):
