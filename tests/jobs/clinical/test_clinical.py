@@ -80,3 +80,18 @@ def test_the_baseline_table_describes_known_values_by_outcome():
 
 def test_repeated_rows_get_no_p_values():
     assert pd.isna(small_baseline(np.arange(8) // 2)["p_value"]).all()
+
+
+def test_visits_named_only_in_their_ids_do_not_flatter_the_result(tmp_path):
+    generator, subject = np.random.default_rng(0), np.repeat(np.arange(100), 4)
+    values = generator.normal(size=(100, 12))[subject] + 0.1 * generator.normal(size=(400, 12))
+    ids = [f"P{row // 4}_V{row % 4}" for row in range(400)]
+    table = pd.DataFrame(values).add_prefix("x").assign(sample=ids, ill=subject % 2)
+
+    def best_auroc(name, **data):
+        config = {"kind": "clinical", "data": {"outcome": "ill", **data}, "clinical": QUICK}
+        done = fanfold.run(config, tmp_path / name, data=table, workers=0, quiet=True)
+        return done.tables["comparison"]["auroc"].max()
+
+    assert best_auroc("default") < 0.65
+    assert best_auroc("declined", group=False) > 0.85
