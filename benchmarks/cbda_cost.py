@@ -4,6 +4,7 @@ pip install ipss
 python benchmarks/cbda_cost.py
 """
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -32,7 +33,8 @@ def main():
         table.to_csv(folder / "study.csv", index=False)
         config = 'kind = "cbda"\n[data]\npath = "study.csv"\noutcome = "outcome"\n'
         (folder / "study.toml").write_text(config)
-        # After a fresh installation, the first of these also compiles the numba kernels.
+        # As after a fresh installation, the first of these also compiles the numba kernels.
+        os.environ["NUMBA_CACHE_DIR"] = scratch
         for run in ("first", "second"):
             cost = measure(
                 [sys.executable, "-m", "fanfold", "run", "study.toml", "--out", run], folder
