@@ -45,6 +45,8 @@ class Stage(Generic[Inputs]):
     """Whether the reduce can do without a few jobs. If not, one failure stops the campaign."""
     unaffected_by: Sequence[str] = ()
     """Amendable settings that change no job's result. Amending any other redoes the stage."""
+    version: int = 1
+    """The version of the method. Raise it whenever a job would return something else."""
 
     @property
     def job_bytes(self) -> int:
