@@ -16,7 +16,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import DEFAULT_LEARNERS
 from fanfold.methods.synthetic import binomial_data, null_data
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 
 def trial(simulate, features, seed, settings):

@@ -22,9 +22,9 @@ from fanfold.methods.metrics import auroc
 from fanfold.methods.preparation import fit_preparation
 from fanfold.methods.resampling import permuted
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.reading.load import load_study
-from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.settings import Needs
+from fanfold.tables.load import load_study
+from fanfold.tables.settings import Data
 
 STUDIES = {
     "colon": (["colon_alon"], "tissue", []),

@@ -26,7 +26,7 @@ from fanfold.jobs.codem.reading import read_panel
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.small_areas.mixed_model import MixedDesign, fit_mixed_model
-from fanfold.pipeline.study import MemoryMatrix, Study
+from fanfold.tables.study import MemoryMatrix, Study
 
 SIMULATED = tomllib.loads(CONFIG)["codem"]
 SCENARIOS = {

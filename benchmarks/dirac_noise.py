@@ -12,7 +12,7 @@ from fanfold.jobs.dirac.analyses import Scores, analyses_of
 from fanfold.jobs.dirac.choices import Choosing, choices_stage
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 # Controls, cases, columns, and how many columns have an AUROC of 0.76. The rest are noise.
 PROBLEMS = [

@@ -19,13 +19,13 @@ import numpy as np
 import pandas as pd
 from measure import measure
 
-from fanfold.pipeline.reading.load import open_study
+from fanfold.tables.load import open_study
 
 PLANTED = 10
 READ = """
 import pathlib, sys
-from fanfold.pipeline.reading.load import load_study
-from fanfold.pipeline.reading.settings import Data
+from fanfold.tables.load import load_study
+from fanfold.tables.settings import Data
 from fanfold.pipeline.settings import Needs
 data = Data(path=sys.argv[1], outcome="outcome", id="id")
 load_study(data, Needs(), pathlib.Path(sys.argv[2]), print)

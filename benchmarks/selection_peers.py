@@ -12,7 +12,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints
 from fanfold.methods.knockoffs import knockoff_q_values, lasso_statistics, model_x_knockoffs
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 FDR = 0.1
 

@@ -28,7 +28,7 @@ from fanfold.jobs.cbda.paper.subsample import Subsampling, draw_subsample, score
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.metrics import brier
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 ROWS, FEATURES, TRUE_FEATURES = 300, 900, 10
 # Scoring on new rows from the same source measures a difference of 0.01; 70 undrawn rows cannot.

@@ -11,7 +11,7 @@ from fanfold.cluster.profile import Profile
 from fanfold.pipeline.amendments import amendable
 from fanfold.pipeline.config import General
 from fanfold.pipeline.kinds import installed_kinds
-from fanfold.pipeline.reading.settings import Data
+from fanfold.tables.settings import Data
 
 PAGE = Path(__file__).with_name("settings.md")
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.errors import InputError
+from fanfold.tables.study import Study
 
 
 def named_table(study: Study) -> pd.DataFrame:

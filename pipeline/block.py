@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fanfold.pipeline.errors import CampaignError, InputError
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.ledger import SUCCEEDED
 from fanfold.pipeline.stage import Arrays, Stage, job_generator
 from fanfold.pipeline.threads import one_thread

@@ -54,7 +54,7 @@ class Campaign:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        from fanfold.pipeline.reading.spreadsheet import read_own_csv
+        from fanfold.tables.spreadsheet import read_own_csv
 
         text_columns = finished_state(self._folder).text_columns
         finished_state(self._folder, *(f"tables/{name}.csv" for name in text_columns))

@@ -12,8 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fanfold.cluster.environment import ONE_THREAD
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import commands
-from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.kinds import installed_kinds
 
 

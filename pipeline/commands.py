@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from fanfold.pipeline.errors import CampaignError, InputError
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.kinds import find_kind
 from fanfold.pipeline.state import read_state
@@ -16,7 +16,7 @@ from fanfold.pipeline.state import read_state
 
 def example(options: Namespace) -> None:
     """Write a config and its data, ready to run."""
-    from fanfold.pipeline.reading.spreadsheet import csv_text
+    from fanfold.tables.spreadsheet import csv_text
 
     made = find_kind(options.kind).load("example").example()
     files = {"study.toml": made.config} | {n: csv_text(table) for n, table in made.tables.items()}
@@ -26,7 +26,7 @@ def example(options: Namespace) -> None:
 
 def init(options: Namespace) -> None:
     """Write a commented config for your own table."""
-    from fanfold.pipeline.reading.starter import starter_config
+    from fanfold.pipeline.starter import starter_config
 
     kind, folder = find_kind(options.kind), options.out.absolute().parent
     text = starter_config(kind.name, kind.load("settings").Settings, options.table, folder)
@@ -95,7 +95,7 @@ def report(options: Namespace) -> None:
 def predict(options: Namespace) -> None:
     """Apply the final model to new rows."""
     from fanfold.pipeline.prediction import predicted_pieces
-    from fanfold.pipeline.reading.spreadsheet import csv_text
+    from fanfold.tables.spreadsheet import csv_text
 
     if options.out and options.out.resolve() == options.table.resolve():
         raise InputError(f"--out {options.out} would overwrite the table. Choose another name.")

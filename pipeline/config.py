@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 
 from fanfold.cluster.profile import Profile
-from fanfold.pipeline.errors import InputError
+from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.kinds import Kind, find_kind, installed_kinds
-from fanfold.pipeline.reading.settings import Data
 from fanfold.pipeline.settings import MAX_FAILED, Amendable, KindSettings, Table
 from fanfold.pipeline.validation import Source, content_of, validated
+from fanfold.tables.settings import Data
 
 
 class General(Table):

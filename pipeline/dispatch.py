@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from distributed import Future, KilledWorker
 
 from fanfold.cluster.pool import Demand, Pool
-from fanfold.pipeline.errors import CampaignError
+from fanfold.errors import CampaignError
 from fanfold.pipeline.ledger import Marker
 from fanfold.pipeline.record import package_versions
 from fanfold.pipeline.task import Order, post, work

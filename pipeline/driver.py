@@ -13,21 +13,21 @@ from fanfold.cluster.batch import clear_leftovers
 from fanfold.cluster.connect import connector
 from fanfold.cluster.pool import ClusterError, ProfileError
 from fanfold.cluster.profile import Profile
+from fanfold.durable import NO_ROOM, write_json
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.durable import NO_ROOM, write_json
-from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import has_results
 from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.reading.checksums import checksums
 from fanfold.pipeline.record import Record, package_versions, read_record, write_record
 from fanfold.pipeline.state import State, read_state, write_state
 from fanfold.pipeline.verify import damage
+from fanfold.tables.checksums import checksums
 
 if TYPE_CHECKING:
     from fanfold.pipeline.findings import Plan
-    from fanfold.pipeline.study import Study
+    from fanfold.tables.study import Study
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def _compute(
             progress.close()
         release_workers()
         check_lock()
-        write_findings(findings, study, run)
+        write_findings(findings, study, plan, run)
 
 
 def _checksums(config: Config) -> dict[str, str]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from fanfold.pipeline.settings import KindSettings
+    from fanfold.tables.study import Caution
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Plan:
     """Bytes that the largest job needs, beyond the interpreter and its libraries."""
     reduce_seconds: float = 1.0
     """Time spent outside jobs, drawing the report included."""
+    cautions: Sequence[Caution] = ()
+    """Shown by `plan`, and again with the findings."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Findings:
     """A few rows for the terminal."""
     model: Mapping[str, Any] = field(default_factory=dict)
     """What `predict` needs: nested dicts and lists of JSON values and numeric arrays."""
+    cautions: Sequence[Caution] = ()
+    """Those that only the results can raise. The engine adds the study's and the plan's."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fanfold.pipeline.errors import InputError
+from fanfold.errors import InputError
 
 _OWN_FOLDERS = ("data", "results.zarr", "ledger", "scratch", "tables", "figures")
 _OWN_FILES = ("state.json", "summary.json", "report.html", "model.json", "model.npz")

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from fanfold.errors import InputError
 from fanfold.pipeline.amendments import describe_change, refused_changes
 from fanfold.pipeline.config import Config, parse_config
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.record import FORMAT, Record, package_versions
 from fanfold.pipeline.settings import KindSettings

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Literal
 
-from fanfold.pipeline.errors import InputError
+from fanfold.errors import InputError
 
 Part = Literal["settings", "campaign", "predict", "example"]
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fanfold.pipeline.durable import checksum, read_json, write_json
+from fanfold.durable import checksum, read_json, write_json
 from fanfold.pipeline.folder import Folder
 
 SUCCEEDED = "succeeded"

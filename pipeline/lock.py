@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import psutil
 from filelock import OwnerRecord, SoftFileLease, Timeout
 
-from fanfold.pipeline.errors import CampaignError, InputError
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder
 
 _LEASE_SECONDS = 60

@@ -3,29 +3,32 @@
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fanfold.pipeline.durable import checksum, read_json, write_durably, write_json
+from fanfold.durable import checksum, read_json, write_durably, write_json
+from fanfold.pipeline.data_section import column_table, describe
 from fanfold.pipeline.figures import svg
-from fanfold.pipeline.findings import Findings, Listing, Plot, Section
+from fanfold.pipeline.findings import Findings, Listing, Plan, Plot, Section
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.model import model_files
-from fanfold.pipeline.reading.describe import column_table, describe
-from fanfold.pipeline.reading.spreadsheet import csv_text
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.report import report_page
 from fanfold.pipeline.state import State, write_state
 from fanfold.pipeline.store import discard_stage
 from fanfold.pipeline.stored_run import ReadingRun
-from fanfold.pipeline.study import Study
-from fanfold.pipeline.terminal import printable, table_text
+from fanfold.pipeline.terminal import caution_lines, printable, table_text
+from fanfold.tables.spreadsheet import csv_text
+from fanfold.tables.study import Study
 
 
-def write_findings(findings: Findings, study: Study | None, run: ReadingRun) -> None:
+def write_findings(findings: Findings, study: Study | None, plan: Plan, run: ReadingRun) -> None:
+    raised = [*(study.cautions if study else ()), *plan.cautions, *findings.cautions]
+    findings = replace(findings, cautions=list({each.text: each for each in raised}.values()))
     folder = run.folder
     tables = {**({"columns": column_table(study)} if study else {}), **findings.tables}
     sections = [*findings.sections, *([describe(study)] if study else []), _jobs_section(run)]
@@ -44,10 +47,12 @@ def write_findings(findings: Findings, study: Study | None, run: ReadingRun) -> 
     for ledger in ledgers(folder):
         if ledger.stage not in run.tallies:
             discard_stage(ledger)
-    preview = "" if findings.preview is None else f"\n\n{table_text(findings.preview)}"
+    preview = [] if findings.preview is None else [table_text(findings.preview)]
     finished = State(
         "finished",
-        message=printable(findings.answer) + preview,
+        message="\n\n".join(
+            [printable(findings.answer), *caution_lines(findings.cautions), *preview]
+        ),
         stages=list(run.tallies),
         files={name: checksum(folder.path / name) for name in files},
         text_columns={name: _text_columns(table) for name, table in tables.items()},
@@ -94,7 +99,13 @@ def _job_counts(run: ReadingRun) -> tuple[int, int]:
 def _summary(findings: Findings, run: ReadingRun) -> Any:
     total, failed = _job_counts(run)
     return _plain(
-        {"answer": findings.answer, **findings.summary, "jobs_run": total, "jobs_failed": failed}
+        {
+            "answer": findings.answer,
+            "cautions": list(map(asdict, findings.cautions)),
+            **findings.summary,
+            "jobs_run": total,
+            "jobs_failed": failed,
+        }
     )
 
 

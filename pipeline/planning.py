@@ -4,19 +4,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fanfold.phrases import counted
 from fanfold.pipeline.config import Config
+from fanfold.pipeline.data_section import describe
 from fanfold.pipeline.findings import Listing, Plan
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.identity import data_changes, new_record, refuse, settings_changes
-from fanfold.pipeline.phrases import counted
-from fanfold.pipeline.reading.checksums import checksums
-from fanfold.pipeline.reading.describe import describe
-from fanfold.pipeline.reading.load import damaged, load_study, open_study
 from fanfold.pipeline.record import Record
-from fanfold.pipeline.study import Study
-from fanfold.pipeline.terminal import table_text
+from fanfold.pipeline.terminal import caution_lines, table_text
 from fanfold.pipeline.threads import one_thread
 from fanfold.pipeline.units import duration, size
+from fanfold.tables.checksums import checksums
+from fanfold.tables.load import damaged, load_study, open_study
+from fanfold.tables.study import Study
 
 _START_SECONDS = 3
 _PROCESS_BYTES = 300_000_000
@@ -77,4 +77,5 @@ def plan_text(config: Config, workers: int, note: Callable[[str], None]) -> str:
         f"Memory: about {size(_PROCESS_BYTES + plan.memory)} for each worker\n"
         f"Disk:   about {size(stored + plan.disk)}"
     )
-    return "\n\n".join([*parts, forecast])
+    cautions = caution_lines([*(study.cautions if study else ()), *plan.cautions])
+    return "\n\n".join([*parts, forecast, *cautions])

@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from fanfold.pipeline.errors import InputError
+from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.identity import stored_config
 from fanfold.pipeline.model import read_model
-from fanfold.pipeline.reading.new_rows import read_new_rows
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.threads import one_thread
 from fanfold.pipeline.verify import finished_state
+from fanfold.tables.new_rows import read_new_rows
 
 
 def predicted_pieces(folder: Folder, table: Any) -> Iterator[pd.DataFrame]:

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from fanfold.pipeline.durable import read_json, write_json
-from fanfold.pipeline.errors import InputError
+from fanfold.durable import read_json, write_json
+from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder
 
 FORMAT = 1

@@ -6,10 +6,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from fanfold.errors import InputError
 from fanfold.pipeline.block import run_job
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.driver import explained
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.identity import stored_config
@@ -20,8 +20,8 @@ from fanfold.pipeline.planning import continued_plan
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.stage import Results, Stage
 from fanfold.pipeline.stored_run import ReadingRun
-from fanfold.pipeline.study import Study
 from fanfold.pipeline.threads import one_thread
+from fanfold.tables.study import Study
 
 
 def redo_report(folder: Folder, note: Callable[[str], None]) -> None:
@@ -29,7 +29,9 @@ def redo_report(folder: Folder, note: Callable[[str], None]) -> None:
     with explained(folder), sole_driver(folder, note), one_thread():
         config, study, plan = _reopened(folder, note)
         run = ReadingRun(config.general.seed, folder, plan, config.general.max_failed)
-        write_findings(config.kind.load("campaign").analyse(study, plan.settings, run), study, run)
+        write_findings(
+            config.kind.load("campaign").analyse(study, plan.settings, run), study, plan, run
+        )
 
 
 def rerun_job(

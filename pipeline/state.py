@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from fanfold.pipeline.durable import read_json, write_json
+from fanfold.durable import read_json, write_json
 from fanfold.pipeline.folder import Folder
 
 

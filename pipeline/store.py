@@ -14,9 +14,9 @@ import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
+from fanfold.durable import checksum, flush, write_durably
+from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.block import blank, successful
-from fanfold.pipeline.durable import checksum, flush, write_durably
-from fanfold.pipeline.errors import CampaignError, InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import SUCCEEDED, Layout, Ledger, Marker
 from fanfold.pipeline.stage import Arrays, Output, Stage

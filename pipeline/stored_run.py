@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from fanfold.cluster.pool import Pool
+from fanfold.errors import InputError
 from fanfold.pipeline.amendments import amendable_values
 from fanfold.pipeline.block import block_size, check_failures, tolerated_failures
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import Layout, Ledger, Marker

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fanfold.cluster.driver_job import LOG, refuse_second_submission, submit_driver
 from fanfold.cluster.scripts import driver_script, worker_script
+from fanfold.errors import InputError
 from fanfold.pipeline.config import campaign_folder, read_config, read_profile
 from fanfold.pipeline.driver import enrol_campaign, explained
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.folder import Folder
 
 

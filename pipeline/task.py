@@ -14,8 +14,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from fanfold.errors import CampaignError
 from fanfold.pipeline.block import attempts, gathered
-from fanfold.pipeline.errors import CampaignError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import Layout, Ledger, Marker
 from fanfold.pipeline.quarantine import quarantined

@@ -1,12 +1,14 @@
 """Tables as text."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
-from fanfold.pipeline.phrases import number_text
+from fanfold.phrases import number_text
+from fanfold.tables.study import Caution
 
 
 def column_texts(column: pd.Series) -> list[str]:
@@ -41,6 +43,10 @@ def _cell_text(value: object) -> str:
 def printable(text: str) -> str:
     """Without control characters, which would command a terminal or break an SVG file."""
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", "\ufffd", text)
+
+
+def caution_lines(cautions: Iterable[Caution]) -> list[str]:
+    return [f"Caution: {printable(caution.text)}" for caution in cautions]
 
 
 def table_text(rows: pd.DataFrame) -> str:

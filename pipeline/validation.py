@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from fanfold.pipeline.errors import InputError
+from fanfold.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
 Source: TypeAlias = str | Path | Mapping[str, Any]

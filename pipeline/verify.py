@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fanfold.pipeline.durable import checksum
-from fanfold.pipeline.errors import InputError
+from fanfold.durable import checksum
+from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import Ledger, ledgers
 from fanfold.pipeline.record import read_record
@@ -22,7 +22,7 @@ def damage(folder: Folder) -> list[str]:
         if checksum(folder.path / name) != stored
     ]
     if record.settings["data"] and stages:
-        from fanfold.pipeline.reading.load import damaged, open_study
+        from fanfold.tables.load import damaged, open_study
 
         broken = damaged(folder.data) or ([] if open_study(folder.data) else [""])
         problems += [f"data/{name} is missing or altered" for name in broken]

@@ -8,7 +8,7 @@ import pytest
 import fanfold
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("pipeline", "jobs", "methods", "cluster")
+PACKAGES = ("pipeline", "jobs", "methods", "cluster", "tables")
 
 
 def test_every_public_name_is_there():

@@ -3,12 +3,12 @@
 from importlib import import_module
 from types import ModuleType
 
+from fanfold.errors import InputError
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import check_learners
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:

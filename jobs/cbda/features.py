@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.methods.arrays import Ints, Numbers
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 _FIXED = ["feature", "rank", "score", "frequency", "q_value", "selected", "in_model"]
 

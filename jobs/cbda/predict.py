@@ -8,7 +8,7 @@ import pandas as pd
 from fanfold.jobs.supervised.model import prediction_columns, restored_features, saved_features
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.super_learner import SuperLearner
-from fanfold.pipeline.study import Feature, Study
+from fanfold.tables.study import Feature, Study
 
 
 def saved_model(study: Study, panel: Ints, learner: SuperLearner) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.learners.options import Options
 from fanfold.methods.resampling import dense_codes, draw_rows
 from fanfold.methods.super_learner import SuperLearner, fit_super_learner
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,16 @@ import pandas as pd
 from scipy import stats
 
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.pipeline.study import Feature, Outcome, Study
+from fanfold.tables.study import Feature, OutcomeColumn, Study
 
 _COLUMNS_AT_ONCE = 1000
 _LEAST_EXPECTED = 5
 _RESAMPLES = 4999
 
 
-def baseline_table(study: Study, outcome: Outcome, generator: np.random.Generator) -> pd.DataFrame:
+def baseline_table(
+    study: Study, outcome: OutcomeColumn, generator: np.random.Generator
+) -> pd.DataFrame:
     """Mean ± SD or count (%). Tests assume independent rows, so grouped rows get none."""
     independent = study.groups.max() + 1 == study.rows
     sides = [

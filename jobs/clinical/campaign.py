@@ -20,10 +20,10 @@ from fanfold.methods.arrays import Ints
 from fanfold.methods.clinical_value import net_benefit
 from fanfold.methods.fusion.training import Modality
 from fanfold.methods.preparation import design_width
+from fanfold.phrases import joined
 from fanfold.pipeline.findings import Findings, Plan
-from fanfold.pipeline.phrases import joined
 from fanfold.pipeline.stage import Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 _UNSELECTIVE = (AUTO, *SINGLE_LEARNERS, SUPER_LEARNER, *PAPER_LEARNERS)
 _THRESHOLDS = np.arange(1, 81) / 100

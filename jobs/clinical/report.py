@@ -16,9 +16,9 @@ from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.supervised.performance import class_phrase
 from fanfold.jobs.supervised.plots import draw_calibration
 from fanfold.jobs.supervised.titles import learner_title
+from fanfold.phrases import p_text, shortened
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import p_text, shortened
-from fanfold.pipeline.study import Outcome
+from fanfold.tables.study import OutcomeColumn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -138,7 +138,7 @@ def _draw_calibrations(
         )
 
 
-def _draw_benefit(figure: Figure, benefit: pd.DataFrame, outcome: Outcome) -> None:
+def _draw_benefit(figure: Figure, benefit: pd.DataFrame, outcome: OutcomeColumn) -> None:
     titles = method_titles(benefit.columns.drop(["class", "threshold", "treat_all"]))
     by_class = benefit.groupby("class", sort=False)
     panels = figure.subplots(len(by_class), squeeze=False)[:, 0]

@@ -19,7 +19,7 @@ from fanfold.jobs.named_columns import named_table
 from fanfold.methods.small_areas.covariate_sets import CovariateSet, select_covariate_sets
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:

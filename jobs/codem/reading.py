@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.jobs.codem.ages import sorted_ages
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.small_areas.hierarchy import Parents
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 FEWEST_CELLS = 20
 MOST_YEARS = 300

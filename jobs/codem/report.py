@@ -9,8 +9,8 @@ import pandas as pd
 from fanfold.jobs.codem import plots
 from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.tables import Ensemble, component_table, covariate_table, psi_table
+from fanfold.phrases import counted, joined, number_text
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
-from fanfold.pipeline.phrases import counted, joined, number_text
 
 LOWEST_COVERAGE = 0.9
 _COMPONENT_HEADINGS = {

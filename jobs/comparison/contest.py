@@ -8,15 +8,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fanfold.errors import InputError
 from fanfold.jobs.comparison.settings import ComparisonSettings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.fusion.training import Modality, Training
 from fanfold.methods.preparation import design_width
 from fanfold.methods.resampling import assign_folds
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.stage import Output, Stage, job_generator
-from fanfold.pipeline.study import Outcome, Study
+from fanfold.tables.study import OutcomeColumn, Study
 
 AUTO = "auto"
 PREVALENCE = "prevalence"
@@ -51,7 +51,7 @@ class Contest:
     """The CPU time of one fold."""
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> OutcomeColumn:
         assert self.study.outcome is not None
         return self.study.outcome
 

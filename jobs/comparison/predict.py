@@ -11,7 +11,7 @@ from fanfold.methods.arrays import Floats
 from fanfold.methods.fusion.auto import restored_auto
 from fanfold.methods.fusion.decisions import Blend
 from fanfold.methods.state import to_state
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 
 def saved_model(features: Sequence[Feature], classes: Sequence[str], auto: Blend) -> dict[str, Any]:

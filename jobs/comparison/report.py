@@ -16,8 +16,8 @@ from fanfold.jobs.comparison.verdict import LEVEL, p_phrase
 from fanfold.jobs.supervised.performance import performance_listing
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.jobs.supervised.titles import learner_title
+from fanfold.phrases import p_text, shortened, with_interval
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import p_text, shortened, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

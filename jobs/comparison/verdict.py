@@ -7,7 +7,7 @@ from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.tables import against
 from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.supervised.performance import outcome_phrase, performance_phrase
-from fanfold.pipeline.phrases import p_text
+from fanfold.phrases import p_text
 
 LEVEL = 0.05
 

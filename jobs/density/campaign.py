@@ -12,7 +12,7 @@ from fanfold.jobs.density.tables import Fitted
 from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Output, Run, Stage
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 NO_STRATUM = -1
 

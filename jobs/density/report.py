@@ -18,8 +18,8 @@ from fanfold.jobs.density.tables import (
 )
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.moment_families import FAMILIES
+from fanfold.phrases import capitalised, joined, number_text
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
-from fanfold.pipeline.phrases import capitalised, joined, number_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_rows
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.densities.kolmogorov import Empirical
 from fanfold.methods.densities.moment_families import FAMILIES
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 FEWEST_ROWS = 10
 

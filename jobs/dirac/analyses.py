@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fanfold.errors import InputError
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 SMALLEST_CLASS = 5
 CUT_NAMES = {2: "half", 3: "tertile", 4: "quartile", 5: "quintile"}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fanfold.errors import InputError
 from fanfold.jobs.dirac.analyses import Scores, analyses_of
 from fanfold.jobs.dirac.choices import Choosing, choices_stage, narrowed
 from fanfold.jobs.dirac.fits import Fit, fit_stage, training_count
@@ -16,10 +17,9 @@ from fanfold.jobs.dirac.simulation import BATCH, Design, designs, simulation_sta
 from fanfold.jobs.dirac.simulation_findings import simulation_findings
 from fanfold.jobs.dirac.sizes import PAPER_SIZES, Size, sizes_like
 from fanfold.methods.score_fusion.fusion_gain import USUAL_SIZE
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run, Stage
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 MOST_PAIRS = 5_000_000
 """Rows of `pairs.csv`, which is built in memory."""

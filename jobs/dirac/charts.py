@@ -8,7 +8,7 @@ import pandas as pd
 
 from fanfold.jobs.dirac.fits import harmonic_size
 from fanfold.jobs.dirac.tallies import Scorecard
-from fanfold.pipeline.phrases import shortened
+from fanfold.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,8 +13,8 @@ from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
 from fanfold.jobs.dirac.pair_results import PairResults
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.score_fusion.fusion_choice import MOST_SYSTEMS
+from fanfold.phrases import some_of, with_interval
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
-from fanfold.pipeline.phrases import some_of, with_interval
 from fanfold.pipeline.stage import Results
 
 MOST_LISTED = 18

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.methods.arrays import Floats
 from fanfold.methods.score_fusion.fusion_gain import RANGES, check_range
 from fanfold.methods.score_fusion.fusion_model import FusionModel, Prediction
 from fanfold.methods.state import from_state
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 LIMITS = {**RANGES, "cases_per_class": (1, np.inf)}
 

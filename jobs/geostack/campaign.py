@@ -22,7 +22,7 @@ from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 from fanfold.methods.small_areas.spatial_field import Kernel, choose_knots
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Output, Run, Stage
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.jobs.geostack.stack import STACK_TYPES, Stack, prevalences
 from fanfold.methods.arrays import Floats
 from fanfold.methods.state import from_state
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 
 def columns(model: Mapping[str, Any]) -> Sequence[Feature]:

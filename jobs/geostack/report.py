@@ -15,8 +15,8 @@ from fanfold.methods.arrays import Floats
 from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 from fanfold.methods.small_areas.spatial_field import SCALE_RATIO
 from fanfold.methods.state import to_state
+from fanfold.phrases import joined
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
-from fanfold.pipeline.phrases import joined
 
 LOWEST_COVERAGE = 0.9
 _TITLES = {

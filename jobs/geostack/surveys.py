@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from fanfold.errors import InputError
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import Geometry
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.resampling import dense_codes
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 FEWEST_SITES = 20
 

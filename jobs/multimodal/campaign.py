@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from fanfold.errors import InputError
 from fanfold.jobs.comparison.analysis import compare
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
@@ -17,11 +18,10 @@ from fanfold.jobs.multimodal.settings import ModalitySettings, Settings
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.fusion.training import Modality
-from fanfold.pipeline.errors import InputError
+from fanfold.phrases import joined
 from fanfold.pipeline.findings import Findings, Plan
-from fanfold.pipeline.phrases import joined
 from fanfold.pipeline.stage import Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 MAIN = "main"
 _COLUMNS_AT_ONCE = 256

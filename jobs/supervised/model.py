@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.methods.arrays import Floats
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 
 def saved_features(features: Iterable[Feature]) -> list[dict[str, Any]]:

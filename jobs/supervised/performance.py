@@ -7,10 +7,10 @@ import pandas as pd
 
 from fanfold.methods.arrays import Numbers
 from fanfold.methods.intervals import Interval
+from fanfold.phrases import shortened, with_interval
 from fanfold.pipeline.findings import Listing
-from fanfold.pipeline.phrases import shortened, with_interval
-from fanfold.pipeline.study import Outcome
 from fanfold.pipeline.terminal import column_texts
+from fanfold.tables.study import OutcomeColumn
 
 _TITLES = {
     "auroc": "AUROC",
@@ -54,14 +54,14 @@ def performance_phrase(scores: Mapping[str, Interval]) -> str:
     return phrase if beats_chance(scores) else f"{phrase}, which chance alone could give"
 
 
-def outcome_phrase(outcome: Outcome) -> str:
+def outcome_phrase(outcome: OutcomeColumn) -> str:
     """What is predicted, naming the positive class: `tissue (normal against tumor)`."""
     if len(outcome.classes) == 2:
         return f"{outcome.name} ({outcome.classes[1]} against {outcome.classes[0]})"
     return f"{outcome.name} ({len(outcome.classes)} classes)" if outcome.classes else outcome.name
 
 
-def class_phrase(outcome: Outcome, label: str) -> str:
+def class_phrase(outcome: OutcomeColumn, label: str) -> str:
     """`death = 1`, since a label such as `1` or `yes` says nothing alone."""
     return f"{shortened(outcome.name, 20)} = {shortened(label, 24)}"
 

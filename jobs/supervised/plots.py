@@ -9,8 +9,8 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.intervals import bounded_mean
+from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
-from fanfold.pipeline.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

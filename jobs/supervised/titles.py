@@ -1,6 +1,6 @@
 """Learners and imputations as a reader knows them. The CSV tables keep the settings' names."""
 
-from fanfold.pipeline.phrases import capitalised
+from fanfold.phrases import capitalised
 
 IMPUTATIONS = {
     "median": "the median or the commonest category",

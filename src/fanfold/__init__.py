@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fanfold.errors import CampaignError as CampaignError
+    from fanfold.errors import InputError as InputError
     from fanfold.jobs.cbda.adaptive.selector import CBDASelector as CBDASelector
     from fanfold.methods.densities.density_ensemble import (
         EnsembleDistribution as EnsembleDistribution,
@@ -27,8 +29,6 @@ if TYPE_CHECKING:
     from fanfold.pipeline.campaign import open as open
     from fanfold.pipeline.campaign import resume as resume
     from fanfold.pipeline.campaign import run as run
-    from fanfold.pipeline.errors import CampaignError as CampaignError
-    from fanfold.pipeline.errors import InputError as InputError
 
 _HOMES = {
     "CBDASelector": "jobs.cbda.adaptive.selector",
@@ -45,8 +45,8 @@ _HOMES = {
     "open": "pipeline.campaign",
     "resume": "pipeline.campaign",
     "run": "pipeline.campaign",
-    "CampaignError": "pipeline.errors",
-    "InputError": "pipeline.errors",
+    "CampaignError": "errors",
+    "InputError": "errors",
 }
 
 

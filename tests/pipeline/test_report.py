@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from browser import seen_in_browser
 
-from fanfold.pipeline.durable import write_durably
+from fanfold.durable import write_durably
+from fanfold.phrases import p_text, shortened, some_of
 from fanfold.pipeline.figures import svg
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.model import model_files, read_model
-from fanfold.pipeline.phrases import p_text, shortened, some_of
 from fanfold.pipeline.terminal import column_texts, table_text
 
 HOSTILE = "=cmd()<script>alert(1)</script> $x^$ & 名"

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.reading.store import VALUES, open_study
 from fanfold.pipeline.replay import redo_report
 from fanfold.pipeline.stage import job_generator
 from fanfold.pipeline.verify import damage
+from fanfold.tables.store import VALUES, open_study
 
 TABLE = "x,y\n" + "".join(f"{row * 7 % 23}.5,{'ab'[row % 2]}\n" for row in range(40))
 DATA = '[data]\npath = "table.csv"\noutcome = "y"'

@@ -9,7 +9,7 @@ from fanfold.jobs.cbda.adaptive.selection import select
 from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import Feature, study_from_arrays
+from fanfold.tables.study import Feature, study_from_arrays
 
 QUICK = {"permutations": 20, "finalists": 20, "learners": ["logistic"], "validation_folds": 3}
 

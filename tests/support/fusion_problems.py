@@ -3,7 +3,7 @@
 import numpy as np
 
 from fanfold.methods.fusion.training import Modality, Training
-from fanfold.pipeline.study import Feature, MemoryMatrix, Outcome, Study
+from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 
 
 def independent_witnesses(generator, rows):
@@ -80,7 +80,7 @@ def as_study(tables, outcome, groups=None):
         features=tuple(features),
         matrix=MemoryMatrix(np.hstack(tables)),
         groups=np.arange(len(outcome)) if groups is None else groups,
-        outcome=Outcome("outcome", outcome, tuple(map(str, range(outcome.max() + 1)))),
+        outcome=OutcomeColumn("outcome", outcome, tuple(map(str, range(outcome.max() + 1)))),
     )
 
 

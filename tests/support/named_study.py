@@ -3,7 +3,7 @@
 import numpy as np
 
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import MemoryMatrix, Study
+from fanfold.tables.study import MemoryMatrix, Study
 
 
 def named_study(table, groups=None):

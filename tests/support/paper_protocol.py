@@ -7,7 +7,7 @@ from fanfold.jobs.cbda.paper.protocol import subsample_stages
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 CHEAP = {"protocol": "paper", "jobs": 20, "learners": ["logistic"], "job_folds": 2}
 

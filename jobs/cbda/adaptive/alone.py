@@ -18,7 +18,7 @@ from fanfold.jobs.cbda.association import (
 from fanfold.methods.arrays import Floats
 from fanfold.methods.selection.association import association_seconds
 from fanfold.pipeline.stage import Run, Stage
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def association_stage(study: Study) -> Stage[Shuffling]:

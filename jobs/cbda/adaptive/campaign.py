@@ -20,7 +20,7 @@ from fanfold.jobs.cbda.predict import saved_model
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 _PREVIEW = ["rank", "feature", "q_value", "stability", "selected", "in_model", "effect"]
 

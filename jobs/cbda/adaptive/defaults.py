@@ -2,11 +2,11 @@
 
 import math
 
+from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive.knockoff_route import check_knockoffs
 from fanfold.jobs.cbda.adaptive.rounds import DEFAULT_ROUNDS, Design
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 _PANEL = 30
 _CASE_RANGE = (0.75, 0.75)

@@ -14,7 +14,7 @@ from fanfold.methods.intervals import clustered_variance
 from fanfold.methods.selection.basis import expand, rank_shares
 from fanfold.methods.selection.credit import ridge_slopes
 from fanfold.methods.selection.terms import BOWL, CURVE, PRODUCT
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 _MOST_BINS = 8
 _ROWS_PER_BIN = 20

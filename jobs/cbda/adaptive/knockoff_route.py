@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive.finalists import chain_draws, chain_seconds
 from fanfold.jobs.cbda.adaptive.training import Step, Training
 from fanfold.jobs.cbda.rows import Rows
@@ -20,9 +21,8 @@ from fanfold.methods.selection.basis import expand, outcome_contrasts
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.discoveries import likeness, near_copies
 from fanfold.methods.selection.joint_judgement import Candidates, judge
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.stage import Arrays, Output
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 _MOST_COLUMNS = 3000
 _MOST_ROWS, _MOST_CELLS = 50_000, 2_000_000

@@ -11,9 +11,9 @@ import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.effects import Effect
 from fanfold.jobs.supervised.performance import class_phrase
+from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
-from fanfold.pipeline.phrases import shortened
-from fanfold.pipeline.study import Outcome
+from fanfold.tables.study import OutcomeColumn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,14 +51,14 @@ def evidence_plot(leaders: pd.DataFrame, fdr: float) -> Plot:
     )
 
 
-def effect_plots(effects: Sequence[Effect], outcome: Outcome) -> list[Plot]:
+def effect_plots(effects: Sequence[Effect], outcome: OutcomeColumn) -> list[Plot]:
     return [
         _effect_plot(effects[start : start + _PER_FIGURE], outcome, start // _PER_FIGURE + 1)
         for start in range(0, len(effects), _PER_FIGURE)
     ]
 
 
-def _effect_plot(effects: Sequence[Effect], outcome: Outcome, number: int) -> Plot:
+def _effect_plot(effects: Sequence[Effect], outcome: OutcomeColumn, number: int) -> Plot:
     across = 2 if len(effects) == 4 else min(len(effects), _ACROSS)
     down = math.ceil(len(effects) / across)
     measure = f"Mean\n{shortened(outcome.name, 24)}"

@@ -18,8 +18,8 @@ from fanfold.jobs.supervised.performance import (
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase, learner_title
 from fanfold.methods.selection.credit import BAGS
+from fanfold.phrases import counted, joined, some_of
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import counted, joined, some_of
 
 _NAMED, _PANEL_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 12, 8, 30, 48
 _STEADY = 0.5

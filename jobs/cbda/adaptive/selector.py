@@ -15,8 +15,8 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints, Mask, Numbers
 from fanfold.methods.estimator_base import ClientEstimator, read_groups, read_outcome
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.reading.outcome import are_classes
-from fanfold.pipeline.study import Feature, MemoryMatrix, Outcome, Study
+from fanfold.tables.outcome import are_classes
+from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 
 _FEWEST_GROUPS = 4
 
@@ -135,7 +135,7 @@ permutations
         )
         return Study(features, MemoryMatrix(values[:, columns]), groups, self._outcome(y)), columns
 
-    def _outcome(self, y: Numbers) -> Outcome:
+    def _outcome(self, y: Numbers) -> OutcomeColumn:
         if self.outcome_type not in ("auto", "classes", "continuous"):
             raise ValueError('Set outcome_type to "auto", "classes" or "continuous".')
         series = pd.Series(y).infer_objects()
@@ -144,8 +144,8 @@ permutations
             raise ValueError("y has one class or value only, so there is nothing to explain.")
         measured = pd.api.types.is_numeric_dtype(series) and not are_classes(series.to_numpy(float))
         if self.outcome_type == "continuous" or (self.outcome_type == "auto" and measured):
-            return Outcome("y", series.to_numpy(float))
-        return Outcome("y", codes, tuple(map(str, classes)))
+            return OutcomeColumn("y", series.to_numpy(float))
+        return OutcomeColumn("y", codes, tuple(map(str, classes)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

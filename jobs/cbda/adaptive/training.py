@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Ints
 from fanfold.pipeline.stage import Arrays, Output, Results, Run, Stage
-from fanfold.pipeline.study import Outcome, Study
+from fanfold.tables.study import OutcomeColumn, Study
 
 Inputs = TypeVar("Inputs")
 
@@ -24,7 +24,7 @@ class Training:
     left_out: int = -1
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> OutcomeColumn:
         assert self.study.outcome is not None
         return self.study.outcome
 

@@ -18,7 +18,7 @@ from fanfold.methods.resampling import assign_folds
 from fanfold.methods.super_learner import SuperLearner
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Arrays, Output, Run, Stage
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 MOST_ROWS = 20_000
 # With none, all predictions would tie, and folds would be ranked by their shares of the classes.

@@ -23,7 +23,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.preparation import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:

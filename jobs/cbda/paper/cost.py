@@ -6,7 +6,7 @@ from fanfold.jobs.cbda.paper.design import Design, job_options, pool_size
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import Options
 from fanfold.methods.preparation import design_width
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 
 def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> float:

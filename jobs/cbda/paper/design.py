@@ -7,13 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
+from fanfold.errors import InputError
 from fanfold.jobs.cbda.paper.experiments import Experiment
 from fanfold.jobs.cbda.paper.split import FIXED_SHARE, enough_rows
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import QUICK, Options
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 AMENDABLE = ("jobs", "top", "fdr", "rank_by", "stopping_rule", "true_features")
 

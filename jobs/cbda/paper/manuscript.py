@@ -8,7 +8,7 @@ from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.supervised.performance import outcome_phrase
 from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase
 from fanfold.methods.smote import shortfalls
-from fanfold.pipeline.phrases import counted, joined
+from fanfold.phrases import counted, joined
 
 STOPPING_RULES = {
     "one-standard-error": "the smallest by the one-standard-error rule",

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.cbda.paper.mining import FIRST_SHARES, TOP_SHARES
 from fanfold.jobs.supervised.titles import learner_title
-from fanfold.pipeline.phrases import shortened
+from fanfold.phrases import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

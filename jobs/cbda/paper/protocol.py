@@ -22,7 +22,7 @@ from fanfold.methods.learners.options import Options
 from fanfold.methods.metrics import performance
 from fanfold.methods.super_learner import SuperLearner
 from fanfold.pipeline.stage import Run, Stage
-from fanfold.pipeline.study import Outcome, Study
+from fanfold.tables.study import OutcomeColumn, Study
 
 _PREDICTED_AT_ONCE = 10_000
 
@@ -61,7 +61,7 @@ class Analysis:
     final: FinalModel
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> OutcomeColumn:
         assert self.study.outcome is not None
         return self.study.outcome
 

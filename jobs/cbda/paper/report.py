@@ -16,8 +16,8 @@ from fanfold.jobs.supervised.performance import (
     performance_phrase,
 )
 from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.phrases import capitalised, counted, joined, p_text, some_of, with_interval
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.pipeline.phrases import capitalised, counted, joined, p_text, some_of, with_interval
 
 _LEADER_COLUMNS = {
     "rank": "Rank",

@@ -10,7 +10,7 @@ from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Ints
 from fanfold.methods.resampling import assign_folds
-from fanfold.pipeline.study import Study
+from fanfold.tables.study import Study
 
 FIXED_SHARE = 0.2
 # Steps that run once may use this many times the rows of a job.

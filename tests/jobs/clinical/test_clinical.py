@@ -10,7 +10,7 @@ from fanfold.jobs.clinical.example import example
 from fanfold.jobs.clinical.settings import Settings
 from fanfold.methods.metrics import auroc
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import Feature, MemoryMatrix, Outcome, Study, study_from_arrays
+from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study, study_from_arrays
 
 QUICK = {"folds": 2, "repeats": 1, "trees": 20, "top": [3, 500]}
 
@@ -61,7 +61,7 @@ def test_three_classes_each_get_a_decision_curve():
 def small_baseline(groups):
     age = np.array([50, 60, 70, np.nan, 40, 42, 44, 46])
     values = np.column_stack([age, [0, 0, 0, 1, 1, 1, 1, 1]])
-    outcome = Outcome("state", np.repeat([1, 0], 4), ("well", "ill"))
+    outcome = OutcomeColumn("state", np.repeat([1, 0], 4), ("well", "ill"))
     features = (Feature("age"), Feature("sex", ("f", "m")))
     study = Study(features, MemoryMatrix(values), groups, outcome)
     return baseline_table(study, outcome, np.random.default_rng(0))

@@ -3,12 +3,12 @@ import pytest
 from named_study import named_study
 from pydantic import ValidationError
 
+from fanfold.errors import InputError
 from fanfold.jobs.codem.ages import sorted_ages
 from fanfold.jobs.codem.campaign import plan
 from fanfold.jobs.codem.example import simulate_panel
 from fanfold.jobs.codem.reading import read_panel
 from fanfold.jobs.codem.settings import Settings
-from fanfold.pipeline.errors import InputError
 
 SETTINGS = Settings(
     location=["region", "country"], all_deaths="all_deaths", covariates={"smoking": {"sign": "+"}}

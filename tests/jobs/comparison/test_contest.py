@@ -7,6 +7,7 @@ from fusion_problems import as_study
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fanfold.errors import InputError
 from fanfold.jobs.clinical.entrants import ClinicalEntrants
 from fanfold.jobs.comparison.contest import Contest, run_fold
 from fanfold.jobs.comparison.settings import ComparisonSettings
@@ -15,7 +16,6 @@ from fanfold.jobs.comparison.verdict import ranking_sentence
 from fanfold.jobs.multimodal.entrants import FusionEntrants
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.fusion.training import Modality
-from fanfold.pipeline.errors import InputError
 
 VALUES = np.random.default_rng(0).normal(size=(48, 6))
 OUTCOME = np.arange(48) // 2 % 2

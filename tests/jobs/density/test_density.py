@@ -5,10 +5,10 @@ from named_study import analysed, named_study
 from scipy import stats
 
 import fanfold
+from fanfold.errors import InputError
 from fanfold.jobs.density import campaign
 from fanfold.jobs.density.example import example
 from fanfold.jobs.density.settings import Settings
-from fanfold.pipeline.errors import InputError
 
 KEYS = {"value": "bmi", "by": ["sex"], "weight": "survey_weight", "thresholds": [30], "repeats": 3}
 

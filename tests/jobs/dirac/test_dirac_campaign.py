@@ -9,11 +9,11 @@ from command_runner import table_bytes
 from pydantic import ValidationError
 
 import fanfold
+from fanfold.errors import InputError
 from fanfold.jobs.dirac import campaign, predict
 from fanfold.jobs.dirac.example import example
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.methods.score_fusion.pair_fusion import MEASURES
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Results
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from fanfold.errors import InputError
 from fanfold.jobs.dirac import campaign, pairs
 from fanfold.jobs.dirac.analyses import extremes
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.sizes import Size, sizes_like
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import Feature, study_from_arrays
+from fanfold.tables.study import Feature, study_from_arrays
 
 OUTCOME = np.arange(200) % 2
 

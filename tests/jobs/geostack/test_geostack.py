@@ -7,6 +7,7 @@ from named_study import analysed, named_study
 from scipy.special import expit, logit
 
 import fanfold
+from fanfold.errors import InputError
 from fanfold.jobs.geostack import campaign
 from fanfold.jobs.geostack.example import simulate_surveys
 from fanfold.jobs.geostack.fitting import Fitting, validate_fold
@@ -14,7 +15,6 @@ from fanfold.jobs.geostack.predict import predict
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.surveys import read_surveys
 from fanfold.jobs.geostack.validation import draw_folds, spatial_blocks
-from fanfold.pipeline.errors import InputError
 
 KEYS = {"coordinates": ["longitude", "latitude"], "covariates": ["elevation", "vegetation"]}
 SETTINGS = Settings(**KEYS, folds=2)

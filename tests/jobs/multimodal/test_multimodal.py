@@ -5,10 +5,10 @@ from command_runner import table_bytes
 from fusion_problems import as_study
 
 import fanfold
+from fanfold.errors import InputError
 from fanfold.jobs.multimodal import campaign
 from fanfold.jobs.multimodal.example import example
 from fanfold.jobs.multimodal.settings import Settings
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.memory_run import MemoryRun
 
 QUICK = {"folds": 2, "repeats": 1, "trees": 20}

@@ -6,7 +6,7 @@ from fanfold.jobs.supervised.model import prediction_columns, restored_features,
 from fanfold.jobs.supervised.performance import no_information, performance_phrase
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.methods.metrics import auroc, brier
-from fanfold.pipeline.study import Feature
+from fanfold.tables.study import Feature
 
 
 def test_features_survive_being_saved():

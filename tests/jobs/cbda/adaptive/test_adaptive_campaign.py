@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import fanfold
+from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive import rounds
 from fanfold.jobs.cbda.campaign import analyse, plan
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.pipeline.errors import InputError
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 
 @pytest.fixture(scope="module")

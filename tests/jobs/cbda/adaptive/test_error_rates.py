@@ -9,7 +9,7 @@ from adaptive_protocol import autoregressive, cases, quick_settings, selected
 from fanfold.jobs.cbda.adaptive import validation
 from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import MemoryMatrix, study_from_arrays
+from fanfold.tables.study import MemoryMatrix, study_from_arrays
 
 
 def analysed(study, seed=0):

@@ -3,7 +3,7 @@ import pytest
 from adaptive_protocol import autoregressive, cases, selected, selection_of, with_levels
 
 from fanfold.jobs.cbda.adaptive import finalists
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 
 @pytest.fixture

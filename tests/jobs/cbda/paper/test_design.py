@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from paper_protocol import cheap_settings, signal_study
 
-from fanfold.pipeline.errors import InputError
-from fanfold.pipeline.study import study_from_arrays
+from fanfold.errors import InputError
+from fanfold.tables.study import study_from_arrays
 
 
 def test_defaults_are_the_papers_on_the_papers_data():

@@ -10,7 +10,7 @@ from fanfold.jobs.cbda.paper.protocol import rank_features, run_protocol
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.methods.synthetic import binomial_data, null_data
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.study import MemoryMatrix, study_from_arrays
+from fanfold.tables.study import MemoryMatrix, study_from_arrays
 
 
 def analysed(study, seed=0, **changes):

@@ -1,0 +1,91 @@
+"""Files of the statistics packages: SPSS, Stata and SAS."""
+
+import mmap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyreadstat
+
+from fanfold.errors import InputError
+from fanfold.tables.frames import frame_source
+from fanfold.tables.limits import piece_rows
+from fanfold.tables.source import Source
+
+_READERS: dict[str, Callable[..., Any]] = {
+    ".sav": pyreadstat.read_sav,
+    ".zsav": pyreadstat.read_sav,
+    ".por": pyreadstat.read_por,
+    ".dta": pyreadstat.read_dta,
+    ".sas7bdat": pyreadstat.read_sas7bdat,
+    ".xpt": pyreadstat.read_xport,
+}
+
+
+@contextmanager
+def open_package_file(path: Path, title: str) -> Iterator[Source]:
+    """Codes that the file declares as missing arrive as NaN."""
+    read = partial(_read, _READERS[path.suffix.lower()], path, title)
+    _, metadata = read(metadataonly=True)
+    if path.suffix.lower() == ".xpt" and _ends_within_a_row(path, metadata):
+        raise _cut_off(title, "it ends within a row")
+    labels = metadata.variable_value_labels | _catalogue_labels(path, metadata)
+    source = frame_source(metadata.column_names, _frames(read, metadata, labels, title), title)
+    for name, variable in zip(source.names, metadata.column_names, strict=True):
+        if description := metadata.column_names_to_labels.get(variable):
+            source.descriptions[name] = description
+        pairs = labels.get(variable, {}).items()
+        if numeric := {float(code): text for code, text in pairs if not isinstance(code, str)}:
+            source.value_labels[name] = numeric
+    yield source
+
+
+def _ends_within_a_row(path: Path, metadata: Any) -> bool:
+    """A transport file has no row count. Its rows follow a header, padded to 80-byte records."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.find(b"HEADER RECORD*******OBS") + 80
+        spare = (len(content) - start) % max(1, sum(metadata.variable_storage_width.values()))
+        return bool(len(content) % 80 or content[len(content) - spare :].strip())
+
+
+def _catalogue_labels(path: Path, metadata: Any) -> dict[str, Any]:
+    """SAS keeps value labels apart, in a catalogue beside the data."""
+    if path.suffix.lower() == ".sas7bdat":
+        for catalogue in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
+            if catalogue.is_file():
+                formats = _read(pyreadstat.read_sas7bcat, catalogue, catalogue.name)[1].value_labels
+                used = metadata.variable_to_label.items()
+                return {variable: formats[name] for variable, name in used if name in formats}
+    return {}
+
+
+def _frames(
+    read: Callable[..., Any], metadata: Any, labels: dict[str, Any], title: str
+) -> Iterator[pd.DataFrame]:
+    # A compressed file is scanned from its start for each piece, so pieces are few and large.
+    step = 4 * piece_rows(len(metadata.column_names))
+    types = metadata.readstat_variable_types
+    worded = {variable: texts for variable, texts in labels.items() if types[variable] == "string"}
+    for start in count(0, step):
+        frame, _ = read(row_offset=start, row_limit=step)
+        yield frame.replace(worded)
+        expected = metadata.number_rows or 0
+        if len(frame) < step and start + len(frame) < expected:
+            raise _cut_off(title, f"it has {start + len(frame):,} of its {expected:,} rows")
+        if len(frame) < step or start + step == expected:
+            return
+
+
+def _read(reader: Callable[..., Any], path: Path, title: str, **options: Any) -> Any:
+    try:
+        return reader(str(path), **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise _cut_off(title, str(error)) from None
+
+
+def _cut_off(title: str, cause: str) -> InputError:
+    return InputError(f"{title} is empty, cut off or damaged ({cause}). Copy or export it again.")

@@ -1,0 +1,62 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fanfold.errors import InputError
+from fanfold.tables.frames import frame_source, slices
+from fanfold.tables.limits import piece_rows
+from fanfold.tables.names import ROW_NAMES
+from fanfold.tables.source import Source
+
+_OPEN_COLUMNS = 2000
+_PAGE_ROWS = 20_000
+
+
+@contextmanager
+def open_parquet(path: Path, title: str) -> Iterator[Source]:
+    with _explained(title):
+        file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
+        schema = file.schema_arrow
+    header = [ROW_NAMES if name == "__index_level_0__" else name for name in schema.names]
+    declared = map(pa.types.is_dictionary, schema.types)
+    with file:
+        yield frame_source(header, _frames(file, schema.names, title), title, declared)
+
+
+def _frames(file: pq.ParquetFile, names: list[str], title: str) -> Iterator[pd.DataFrame]:
+    """Arrow holds a page and some 12 kB for each column that it has open.
+
+    Where a page is a whole row group anyway, a wide file is therefore read some columns at a time.
+    """
+    groups = range(file.num_row_groups)
+    short = all(file.metadata.row_group(group).num_rows <= _PAGE_ROWS for group in groups)
+    with _explained(title):
+        if short and _OPEN_COLUMNS < len(names) == len(set(names)):
+            shares = [names[at : at + _OPEN_COLUMNS] for at in range(0, len(names), _OPEN_COLUMNS)]
+            for group in groups:
+                parts = (file.read_row_group(group, share, use_threads=False) for share in shares)
+                yield from slices(pd.concat(map(_frame, parts), axis=1))
+        else:
+            # Each batch costs time for every column, so wide files take taller ones.
+            rows = max(256, piece_rows(len(names)))
+            yield from map(_frame, file.iter_batches(rows, use_threads=False))
+
+
+def _frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    return table.to_pandas(ignore_metadata=True, integer_object_nulls=True, use_threads=False)
+
+
+@contextmanager
+def _explained(title: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"{title} is empty, cut off or not a Parquet file ({error}). Copy or export it again."
+        ) from None

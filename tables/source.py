@@ -1,0 +1,73 @@
+"""What every file format is turned into: a name, and pieces of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fanfold.tables.cells import Cells, parse
+from fanfold.tables.names import respellings
+from fanfold.tables.spelling import Notation
+
+
+class Piece(Protocol):
+    """Some whole rows of a table."""
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """Their numbers, as a spreadsheet or a statistics package shows them."""
+
+    def cells(self, columns: Sequence[int], verbatim: Collection[int]) -> Cells:
+        """The given columns. Those that are also in `verbatim` stay text."""
+
+    def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        """The rows as the user gave them."""
+
+
+@dataclass(frozen=True)
+class TextPiece:
+    rows: NDArray[np.int64]
+    text: pa.Array
+    """Row by row."""
+    notation: Notation
+
+    def cells(self, columns: Sequence[int], verbatim: Collection[int]) -> Cells:
+        text, width = self.text, len(self.text) // len(self.rows)
+        if not columns:
+            return Cells(np.empty((0, len(self.rows))))
+        if list(columns) != list(range(width)):
+            text = text.take(np.add.outer(np.arange(0, len(text), width), columns).ravel())
+        kept = [position for position, column in enumerate(columns) if column in verbatim]
+        return parse(text, len(columns), kept, self.notation)
+
+    def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        cells = self.text.to_numpy(zero_copy_only=False).reshape(len(self.rows), -1)
+        return pd.DataFrame(cells, columns=list(names), dtype=object)
+
+
+@dataclass
+class Source:
+    names: list[str]
+    pieces: Iterator[Callable[[], Piece | None]]
+    """Each is made on demand, so that a resume passes cheaply over those that it has. A piece of
+    only empty rows is None."""
+    notes: list[str] = field(default_factory=list)
+    """Choices that were made in reading, for the report."""
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """The variable labels of SPSS, Stata and SAS."""
+    categorical: list[str] = field(default_factory=list)
+
+    def spell_as(self, known: Collection[str]) -> None:
+        """Give `AGE` the name `age`, if that is known and no column has it."""
+        new = respellings(self.names, known)
+        self.names = [new.get(name, name) for name in self.names]
+        self.categorical = [new.get(name, name) for name in self.categorical]
+        self.value_labels = {new.get(name, name): v for name, v in self.value_labels.items()}
+        self.descriptions = {new.get(name, name): v for name, v in self.descriptions.items()}
