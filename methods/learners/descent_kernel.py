@@ -1,11 +1,10 @@
 """Coordinate descent for a quadratic with an L1 penalty (Friedman, Hastie and Tibshirani 2010)."""
 
-from numba import njit
-
 from fanfold.methods.arrays import Floats
+from fanfold.methods.compiled import kernel
 
 
-@njit(cache=True)
+@kernel
 def descend(hessian: Floats, pull: Floats, point: Floats, l1: float, tolerance: float) -> None:
     """Moves `point` to the minimum, and keeps `pull` as the quadratic's negative gradient there.
 

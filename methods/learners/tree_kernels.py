@@ -3,14 +3,15 @@
 Scalar loops on arrays that the caller allocates: NumPy calls are what make numba slow to compile.
 """
 
-from numba import njit, uint64
+from numba import uint64
 
 from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.compiled import kernel
 
 BINS = 32
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def grow_tree(
     columns: Floats,
     ranks: Ints,
@@ -129,7 +130,7 @@ def grow_tree(
 
 
 # The arrays may come from a damaged file, so indices are checked and a walk only moves forward.
-@njit(cache=True, boundscheck=True)
+@kernel(boundscheck=True)
 def add_leaves(
     design: Floats, roots: Ints, splits: Ints, threshold: Floats, value: Floats, total: Floats
 ) -> None:

@@ -5,14 +5,14 @@ Indices are made unsigned because numba would otherwise test each for wrapping a
 """
 
 import numpy as np
-from numba import njit
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.compiled import kernel
 
 POSITION_BITS = 30
 
 
-@njit(cache=True)
+@kernel
 def unpack_ranks(keys: Ints, ranks: Ints) -> None:
     """Fills `ranks` from sorted keys that hold a score above the bits of its position."""
     size = keys.shape[1]
@@ -27,7 +27,7 @@ def unpack_ranks(keys: Ints, ranks: Ints) -> None:
                 start = last + 1
 
 
-@njit(cache=True)
+@kernel
 def add_correlations(values: Numbers, pairs: Ints, start: int, stop: int, totals: Floats) -> None:
     """Adds each pair's Pearson correlation over one class: nothing, if either is constant."""
     for pair in range(len(pairs)):
@@ -48,7 +48,7 @@ def add_correlations(values: Numbers, pairs: Ints, start: int, stop: int, totals
             totals[pair] += (product - sum_a * sum_b / size) / np.sqrt(spread)
 
 
-@njit(cache=True)
+@kernel
 def count_rank_wins(ranks: Ints, pairs: Ints, controls: int, wins: Ints) -> None:
     """Twice the Mann-Whitney U of each pair's rank sum, by counting in place of sorting."""
     size = ranks.shape[1]
@@ -75,7 +75,7 @@ def count_rank_wins(ranks: Ints, pairs: Ints, controls: int, wins: Ints) -> None
         wins[pair] = total
 
 
-@njit(cache=True)
+@kernel
 def pack_sums(scores: Floats, pairs: Ints, controls: int, steps: float, keys: Ints) -> None:
     """Fills `keys` with 2 × each pair's summed score, in whole steps, + 1 for a case."""
     for pair in range(len(pairs)):
@@ -85,7 +85,7 @@ def pack_sums(scores: Floats, pairs: Ints, controls: int, steps: float, keys: In
             row[case] = 2 * level + (case >= controls)
 
 
-@njit(cache=True)
+@kernel
 def count_sorted_wins(keys: Ints, wins: Ints) -> None:
     """Twice the Mann-Whitney U, from the keys of `pack_sums` once they are sorted."""
     size = keys.shape[1]
@@ -109,7 +109,7 @@ def count_sorted_wins(keys: Ints, wins: Ints) -> None:
         wins[pair] = total
 
 
-@njit(cache=True)
+@kernel
 def interpolate_rows(points: Floats, table: Floats, rows: Floats, limit: float) -> None:
     """Replaces points by the table's values: its columns span ± limit; `rows` are fractional."""
     steps = table.shape[1] - 1

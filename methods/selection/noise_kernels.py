@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.compiled import kernel
 
 # One row in a hundred may be an outlier or mislabelled, and then has this much more variance.
 OUTLIER_SHARE, OUTLIER_VARIANCE = 0.01, 16.0
 
 
-@njit(cache=True)
+@kernel
 def update_latents(
     labels: Ints, latents: Floats, residuals: Floats, generator: np.random.Generator
 ) -> None:
@@ -45,7 +45,7 @@ def update_latents(
             latents[output, row], residuals[output, row] = mean + side * draw, side * draw
 
 
-@njit(cache=True)
+@kernel
 def update_outliers(residuals: Floats, offsets: Floats, generator: np.random.Generator) -> float:
     """Redraws the intercepts, and the offset that takes up each outlying row's excess.
 

@@ -8,10 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.compiled import kernel
 from fanfold.methods.selection.noise_kernels import update_latents, update_outliers
 
 # Effects are expected to be about this many standard errors, and may or may not be of like size.
@@ -44,7 +44,7 @@ class State(NamedTuple):
     """For each family of terms, its prior weight plus the number included."""
 
 
-@njit(cache=True)
+@kernel
 def run_chain(model: Model, state: State, history: Mask, generator: np.random.Generator) -> None:
     """Fills `history` with draws of the terms included."""
     latents, residuals, offsets, slopes, included, _ = state
