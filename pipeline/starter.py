@@ -12,19 +12,19 @@ from pydantic_core import to_jsonable_python
 
 from fanfold.phrases import counted, joined
 from fanfold.pipeline.settings import KindSettings, Needs
-from fanfold.tables.guesses import (
-    Glimpse,
+from fanfold.tables.names import listed, number_label, quoted
+from fanfold.tables.settings import Data
+from fanfold.tables.suggestions.guesses import (
+    ColumnPreview,
     columns_for,
-    glimpse,
     guess_drop,
     guess_group,
     guess_id,
     guess_positive,
     likely_outcomes,
+    preview,
 )
-from fanfold.tables.names import listed, number_label, quoted
-from fanfold.tables.recognition import Kind
-from fanfold.tables.settings import Data
+from fanfold.tables.types.recognition import ColumnType
 
 _GUESSED = "Guessed from the table: check it."
 _BLANK = "Fill this in."
@@ -43,7 +43,7 @@ Filled = dict[str, tuple[Any, str]]
 
 def starter_config(kind: str, settings: type[KindSettings], table: Path, folder: Path) -> str:
     """A config for `table`, to be saved in `folder`. What is commented out is the default."""
-    columns = glimpse(table)
+    columns = preview(table)
     own = _kind_values(settings, columns)
     outcomes = likely_outcomes(columns, _needs(settings, own).outcome == "classes")
     data = {"path": (_path_from(folder, table), "")} | _data_values(columns, outcomes)
@@ -105,7 +105,7 @@ def _applies(key: str, needs: Needs) -> bool:
     return needs.outcome != "none" or key not in _ABOUT_OUTCOMES
 
 
-def _data_values(columns: Sequence[Glimpse], outcomes: Sequence[Glimpse]) -> Filled:
+def _data_values(columns: Sequence[ColumnPreview], outcomes: Sequence[ColumnPreview]) -> Filled:
     guesses = {"id": guess_id(columns), "group": guess_group(columns)}
     values: Filled = {key: (name, _GUESSED) for key, name in guesses.items() if name}
     if not outcomes:
@@ -123,7 +123,7 @@ def _guessed(rivals: Sequence[str]) -> str:
     return f"{_GUESSED} It could also be {listed(rivals, 4)}." if rivals else _GUESSED
 
 
-def _kind_values(settings: type[KindSettings], columns: Sequence[Glimpse]) -> Filled:
+def _kind_values(settings: type[KindSettings], columns: Sequence[ColumnPreview]) -> Filled:
     """Values for the settings that name columns: a guess, or a blank where one is required."""
     fields = settings.model_fields
     values: Filled = {
@@ -153,11 +153,11 @@ def _as_field(names: list[str], field: FieldInfo) -> Any:
     return names if get_origin(field.annotation) in (list, tuple) else "".join(names[:1])
 
 
-def _survey(columns: Sequence[Glimpse], needs: Needs) -> Iterator[str]:
+def _survey(columns: Sequence[ColumnPreview], needs: Needs) -> Iterator[str]:
     yield from _comment(f"The table has {counted(len(columns), 'column')}. By its first rows:")
-    for kind in Kind:
-        if names := [column.name for column in columns if column.kind is kind]:
-            unused = needs.features and kind not in (Kind.NUMERIC, Kind.CATEGORICAL)
+    for kind in ColumnType:
+        if names := [column.name for column in columns if column.type is kind]:
+            unused = needs.features and kind not in (ColumnType.NUMERIC, ColumnType.CATEGORICAL)
             remark = ", so no predictor" if unused else ""
             yield from _comment(f"- {kind.value}{remark}: {listed(names, 20)}")
     if suspect := [column for column in columns if column.suspects]:

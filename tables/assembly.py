@@ -11,32 +11,32 @@ import pandas as pd
 
 from fanfold.errors import InputError
 from fanfold.phrases import counted
-from fanfold.tables.cohorts import check_cohorts_agree, cohort_markers, spelling_notes
-from fanfold.tables.columns import Column, as_labels, as_numbers, as_spelled_alike
-from fanfold.tables.leaks import leak_notes
-from fanfold.tables.names import folded, is_unnamed, listed, quoted, tidy
-from fanfold.tables.needs import Needs
-from fanfold.tables.outcome import ReadOutcome, check_splittable, read_outcome
-from fanfold.tables.screening import DROPPED, Entry, Screen, settle
-from fanfold.tables.settings import Data
-from fanfold.tables.store import StoredMatrix
-from fanfold.tables.study import Feature, SetAside, Study
-from fanfold.tables.subject_stems import grouped_by_stems
-from fanfold.tables.subjects import (
+from fanfold.tables.checks.cohorts import check_cohorts_agree, cohort_markers, spelling_notes
+from fanfold.tables.checks.leaks import leak_notes
+from fanfold.tables.checks.subject_stems import grouped_by_stems
+from fanfold.tables.checks.subjects import (
     Codes,
     identical_rows,
     label_codes,
     linked,
     refuse_hidden_subjects,
 )
-from fanfold.tables.tables import View, holder, no_column
+from fanfold.tables.joins.aligned import AlignedTable, holder, no_column
+from fanfold.tables.names import folded, is_unnamed, listed, quoted, tidy
+from fanfold.tables.needs import Needs
+from fanfold.tables.screening import DROPPED, InputColumn, Screening, settle
+from fanfold.tables.settings import Data
+from fanfold.tables.store import StoredMatrix
+from fanfold.tables.study import Feature, SetAside, Study
+from fanfold.tables.types.columns import Column, as_labels, as_numbers, as_spelled_alike
+from fanfold.tables.types.outcome import ReadOutcome, check_splittable, read_outcome
 
 
 @dataclass(frozen=True)
 class Assembled:
     study: Study
-    main: View
-    entries: Sequence[Entry]
+    main: AlignedTable
+    entries: Sequence[InputColumn]
     roles: Mapping[str, str]
     """The columns that settings name, and a setting that names each."""
     notes: Sequence[str]
@@ -63,7 +63,7 @@ def column_roles(data: Data, needs: Needs) -> dict[str, str]:
 
 
 def assemble(
-    views: Sequence[View], needs: Needs, values: Path, progress: Callable[[int, int], None]
+    views: Sequence[AlignedTable], needs: Needs, values: Path, progress: Callable[[int, int], None]
 ) -> Assembled:
     """`views` are the main table and those joined to it. Features are written to `values`."""
     data = views[0].data
@@ -82,7 +82,7 @@ def assemble(
     keys = list(_keys(views, data, notes))
     entries = _entries(views, roles, notes) if needs.features else []
     with values.open("wb") as file:
-        screen = Screen(rows, outcomes, file.write)
+        screen = Screening(rows, outcomes, file.write)
         _examine(screen, views, entries, progress)
     entries = [e for e in entries if not (is_unnamed(e.column) and e.reason == "empty")]
     markers = cohort_markers(views[0], read.outcome) if read else set()
@@ -119,7 +119,7 @@ def assemble(
     return Assembled(study, views[0], entries, roles, notes)
 
 
-def _column(views: Sequence[View], name: str) -> Column:
+def _column(views: Sequence[AlignedTable], name: str) -> Column:
     """A column that a setting names. Tables that also have it must agree."""
     first, *others = (view.column(name) for view in views if name in view.names)
     for other in others:
@@ -133,7 +133,7 @@ def _column(views: Sequence[View], name: str) -> Column:
     return first
 
 
-def _outcome(views: Sequence[View], data: Data, needs: Needs) -> ReadOutcome:
+def _outcome(views: Sequence[AlignedTable], data: Data, needs: Needs) -> ReadOutcome:
     if not data.outcome:
         raise InputError(
             "data.outcome is not set. Name the column to predict; "
@@ -146,7 +146,7 @@ def _outcome(views: Sequence[View], data: Data, needs: Needs) -> ReadOutcome:
     return read_outcome(column, data, view.title, need_classes=needs.outcome == "classes")
 
 
-def _check_listed_columns(views: Sequence[View], data: Data) -> None:
+def _check_listed_columns(views: Sequence[AlignedTable], data: Data) -> None:
     known = {form: None for v in views for name in v.names for form in (name, v.qualified(name))}
     for key in ("drop", "categorical", "numeric", "missing_in"):
         for name in getattr(data, key):
@@ -155,7 +155,7 @@ def _check_listed_columns(views: Sequence[View], data: Data) -> None:
                 raise no_column(f"data.{key}", name, titles, list(known))
 
 
-def _named_columns(views: Sequence[View], needs: Needs) -> pd.DataFrame | None:
+def _named_columns(views: Sequence[AlignedTable], needs: Needs) -> pd.DataFrame | None:
     numbers, labels = named_by(needs)
     columns = {name: pd.Series(as_numbers(_column(views, tidy(name)))) for name in numbers}
     for name in labels:
@@ -163,7 +163,7 @@ def _named_columns(views: Sequence[View], needs: Needs) -> pd.DataFrame | None:
     return pd.DataFrame(columns) if columns else None
 
 
-def _keys(views: Sequence[View], data: Data, notes: list[str]) -> Iterator[Codes]:
+def _keys(views: Sequence[AlignedTable], data: Data, notes: list[str]) -> Iterator[Codes]:
     for name in dict.fromkeys(tidy(name) for name in (data.group, data.id) if name):
         is_group = bool(data.group) and name == tidy(data.group)
         column = _column(views if is_group else views[:1], name)
@@ -182,7 +182,9 @@ def _keys(views: Sequence[View], data: Data, notes: list[str]) -> Iterator[Codes
         yield codes
 
 
-def _entries(views: Sequence[View], roles: Mapping[str, str], notes: list[str]) -> list[Entry]:
+def _entries(
+    views: Sequence[AlignedTable], roles: Mapping[str, str], notes: list[str]
+) -> list[InputColumn]:
     """A name that several tables have is prefixed with its table's, but for the main table's."""
     uses = Counter(name for view in views for name in view.names if name not in roles)
     entries = []
@@ -192,16 +194,16 @@ def _entries(views: Sequence[View], roles: Mapping[str, str], notes: list[str]) 
             while name != column and name in uses:
                 name = view.qualified(name)
             reason = DROPPED if view.is_listed(column, "drop") else ""
-            entries.append(Entry(name, view, column, reason=reason))
+            entries.append(InputColumn(name, view, column, reason=reason))
     if renamed := sorted(e.name for e in entries if e.name != e.column and not e.reason):
         notes.append(f"Columns that several tables have got their table's name: {listed(renamed)}.")
     return entries
 
 
 def _examine(
-    screen: Screen,
-    views: Sequence[View],
-    entries: Sequence[Entry],
+    screen: Screening,
+    views: Sequence[AlignedTable],
+    entries: Sequence[InputColumn],
     progress: Callable[[int, int], None],
 ) -> None:
     done = 0
@@ -214,7 +216,7 @@ def _examine(
 
 
 def _identical(
-    screen: Screen, features: Sequence[Entry], keys: Sequence[Codes], notes: list[str]
+    screen: Screening, features: Sequence[InputColumn], keys: Sequence[Codes], notes: list[str]
 ) -> Codes:
     codes = identical_rows(screen.fingerprints, features)
     before, after = linked(keys, screen.rows), linked([*keys, codes], screen.rows)
@@ -226,7 +228,9 @@ def _identical(
     return codes
 
 
-def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main: View) -> None:
+def _require_features(
+    features: Sequence[InputColumn], entries: Sequence[InputColumn], main: AlignedTable
+) -> None:
     if not features:
         reasons = "".join(f" {quoted(entry.name)}: {entry.reason}." for entry in entries[:5])
         raise InputError(
@@ -235,7 +239,7 @@ def _require_features(features: Sequence[Entry], entries: Sequence[Entry], main:
         )
 
 
-def _set_aside(entries: Sequence[Entry]) -> tuple[SetAside, ...]:
+def _set_aside(entries: Sequence[InputColumn]) -> tuple[SetAside, ...]:
     ruled_out = (entry for entry in entries if entry.reason not in ("", DROPPED))
     return tuple(
         SetAside(entry.name, entry.reason, entry.copy_of)

@@ -40,6 +40,6 @@ def _of_file(path: Path, role: str) -> str:
 
 
 def _of_table(table: Any, role: str) -> str:
-    from fanfold.tables.frames import frame_digest
+    from fanfold.tables.formats.frames import frame_digest
 
     return frame_digest(table, role)

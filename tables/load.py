@@ -76,7 +76,7 @@ def _read(
 ) -> None:
     # Opening a finished study needs neither pandas nor Arrow.
     from fanfold.tables.assembly import assemble
-    from fanfold.tables.gathering import gather
+    from fanfold.tables.joins.gathering import gather
     from fanfold.tables.writing import write_study
 
     for role, source in data.sources().items():

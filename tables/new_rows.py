@@ -13,20 +13,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.errors import InputError
-from fanfold.tables.cautions import Cautions
-from fanfold.tables.cells import Cells
+from fanfold.tables.checks.unfamiliar import Unfamiliar
 from fanfold.tables.checksums import require_file
-from fanfold.tables.columns import Column, as_labels, as_numbers
-from fanfold.tables.files import Wanted, no_rows, stage_transposed
-from fanfold.tables.formats import open_source
-from fanfold.tables.missing_codes import blank_declared, blank_null
+from fanfold.tables.formats.cells import Cells
+from fanfold.tables.formats.choice import open_table
+from fanfold.tables.formats.opened import OpenTable, Piece
+from fanfold.tables.formats.spelling import TRUTH, is_number
+from fanfold.tables.joins.staged import Wanted, no_rows, stage_transposed
 from fanfold.tables.names import folded, listed, quoted, respellings, suggestion, tidy
 from fanfold.tables.settings import Data
-from fanfold.tables.source import Piece, Source
-from fanfold.tables.spelling import TRUTH, is_number
 from fanfold.tables.spreadsheet import escaped
 from fanfold.tables.store import training_ranges
 from fanfold.tables.study import Feature
+from fanfold.tables.types.columns import Column, as_labels, as_numbers
+from fanfold.tables.types.missing_codes import blank_declared, blank_null
 
 NewRows = tuple[pd.DataFrame, NDArray[np.float64]]
 Columns = dict[int, Column]
@@ -46,7 +46,7 @@ def read_new_rows(
         source = Path(source)
         require_file(source, "predict")
         title = source.name
-    cautions = Cautions(features, training_ranges(store) if store else {})
+    cautions = Unfamiliar(features, training_ranges(store) if store else {})
     for original, columns in _pieces(source, title, features, data or Data(path="")):
         values = np.full((len(original), len(features)), np.nan)
         for number, column in columns.items():
@@ -66,7 +66,7 @@ def _pieces(
     sought = [
         feature.name for feature in features if not (feature.optional or data.features_in_rows)
     ]
-    with open_source(source, title, data.model_copy(update={"sheet": None}), sought) as opened:
+    with open_table(source, title, data.model_copy(update={"sheet": None}), sought) as opened:
         if data.features_in_rows and not _matches(features, opened.names):
             yield _transposed(opened, title, features, data)
             return
@@ -85,7 +85,7 @@ def _pieces(
 
 def _of_piece(
     piece: Piece,
-    source: Source,
+    source: OpenTable,
     title: str,
     features: Sequence[Feature],
     found: dict[int, str],
@@ -107,7 +107,7 @@ def _of_piece(
 
 
 def _transposed(
-    source: Source, title: str, features: Sequence[Feature], data: Data
+    source: OpenTable, title: str, features: Sequence[Feature], data: Data
 ) -> tuple[pd.DataFrame, Columns]:
     """Only the ids and the model's features are turned, and they are what is given back."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -139,7 +139,7 @@ def _columns(
     }
 
 
-def _codes(column: Column, feature: Feature, cautions: Cautions) -> NDArray[np.float64]:
+def _codes(column: Column, feature: Feature, cautions: Unfamiliar) -> NDArray[np.float64]:
     levels = feature.levels
     exact = {form: code for code, level in enumerate(levels) for form in (escaped(level), level)}
     # Where the case told training's categories apart, as in AA and Aa, it still must.

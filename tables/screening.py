@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.cohorts import check_cohorts_agree
-from fanfold.tables.columns import Column, as_categories, as_numbers
-from fanfold.tables.leaks import Giveaways, Recodings
-from fanfold.tables.missing_codes import USUAL_CODES, suspected_codes
+from fanfold.tables.checks.cohorts import check_cohorts_agree
+from fanfold.tables.checks.leaks import Giveaways, Recodings
+from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS
+from fanfold.tables.joins.aligned import AlignedTable
 from fanfold.tables.names import folded, number_label, quoted
-from fanfold.tables.profile import Profile, profiles
-from fanfold.tables.recognition import Kind, kind_of, kind_of_declared, may_name_serials
-from fanfold.tables.spelling import MISSING_AMONG_NUMBERS
 from fanfold.tables.study import OutcomeColumn
-from fanfold.tables.tables import View
+from fanfold.tables.types.columns import Column, as_categories, as_numbers
+from fanfold.tables.types.missing_codes import USUAL_CODES, suspected_codes
+from fanfold.tables.types.recognition import ColumnType, may_name_serials, type_of, type_of_declared
+from fanfold.tables.types.summaries import ColumnSummary, summaries
 
 DROPPED = "listed in data.drop"
 _UNREPEATED = "identifier: whole numbers that never repeat"
@@ -31,16 +31,16 @@ _USUAL_LABELS = {number_label(code) for code in USUAL_CODES if not -9 < code <= 
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class InputColumn:
     """An input column, and what became of it."""
 
     name: str
     """As a feature: unique among all tables."""
-    view: View
+    view: AlignedTable
     column: str
     """As its file has it."""
-    kind: Kind = Kind.NUMERIC
-    profile: Profile | None = None
+    type: ColumnType = ColumnType.NUMERIC
+    summary: ColumnSummary | None = None
     levels: tuple[str, ...] = ()
     reason: str = ""
     """Why it is no feature. Empty for a feature."""
@@ -56,7 +56,7 @@ class Entry:
 
 
 @dataclass
-class Screen:
+class Screening:
     rows: int
     outcomes: Sequence[OutcomeColumn]
     """The outcome as it is analysed, and as the file has it."""
@@ -69,41 +69,47 @@ class Screen:
         self.fingerprints = np.zeros(self.rows, dtype=np.uint64)
         """Equal for rows that agree in every feature."""
 
-    def examine(self, view: View, entries: Sequence[Entry]) -> None:
+    def examine(self, view: AlignedTable, entries: Sequence[InputColumn]) -> None:
         """Read one batch of a table's columns, and store those that can be features."""
         cells = view.read([entry.column for entry in entries])
         numbers = cells.numbers
         infinite = np.count_nonzero(np.isinf(numbers), axis=1)
         for number, entry in enumerate(entries):
             column = view.column_of(cells, number, entry.column)
-            entry.kind = _kind(entry, column)
-            if column.text is not None or entry.kind is not Kind.NUMERIC or infinite[number]:
+            entry.type = _type(entry, column)
+            if column.text is not None or entry.type is not ColumnType.NUMERIC or infinite[number]:
                 numbers[number] = _coded(entry, column)
         # Equal values must have equal bytes: NaN has many patterns, and zero has two.
         numbers += 0.0
         numbers[np.isnan(numbers)] = np.nan
 
         recoded = np.any([finder.among(numbers) for finder in self.recodings], axis=0)
-        measured = profiles(numbers)
+        measured = summaries(numbers)
         if self.giveaways:
             coded = [
                 bool(e.levels) or p.distinct == 2 for e, p in zip(entries, measured, strict=True)
             ]
             for entry, how in zip(entries, self.giveaways.among(numbers, coded), strict=True):
                 entry.giveaway = how
-        for number, (entry, profile) in enumerate(zip(entries, measured, strict=True)):
-            entry.profile = profile
-            entry.reason = entry.reason or _uninformative(entry, profile)
+        for number, (entry, summary) in enumerate(zip(entries, measured, strict=True)):
+            entry.summary = summary
+            entry.reason = entry.reason or _uninformative(entry, summary)
             if not entry.reason and self.outcomes and recoded[number]:
                 entry.reason = "a recoding of the outcome"
-            if not entry.reason and entry.kind is Kind.NUMERIC and not entry.is_listed("numeric"):
+            if (
+                not entry.reason
+                and entry.type is ColumnType.NUMERIC
+                and not entry.is_listed("numeric")
+            ):
                 entry.reason = _numeric_code(
-                    entry.column, numbers[number], profile, number in cells.padded
+                    entry.column, numbers[number], summary, number in cells.padded
                 )
             if entry.reason in ("", _UNREPEATED):
-                self._store(entry, profile, numbers[number])
+                self._store(entry, summary, numbers[number])
 
-    def _store(self, entry: Entry, profile: Profile, values: NDArray[np.float64]) -> None:
+    def _store(
+        self, entry: InputColumn, summary: ColumnSummary, values: NDArray[np.float64]
+    ) -> None:
         key = (hashlib.sha256(values.data).digest(), tuple(map(folded, entry.levels)))
         if key not in self.slots:
             self.slots[key] = len(self.slots)
@@ -113,11 +119,11 @@ class Screen:
         entry.slot = self.slots[key]
         if entry.levels:
             entry.suspects = [level for level in entry.levels if _reads_as_missing(level)]
-        elif profile.minimum in USUAL_CODES or profile.maximum in USUAL_CODES:
+        elif summary.minimum in USUAL_CODES or summary.maximum in USUAL_CODES:
             entry.suspects = [number_label(code) for code in suspected_codes(values)]
 
 
-def settle(entries: Sequence[Entry]) -> None:
+def settle(entries: Sequence[InputColumn]) -> None:
     """Decide what can be decided only when every column has been seen."""
     serials = [entry for entry in entries if entry.reason == _UNREPEATED]
     # No table has this many serial numbers: they are ranks.
@@ -134,22 +140,22 @@ def settle(entries: Sequence[Entry]) -> None:
                 entry.reason, entry.copy_of = f"copy of {kept.name}", kept.name
 
 
-def _kind(entry: Entry, column: Column) -> Kind:
+def _type(entry: InputColumn, column: Column) -> ColumnType:
     if entry.is_listed("numeric"):
-        return Kind.NUMERIC
+        return ColumnType.NUMERIC
     if entry.is_listed("categorical"):
-        return Kind.CATEGORICAL
-    return kind_of_declared(column) if column.declared else kind_of(column)
+        return ColumnType.CATEGORICAL
+    return type_of_declared(column) if column.declared else type_of(column)
 
 
-def _coded(entry: Entry, column: Column) -> NDArray[np.float64]:
+def _coded(entry: InputColumn, column: Column) -> NDArray[np.float64]:
     """The column as numbers. Of one that is no feature, they only tell the values apart."""
-    if entry.reason or entry.kind not in (Kind.NUMERIC, Kind.CATEGORICAL):
+    if entry.reason or entry.type not in (ColumnType.NUMERIC, ColumnType.CATEGORICAL):
         offset = np.abs(column.distinct_numbers[0]).max(initial=0) + 1
         return np.where(column.words.codes < 0, column.numbers, offset + column.words.codes)
     if not entry.is_listed("categorical"):
         check_cohorts_agree(entry.view, column, "list it in data.categorical or data.drop")
-    if entry.kind is Kind.NUMERIC:
+    if entry.type is ColumnType.NUMERIC:
         return as_numbers(
             column, " If the column holds no numbers, use data.categorical or data.drop."
         )
@@ -162,32 +168,34 @@ def _coded(entry: Entry, column: Column) -> NDArray[np.float64]:
     return codes
 
 
-def _uninformative(entry: Entry, profile: Profile) -> str:
-    if profile.distinct < 2:
-        return "constant" if profile.distinct else "empty"
-    return "" if entry.kind in (Kind.NUMERIC, Kind.CATEGORICAL) else entry.kind.value
+def _uninformative(entry: InputColumn, summary: ColumnSummary) -> str:
+    if summary.distinct < 2:
+        return "constant" if summary.distinct else "empty"
+    return "" if entry.type in (ColumnType.NUMERIC, ColumnType.CATEGORICAL) else entry.type.value
 
 
-def _numeric_code(name: str, values: NDArray[np.float64], profile: Profile, padded: bool) -> str:
+def _numeric_code(
+    name: str, values: NDArray[np.float64], summary: ColumnSummary, padded: bool
+) -> str:
     """Why whole numbers under an ordinary name are an identifier or a date, if they are."""
-    if not profile.whole:
+    if not summary.whole:
         return ""
-    if padded and profile.distinct > 31:
+    if padded and summary.distinct > 31:
         return "identifier: numbers with leading zeros"
     # A time of day may follow the date, as six more digits.
-    clock = 1_000_000 if profile.minimum > 1e13 else 1
-    if profile.minimum >= 1900_01_01 * clock and profile.maximum // clock <= 2100_12_31:
+    clock = 1_000_000 if summary.minimum > 1e13 else 1
+    if summary.minimum >= 1900_01_01 * clock and summary.maximum // clock <= 2100_12_31:
         months, days = np.divmod(values[~np.isnan(values)] // clock % 10_000, 100)
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
-            return Kind.DATE.value
-    if profile.observed >= 30 and _YEAR_2000 <= profile.minimum <= profile.maximum < _YEAR_2040:
-        return Kind.DATE.value
-    count, span = profile.observed, profile.maximum - profile.minimum + 1
-    if profile.distinct < count or count < 8:
+            return ColumnType.DATE.value
+    if summary.observed >= 30 and _YEAR_2000 <= summary.minimum <= summary.maximum < _YEAR_2040:
+        return ColumnType.DATE.value
+    count, span = summary.observed, summary.maximum - summary.minimum + 1
+    if summary.distinct < count or count < 8:
         return ""
-    digits = {len(f"{end:.0f}") for end in (profile.minimum, profile.maximum)}
+    digits = {len(f"{end:.0f}") for end in (summary.minimum, summary.maximum)}
     if len(digits) == 1 and min(digits) >= 5 and may_name_serials(name):
-        return Kind.IDENTIFIER.value
+        return ColumnType.IDENTIFIER.value
     steps = np.diff(values[~np.isnan(values)])
     if count >= 12 and (steps > 0).all():
         return "identifier: whole numbers that rise with the row"

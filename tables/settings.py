@@ -59,8 +59,10 @@ def _listed(value: Any) -> Any:
 
 
 _SAVED = PlainSerializer(_saved, when_used="json")
-Source = Annotated[Any, PlainValidator(_source, json_schema_input_type=str), _SAVED]
-Sources = Annotated[Any, PlainValidator(_sources, json_schema_input_type=str | list[str]), _SAVED]
+TableInput = Annotated[Any, PlainValidator(_source, json_schema_input_type=str), _SAVED]
+TableInputs = Annotated[
+    Any, PlainValidator(_sources, json_schema_input_type=str | list[str]), _SAVED
+]
 Label = Annotated[str, BeforeValidator(_label)]
 Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 
@@ -68,7 +70,7 @@ Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
 class Data(Table):
     """Where the data is, and what its columns mean."""
 
-    path: Sources
+    path: TableInputs
     """The table: CSV or TSV (compressed too), Excel, Parquet, SPSS, Stata or SAS. A list of paths
     stacks cohorts. From Python, also a DataFrame or an array."""
     outcome: Label | None = None
@@ -91,7 +93,7 @@ class Data(Table):
     """Codes that mean a missing value in every column, beyond blanks and the usual spellings."""
     missing_in: dict[str, Labels] = Field(default_factory=dict)
     """Codes that mean a missing value in one column only: `{ smoker = [9] }`."""
-    tables: dict[str, Source] = Field(default_factory=dict)
+    tables: dict[str, TableInput] = Field(default_factory=dict)
     """More tables by name, joined on `id`. For `multimodal`, the modalities."""
     outcome_type: Literal["auto", "classes", "continuous"] = "auto"
     """How to read an outcome of numbers. `auto` takes two values, or up to ten whole numbers, as

@@ -11,12 +11,12 @@ import pandas as pd
 
 from fanfold.tables import store
 from fanfold.tables.assembly import Assembled
-from fanfold.tables.columns import as_labels
-from fanfold.tables.missing_codes import suspected_codes
+from fanfold.tables.joins.aligned import AlignedTable
 from fanfold.tables.names import number_label, tidy
-from fanfold.tables.recognition import Kind
-from fanfold.tables.screening import Entry
-from fanfold.tables.tables import View
+from fanfold.tables.screening import InputColumn
+from fanfold.tables.types.columns import as_labels
+from fanfold.tables.types.missing_codes import suspected_codes
+from fanfold.tables.types.recognition import ColumnType
 
 _BLANK_ROW = (
     dict.fromkeys(("column", "table", "role", "type", "reason"), "")
@@ -55,7 +55,7 @@ def write_study(assembled: Assembled, notes: Sequence[str], folder: Path) -> Non
         study.named.to_parquet(folder / store.NAMED, index=False)
 
 
-def _ids(main: View) -> list[str]:
+def _ids(main: AlignedTable) -> list[str]:
     if main.data.id is None:
         return [str(row + 1) for row in main.rows.tolist()]
     return [label or "" for label in as_labels(main.column(tidy(main.data.id)))]
@@ -82,7 +82,7 @@ def _named_row(name: str, setting: str, assembled: Assembled) -> dict[str, Any]:
     if study.outcome and study.outcome.name == name:
         if classes := study.outcome.classes:
             known = {"missing": 0, "distinct": len(classes), "categories": _categories(classes)}
-            return row | known | {"type": Kind.CATEGORICAL.value}
+            return row | known | {"type": ColumnType.CATEGORICAL.value}
         values = pd.Series(study.outcome.values)
     elif study.named is not None and name in study.named:
         values = study.named[name]
@@ -93,24 +93,24 @@ def _named_row(name: str, setting: str, assembled: Assembled) -> dict[str, Any]:
         return row | counts
     suspects = ", ".join(map(number_label, suspected_codes(values.to_numpy())))
     extent = {"minimum": values.min(), "maximum": values.max(), "suspected_codes": suspects}
-    return row | counts | extent | {"type": Kind.NUMERIC.value}
+    return row | counts | extent | {"type": ColumnType.NUMERIC.value}
 
 
-def _entry_row(entry: Entry) -> dict[str, Any]:
+def _entry_row(entry: InputColumn) -> dict[str, Any]:
     row: dict[str, Any] = {
         "column": entry.name,
         "table": entry.view.key,
         "role": "set aside" if entry.reason else "feature",
-        "type": entry.kind.value,
+        "type": entry.type.value,
         "reason": entry.reason,
         "categories": _categories(entry.levels),
         "suspected_codes": "" if entry.reason else ", ".join(entry.suspects),
         "label": _label(entry.view, entry.column),
     }
-    if profile := entry.profile:
-        row |= {"missing": len(entry.view.rows) - profile.observed, "distinct": profile.distinct}
-        if entry.kind is Kind.NUMERIC and entry.slot >= 0:
-            row |= {"minimum": profile.minimum, "maximum": profile.maximum}
+    if summary := entry.summary:
+        row |= {"missing": len(entry.view.rows) - summary.observed, "distinct": summary.distinct}
+        if entry.type is ColumnType.NUMERIC and entry.slot >= 0:
+            row |= {"minimum": summary.minimum, "maximum": summary.maximum}
     return row
 
 
@@ -118,5 +118,5 @@ def _categories(levels: Sequence[str]) -> str:
     return ", ".join(levels[:10]) + (", …" if len(levels) > 10 else "")
 
 
-def _label(view: View, name: str) -> str:
+def _label(view: AlignedTable, name: str) -> str:
     return view.files[0].source.descriptions.get(name, "")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fanfold.tables.cells import TEXT, parse
-from fanfold.tables.spelling import Notation, read_cell
+from fanfold.tables.formats.cells import TEXT, parse
+from fanfold.tables.formats.spelling import Notation, read_cell
 
 CELLS = (
     st.text("0123456789.,-+eE ", max_size=7)

@@ -19,7 +19,7 @@ from input_tables import clean_table, column, content, names, notes, reasons
 
 from fanfold.pipeline.data_section import column_table
 from fanfold.pipeline.settings import Needs
-from fanfold.tables import parquet
+from fanfold.tables.formats import parquet
 
 
 def text(table, **options):

@@ -13,8 +13,9 @@ from input_tables import clean_table, content
 
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.settings import Needs
-from fanfold.tables import assembly, source, spelling, store
+from fanfold.tables import assembly, store
 from fanfold.tables.checksums import checksums
+from fanfold.tables.formats import opened, spelling
 from fanfold.tables.load import damaged, load_study, open_study
 from fanfold.tables.settings import Data
 
@@ -39,13 +40,13 @@ def table(saved):
 @pytest.fixture
 def parsed(monkeypatch):
     """The first row of each piece that is parsed."""
-    rows, cells = [], source.TextPiece.cells
+    rows, cells = [], opened.TextPiece.cells
 
     def counting(piece, *arguments):
         rows.append(piece.rows[0])
         return cells(piece, *arguments)
 
-    monkeypatch.setattr(source.TextPiece, "cells", counting)
+    monkeypatch.setattr(opened.TextPiece, "cells", counting)
     return rows
 
 

@@ -15,8 +15,8 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints, Mask, Numbers
 from fanfold.methods.estimator_base import ClientEstimator, read_groups, read_outcome
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.tables.outcome import are_classes
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
+from fanfold.tables.types.outcome import are_classes
 
 _FEWEST_GROUPS = 4
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from fanfold.tables import limits
-from fanfold.tables.cells import Cells, stacked
 from fanfold.tables.checksums import require_file
-from fanfold.tables.columns import Column
-from fanfold.tables.files import no_rows
-from fanfold.tables.formats import open_source
-from fanfold.tables.missing_codes import blank_null, has_null_genotype, suspected_codes
+from fanfold.tables.formats.cells import Cells, stacked
+from fanfold.tables.formats.choice import open_table
+from fanfold.tables.joins.staged import no_rows
 from fanfold.tables.names import ROW_NAMES, folded, words_of
-from fanfold.tables.outcome import are_classes
-from fanfold.tables.recognition import Kind, kind_of, names_subjects
 from fanfold.tables.settings import Data
+from fanfold.tables.types.columns import Column
+from fanfold.tables.types.missing_codes import blank_null, has_null_genotype, suspected_codes
+from fanfold.tables.types.outcome import are_classes
+from fanfold.tables.types.recognition import ColumnType, names_subjects, type_of
 
 _OUTCOME = re.compile(
     "outcome|target|label|class|y|response|responder|diagnosis|dx|disease|death|died|event|"
@@ -48,11 +48,11 @@ _SYNONYMS = {
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class ColumnPreview:
     """A column, as the table's first rows show it."""
 
     name: str
-    kind: Kind
+    type: ColumnType
     observed: int
     distinct: int
     suspects: Sequence[float]
@@ -61,10 +61,10 @@ class Glimpse:
     words: Sequence[str]
 
 
-def glimpse(table: Path) -> list[Glimpse]:
+def preview(table: Path) -> list[ColumnPreview]:
     require_file(table, "fanfold init")
     blocks: list[Cells] = []
-    with open_source(table, table.name, Data(path=table)) as source:
+    with open_table(table, table.name, Data(path=table)) as source:
         for make in source.pieces:
             if piece := make():
                 blocks.append(piece.cells(range(len(source.names)), ()))
@@ -80,12 +80,12 @@ def glimpse(table: Path) -> list[Glimpse]:
     ]
 
 
-def _of_column(column: Column) -> Glimpse:
+def _of_column(column: Column) -> ColumnPreview:
     numbers, counts = column.distinct_numbers
     distinct = len(numbers) + len(set(map(folded, column.words.texts)))
-    kind = kind_of(column)
-    continuous = kind is Kind.NUMERIC and not are_classes(np.repeat(numbers, counts))
-    return Glimpse(
+    kind = type_of(column)
+    continuous = kind is ColumnType.NUMERIC and not are_classes(np.repeat(numbers, counts))
+    return ColumnPreview(
         column.name,
         kind,
         column.observed,
@@ -96,20 +96,26 @@ def _of_column(column: Column) -> Glimpse:
     )
 
 
-def guess_id(columns: Sequence[Glimpse]) -> str | None:
-    unique = [c.name for c in columns if c.kind is Kind.IDENTIFIER and c.distinct == c.observed]
+def guess_id(columns: Sequence[ColumnPreview]) -> str | None:
+    unique = [
+        c.name for c in columns if c.type is ColumnType.IDENTIFIER and c.distinct == c.observed
+    ]
     named = [name for name in unique if name != ROW_NAMES]
     return next(filter(names_subjects, named), named[0] if named else None)
 
 
-def guess_group(columns: Sequence[Glimpse]) -> str | None:
-    repeated = (c for c in columns if c.kind is Kind.IDENTIFIER and c.distinct < c.observed)
+def guess_group(columns: Sequence[ColumnPreview]) -> str | None:
+    repeated = (c for c in columns if c.type is ColumnType.IDENTIFIER and c.distinct < c.observed)
     return next((column.name for column in repeated if names_subjects(column.name)), None)
 
 
-def likely_outcomes(columns: Sequence[Glimpse], need_classes: bool) -> list[Glimpse]:
+def likely_outcomes(columns: Sequence[ColumnPreview], need_classes: bool) -> list[ColumnPreview]:
     """Best first: by name, then columns of a few classes, then the last of a narrow table."""
-    usable = [c for c in columns if c.kind in (Kind.NUMERIC, Kind.CATEGORICAL) and c.distinct > 1]
+    usable = [
+        c
+        for c in columns
+        if c.type in (ColumnType.NUMERIC, ColumnType.CATEGORICAL) and c.distinct > 1
+    ]
     named = [c for c in usable if _is_named(c.name, _OUTCOME)]
     ends = [c for c in (*usable[:3], *usable[:2:-1]) if not _has_word(c.name, _NO_OUTCOME)]
     few = [c for c in ends if c.distinct <= 5]
@@ -119,20 +125,22 @@ def likely_outcomes(columns: Sequence[Glimpse], need_classes: bool) -> list[Glim
     return [column for column in ranked if not (need_classes and column.continuous)]
 
 
-def guess_positive(outcome: Glimpse) -> str | None:
+def guess_positive(outcome: ColumnPreview) -> str | None:
     """The class that stands against the controls, who may well be the rarer."""
     others = [word for word in outcome.words if not _UNAFFECTED.fullmatch(folded(word))]
     return others[0] if outcome.distinct == 2 == len(outcome.words) and len(others) == 1 else None
 
 
-def guess_drop(columns: Sequence[Glimpse], outcome: str) -> list[str]:
+def guess_drop(columns: Sequence[ColumnPreview], outcome: str) -> list[str]:
     """The follow-up from which an outcome of survival is derived, and an earlier study's split."""
     survival = _has_word(outcome, _SURVIVAL)
     others = (column.name for column in columns if column.name != outcome)
     return [n for n in others if _has_word(n, _SPLIT) or (survival and _is_named(n, _FOLLOW_UP))]
 
 
-def columns_for(key: str, columns: Sequence[Glimpse], taken: Collection[str]) -> list[list[str]]:
+def columns_for(
+    key: str, columns: Sequence[ColumnPreview], taken: Collection[str]
+) -> list[list[str]]:
     """For each column that the setting `key` takes, those whose names suggest it, best first."""
     names = sorted((column.name for column in columns if column.name not in taken), key=len)
     if key not in _SYNONYMS:

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.cells import TEXT, Cells, parse
+from fanfold.tables.formats.cells import TEXT, Cells, parse
+from fanfold.tables.formats.opened import OpenTable, Piece
+from fanfold.tables.formats.spelling import Notation
 from fanfold.tables.names import ROW_NAMES, distinct_names, encodable, number_label
-from fanfold.tables.source import Piece, Source
-from fanfold.tables.spelling import Notation
 
 
 @dataclass(frozen=True)
@@ -85,17 +85,17 @@ def frame_source(
     frames: Iterable[pd.DataFrame],
     title: str,
     declared: Iterable[bool] = (),
-) -> Source:
+) -> OpenTable:
     """`declared` says of each column whether its type is one of categories."""
     if not len(header):
         raise InputError(f"{title} is empty: it has no columns. Check how it was made.")
     limits.check_columns(len(header), title)
     names = distinct_names(header)
-    return Source(names, _pieces(frames), categorical=list(compress(names, declared)))
+    return OpenTable(names, _pieces(frames), categorical=list(compress(names, declared)))
 
 
 @contextmanager
-def open_frame(table: Any, title: str) -> Iterator[Source]:
+def open_frame(table: Any, title: str) -> Iterator[OpenTable]:
     frame = as_frame(table, title)
     declared = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     yield frame_source(frame.columns, slices(frame), title, declared)

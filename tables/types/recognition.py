@@ -6,12 +6,12 @@ from enum import Enum
 import numpy as np
 from numpy.typing import NDArray
 
-from fanfold.tables.columns import Column
+from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TRUTH, is_number
 from fanfold.tables.names import ROW_NAMES, folded, words_of
-from fanfold.tables.spelling import MISSING_AMONG_NUMBERS, TRUTH, is_number
+from fanfold.tables.types.columns import Column
 
 
-class Kind(Enum):
+class ColumnType(Enum):
     NUMERIC = "numeric"
     CATEGORICAL = "categorical"
     IDENTIFIER = "identifier"
@@ -91,10 +91,10 @@ def may_name_serials(name: str) -> bool:
     return bool(re.fullmatch(_SUFFIX, "".join(words_of(name)[-1:])))
 
 
-def kind_of(column: Column) -> Kind:
+def type_of(column: Column) -> ColumnType:
     """NUMERIC for a column of numbers with stray text in it too, which must then be corrected."""
     if column.text is None or not column.words.texts:
-        return _kind_of_numbers(column)
+        return _type_of_numbers(column)
     words = column.words
     # A column of identifiers has a million words, and a few thousand of them show what it is.
     step = 1 + len(words.texts) // 2000
@@ -102,31 +102,35 @@ def kind_of(column: Column) -> Kind:
     numbers, counts = column.distinct_numbers
     real = {text: n for text, n in sample.items() if folded(text) not in MISSING_AMONG_NUMBERS}
     if not real and len(numbers):
-        return _kind_of_numbers(column)
+        return _type_of_numbers(column)
     cells = counts.sum() + sum(real.values())
     dates = {text: n for text, n in real.items() if _DATE.fullmatch(text)}
     # 1:40 and 1:80 are dilutions, unless other hours stand beside them, and 02:01 may be an allele.
     clinical = _ALLELE if "hla" in words_of(column.name) else _TITRE
     if sum(dates.values()) > cells / 2 and not all(map(clinical.fullmatch, dates)):
-        return Kind.DATE
+        return ColumnType.DATE
     distinct = len(numbers) + step * len({folded(text) for text in sample})
-    if _kind_by_name(column.name, distinct, cells) is Kind.IDENTIFIER and _are_whole(numbers):
-        return Kind.IDENTIFIER
+    if _type_by_name(column.name, distinct, cells) is ColumnType.IDENTIFIER and _are_whole(numbers):
+        return ColumnType.IDENTIFIER
     if holds_numbers(column):
-        return Kind.NUMERIC
+        return ColumnType.NUMERIC
     crowded = _are_too_many(distinct, cells)
     prose = sum(len(text.split()) for text in sample) >= 3 * len(sample)
     if _NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
-        return Kind.FREE_TEXT
-    return Kind.IDENTIFIER if crowded else Kind.CATEGORICAL
+        return ColumnType.FREE_TEXT
+    return ColumnType.IDENTIFIER if crowded else ColumnType.CATEGORICAL
 
 
-def kind_of_declared(column: Column) -> Kind:
+def type_of_declared(column: Column) -> ColumnType:
     """Of what its file calls categories. R and pandas give that type to ids and dates as well."""
-    kind = kind_of(column)
-    if kind is not Kind.NUMERIC:
+    kind = type_of(column)
+    if kind is not ColumnType.NUMERIC:
         return kind
-    return Kind.IDENTIFIER if _are_too_many(column.distinct, column.observed) else Kind.CATEGORICAL
+    return (
+        ColumnType.IDENTIFIER
+        if _are_too_many(column.distinct, column.observed)
+        else ColumnType.CATEGORICAL
+    )
 
 
 def _are_too_many(categories: int, cells: int) -> bool:
@@ -153,29 +157,33 @@ def holds_numbers(column: Column) -> bool:
     return len(numbers) + len(near) > others or counts.sum() >= words.counts.sum()
 
 
-def _kind_of_numbers(column: Column) -> Kind:
+def _type_of_numbers(column: Column) -> ColumnType:
     words = words_of(column.name)
     dated = bool(_DATE_WORDS & {*words[:1], *words[-1:]})
     if not (dated or _is_code_name(column.name)):
-        return Kind.NUMERIC
+        return ColumnType.NUMERIC
     numbers, counts = column.distinct_numbers
     if dated:
         # Days or seconds since an epoch, as spreadsheets and statistics packages count them.
-        return Kind.DATE if len(numbers) > 2 and np.abs(numbers).max() > 1000 else Kind.NUMERIC
+        return (
+            ColumnType.DATE
+            if len(numbers) > 2 and np.abs(numbers).max() > 1000
+            else ColumnType.NUMERIC
+        )
     # A gene may be called RID or MRN, but never patient_id, which may be site.number.
     spelled_out = codes_subjects(column.name) and len(column.name) > 4
     if not (spelled_out or _are_whole(numbers)) or len(numbers) <= 2:
-        return Kind.NUMERIC
-    return _kind_by_name(column.name, len(numbers), counts.sum()) or Kind.NUMERIC
+        return ColumnType.NUMERIC
+    return _type_by_name(column.name, len(numbers), counts.sum()) or ColumnType.NUMERIC
 
 
-def _kind_by_name(name: str, distinct: int, cells: int) -> Kind | None:
+def _type_by_name(name: str, distinct: int, cells: int) -> ColumnType | None:
     if not _is_code_name(name):
         return None
     if codes_subjects(name) and distinct > 2:
-        return Kind.IDENTIFIER
+        return ColumnType.IDENTIFIER
     few = distinct <= (4 if names_subjects(name) else 20) and distinct <= cells / 3
-    return Kind.CATEGORICAL if few else Kind.IDENTIFIER
+    return ColumnType.CATEGORICAL if few else ColumnType.IDENTIFIER
 
 
 def _is_code_name(name: str) -> bool:

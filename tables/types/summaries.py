@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Profile:
+class ColumnSummary:
     observed: int
     distinct: int
     minimum: float
@@ -17,7 +17,7 @@ class Profile:
     """The chance that two rows have the same value, or both have none."""
 
 
-def profiles(numbers: NDArray[np.float64]) -> list[Profile]:
+def summaries(numbers: NDArray[np.float64]) -> list[ColumnSummary]:
     """One for each of columns × rows."""
     ordered = np.sort(numbers, axis=1)
     missing = np.isnan(ordered)
@@ -27,7 +27,9 @@ def profiles(numbers: NDArray[np.float64]) -> list[Profile]:
     whole = ((ordered == np.floor(ordered)) | missing).all(axis=1)
     coincidence = _coincidence(ordered[:, :: 1 + numbers.shape[1] // 2000])
     statistics = (observed, distinct, ordered[:, 0], maximum, whole, coincidence)
-    return [Profile(*row) for row in zip(*(part.tolist() for part in statistics), strict=True)]
+    return [
+        ColumnSummary(*row) for row in zip(*(part.tolist() for part in statistics), strict=True)
+    ]
 
 
 def _coincidence(ordered: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.cells import TEXT, Cells, stacked
-from fanfold.tables.missing_codes import blank_declared
+from fanfold.tables.formats.cells import TEXT, Cells, stacked
+from fanfold.tables.formats.opened import OpenTable
+from fanfold.tables.joins.tiles import Tile, stage
 from fanfold.tables.names import ROW_NAMES, distinct_names, folded, quoted
 from fanfold.tables.settings import Data
-from fanfold.tables.source import Source
-from fanfold.tables.staging import Tile, stage
+from fanfold.tables.types.missing_codes import blank_declared
 
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "median"}
 _FOOT_ROWS = 6
@@ -34,9 +34,9 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class File:
+class StagedFile:
     title: str
-    source: Source
+    source: OpenTable
     names: list[str]
     positions: dict[str, int]
     """Of the names that can be read."""
@@ -79,8 +79,8 @@ class File:
 
 
 def stage_file(
-    source: Source, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
-) -> File:
+    source: OpenTable, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
+) -> StagedFile:
     names = list(source.names)
     borrowed = _borrows_row_names(names, wanted.id)
     if wanted.id is not None and borrowed:
@@ -94,7 +94,7 @@ def stage_file(
         raise no_rows(title)
     positions = {names[column]: position for position, column in enumerate(columns)}
     rows = np.concatenate([tile.rows for tile in tiles])
-    file = File(title, source, names, positions, rows, partial(_read_down, tiles))
+    file = StagedFile(title, source, names, positions, rows, partial(_read_down, tiles))
     if (first := _read_down(tiles, [0]).words.get(0)) is not None:
         _refuse_totals(first, file)
         if borrowed:
@@ -104,8 +104,8 @@ def stage_file(
 
 
 def stage_transposed(
-    source: Source, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
-) -> File:
+    source: OpenTable, title: str, wanted: Wanted, folder: Path, progress: Callable[[int], None]
+) -> StagedFile:
     """The first column names the features, and the header the samples."""
     samples = source.names[1:]
     if not samples:
@@ -119,7 +119,9 @@ def stage_transposed(
     names = distinct_names([wanted.id or ROW_NAMES, *features])
     read = partial(_read_across, tiles, pa.array(_as_written(samples), TEXT))
     positions = {name: position for position, name in enumerate(names)}
-    return File(title, source, names, positions, np.arange(len(samples)) + 2, read, transposed=True)
+    return StagedFile(
+        title, source, names, positions, np.arange(len(samples)) + 2, read, transposed=True
+    )
 
 
 def _read_down(tiles: Sequence[Tile], columns: Sequence[int]) -> Cells:
@@ -170,7 +172,7 @@ def _borrows_row_names(names: Sequence[str], id_name: str | None) -> bool:
     return not get_close_matches(folded(id_name), map(folded, names), n=1, cutoff=0.85)
 
 
-def _refuse_row_numbers(ids: pa.Array, file: File) -> None:
+def _refuse_row_numbers(ids: pa.Array, file: StagedFile) -> None:
     if set(ids.drop_null().to_pylist()) <= set(map(str, range(2 * len(ids)))):
         raise InputError(
             f"data.id: {file.title} has no column {quoted(file.names[0])}, and its unnamed first "
@@ -178,7 +180,7 @@ def _refuse_row_numbers(ids: pa.Array, file: File) -> None:
         )
 
 
-def _refuse_totals(first: pa.Array, file: File) -> None:
+def _refuse_totals(first: pa.Array, file: StagedFile) -> None:
     """Other statistics and footnotes may follow the row of totals, so it need not be the last."""
     foot = max(0, len(first) - _FOOT_ROWS)
     for row, word in enumerate(first[foot:].to_pylist(), foot):

@@ -11,10 +11,10 @@ import pyarrow as pa
 from fanfold.errors import InputError
 from fanfold.phrases import counted
 from fanfold.tables import limits
-from fanfold.tables.cells import TEXT
+from fanfold.tables.formats.cells import TEXT
+from fanfold.tables.formats.opened import TextPiece
+from fanfold.tables.formats.spelling import Notation, is_number
 from fanfold.tables.names import ROW_NAMES, distinct_names, folded, quoted
-from fanfold.tables.source import TextPiece
-from fanfold.tables.spelling import Notation, is_number
 
 Row = list[str]
 
@@ -23,10 +23,10 @@ _HEADING_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     title: str
     """The file, as messages name it."""
-    header: int
+    above: int
     """The number of rows above the header."""
     names: list[str]
     fields: int
@@ -34,9 +34,9 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(
+def find_header(
     head: Sequence[Row], title: str, sought: Collection[str], rectangular: bool = False
-) -> Layout:
+) -> Header:
     """The layout that the first rows of a file show. A sheet is `rectangular`: never ragged."""
     used = [number for number, row in enumerate(head) if _extent(row)]
     if not used:
@@ -58,7 +58,7 @@ def find_layout(
         header[0] = ROW_NAMES
     fields, count = Counter(map(len, body or [header])).most_common(1)[0]
     notes = [f"{title}: the header is row {used[position] + 1}; the text above it was skipped."]
-    return Layout(
+    return Header(
         title,
         used[position],
         distinct_names(header),
@@ -67,7 +67,7 @@ def find_layout(
     )
 
 
-def fitted(rows: Iterable[Row], first: int, layout: Layout, notation: Notation) -> TextPiece | None:
+def fitted(rows: Iterable[Row], first: int, layout: Header, notation: Notation) -> TextPiece | None:
     """Rows numbered from `first`, without the empty ones."""
     width = len(layout.names)
     numbers: list[int] = []
@@ -93,7 +93,7 @@ def typical(values: Sequence[int], sizes: Sequence[int]) -> int:
     return int(np.quantile(values, 0.5, weights=sizes, method="inverted_cdf"))
 
 
-def _ragged(row: Row, number: int, layout: Layout) -> InputError:
+def _ragged(row: Row, number: int, layout: Header) -> InputError:
     names = layout.names
     where = f"{layout.title}, row {number}"
     if len(row) > len(names):

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from fanfold.errors import InputError
 from fanfold.phrases import counted
 from fanfold.tables import limits
-from fanfold.tables.columns import Column, as_categories, as_numbers
+from fanfold.tables.formats.spelling import Notation, read_cell
 from fanfold.tables.names import folded, listed, number_label, quoted
-from fanfold.tables.recognition import holds_numbers
 from fanfold.tables.settings import Data
-from fanfold.tables.spelling import Notation, read_cell
 from fanfold.tables.study import OutcomeColumn
+from fanfold.tables.types.columns import Column, as_categories, as_numbers
+from fanfold.tables.types.recognition import holds_numbers
 
 SMALLEST_CLASS = 4
 FEWEST_GROUPS = 3

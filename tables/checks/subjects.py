@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.errors import InputError
-from fanfold.tables.columns import Column, as_labels, as_spelled_alike
 from fanfold.tables.names import words_of
-from fanfold.tables.recognition import Kind, codes_subjects, names_subjects
-from fanfold.tables.screening import Entry
+from fanfold.tables.screening import InputColumn
 from fanfold.tables.study import Study
+from fanfold.tables.types.columns import Column, as_labels, as_spelled_alike
+from fanfold.tables.types.recognition import ColumnType, codes_subjects, names_subjects
 
 Codes = NDArray[np.int64]
 
@@ -41,13 +41,13 @@ def label_codes(column: Column, exact: bool = False) -> Codes:
     return pd.factorize(labels.str.replace(r"^0+(\d+)$", r"\1", regex=True))[0]
 
 
-def identical_rows(fingerprints: NDArray[np.uint64], features: Sequence[Entry]) -> Codes:
+def identical_rows(fingerprints: NDArray[np.uint64], features: Sequence[InputColumn]) -> Codes:
     """A code for each set of rows that agree in every feature, and −1 where that is mere chance.
 
     With a few yes-or-no features most rows have a twin, and are different people all the same.
     """
     rows = len(fingerprints)
-    chance = np.prod([entry.profile.coincidence for entry in features if entry.profile])
+    chance = np.prod([entry.summary.coincidence for entry in features if entry.summary])
     if rows * chance >= 5:
         return np.full(rows, -1)
     codes = pd.factorize(fingerprints)[0]
@@ -76,7 +76,7 @@ def _first_alike(key: Codes) -> Codes | None:
     return None if np.array_equal(alike, own) else alike
 
 
-def refuse_hidden_subjects(study: Study, entries: Sequence[Entry]) -> None:
+def refuse_hidden_subjects(study: Study, entries: Sequence[InputColumn]) -> None:
     """Stop at a column whose rows belong together and could fall on both sides of a split."""
     repeating = sorted(filter(_repeats, entries), key=lambda entry: entry.name)
     named = [entry for entry in repeating if names_subjects(entry.column)]
@@ -113,27 +113,27 @@ def are_sized_like_subjects(rows: int, distinct: int) -> bool:
     return distinct >= _FEWEST_SUBJECTS and 1.15 <= rows / distinct <= _LARGEST_SUBJECT
 
 
-def _repeats(entry: Entry) -> bool:
-    profile = entry.profile
-    if profile is None or not (profile.whole or entry.kind is Kind.IDENTIFIER):
+def _repeats(entry: InputColumn) -> bool:
+    summary = entry.summary
+    if summary is None or not (summary.whole or entry.type is ColumnType.IDENTIFIER):
         return False
-    return 2 < profile.distinct < profile.observed
+    return 2 < summary.distinct < summary.observed
 
 
-def _could_be_subjects(entry: Entry) -> bool:
-    profile = entry.profile
+def _could_be_subjects(entry: InputColumn) -> bool:
+    summary = entry.summary
     return (
-        profile is not None
-        and entry.kind not in (Kind.DATE, Kind.FREE_TEXT)
-        and are_sized_like_subjects(profile.observed, profile.distinct)
+        summary is not None
+        and entry.type not in (ColumnType.DATE, ColumnType.FREE_TEXT)
+        and are_sized_like_subjects(summary.observed, summary.distinct)
         and not any(map(_ORDINARY.fullmatch, words_of(entry.column)))
     )
 
 
-def _unevenness(entry: Entry) -> tuple[bool, float]:
+def _unevenness(entry: InputColumn) -> tuple[bool, float]:
     """Text before numbers. Then 1 where all values are equally common, as planned visits are."""
-    spread = entry.profile.coincidence * entry.profile.distinct if entry.profile else np.inf
-    return entry.kind is Kind.NUMERIC, spread
+    spread = entry.summary.coincidence * entry.summary.distinct if entry.summary else np.inf
+    return entry.type is ColumnType.NUMERIC, spread
 
 
 def _are_codes(texts: Sequence[str] | pd.Index) -> bool:

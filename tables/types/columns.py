@@ -11,14 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fanfold.errors import InputError
-from fanfold.tables.names import folded, number_label, quoted
-from fanfold.tables.spelling import (
+from fanfold.tables.formats.spelling import (
     DASHES,
     MISSING_AMONG_NUMBERS,
     TRUTH,
     TWO_WAYS,
     is_number,
 )
+from fanfold.tables.names import folded, number_label, quoted
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _NO_WORD = pa.scalar(-1, pa.int32())

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fanfold.errors import InputError
-from fanfold.tables.frames import frame_source, slices
+from fanfold.tables.formats.frames import frame_source, slices
+from fanfold.tables.formats.opened import OpenTable
 from fanfold.tables.limits import piece_rows
 from fanfold.tables.names import ROW_NAMES
-from fanfold.tables.source import Source
 
 _OPEN_COLUMNS = 2000
 _PAGE_ROWS = 20_000
 
 
 @contextmanager
-def open_parquet(path: Path, title: str) -> Iterator[Source]:
+def open_parquet(path: Path, title: str) -> Iterator[OpenTable]:
     with _explained(title):
         file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
         schema = file.schema_arrow

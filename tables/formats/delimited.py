@@ -22,11 +22,11 @@ import pyarrow.compute as pc
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.cells import TEXT
-from fanfold.tables.header import HEAD_ROWS, Layout, Row, find_layout, fitted, typical
+from fanfold.tables.formats.cells import TEXT
+from fanfold.tables.formats.header import HEAD_ROWS, Header, Row, find_header, fitted, typical
+from fanfold.tables.formats.opened import OpenTable, Piece, TextPiece
+from fanfold.tables.formats.spelling import Notation, is_number, notation_of
 from fanfold.tables.settings import Data
-from fanfold.tables.source import Piece, Source, TextPiece
-from fanfold.tables.spelling import Notation, is_number, notation_of
 
 _SEPARATORS = "\t;|, "
 _HOLDS_SEPARATOR = re.compile(r'[\t;|,"]|\d [-\d]')
@@ -42,14 +42,16 @@ codecs.register_error("fanfold-windows", _as_windows)
 
 
 @contextmanager
-def open_delimited(path: Path, title: str, data: Data, sought: Collection[str]) -> Iterator[Source]:
+def open_delimited(
+    path: Path, title: str, data: Data, sought: Collection[str]
+) -> Iterator[OpenTable]:
     with closing(_lines(path, title, data.encoding)) as lines:
         yield _source(lines, title, data.decimal, sought)
 
 
 def _source(
     lines: Iterator[str], title: str, decimal: str | None, sought: Collection[str]
-) -> Source:
+) -> OpenTable:
     start = _next_lines(lines, HEAD_ROWS, _HEAD_CHARACTERS) + list(islice(lines, 2))
     if any("\0" in line for line in start[:2]):
         raise InputError(
@@ -58,13 +60,13 @@ def _source(
         )
     separator = _separator(start)
     head = _records(start, lines, separator, title, 1)
-    layout = find_layout(head, title, sought)
-    body = head[layout.header + 1 :]
+    layout = find_header(head, title, sought)
+    body = head[layout.above + 1 :]
     notation = notation_of(_sample(body), separator, decimal)
-    first: Callable[[], Piece | None] = partial(fitted, body, layout.header + 2, layout, notation)
+    first: Callable[[], Piece | None] = partial(fitted, body, layout.above + 2, layout, notation)
     rest = _pieces(lines, len(head) + 1, separator, layout, notation)
     notes = [f"{title}: numbers were read with a decimal comma."] * (notation.decimal == ",")
-    return Source(layout.names, chain([first], rest), layout.notes + notes)
+    return OpenTable(layout.names, chain([first], rest), layout.notes + notes)
 
 
 def _sample(body: Sequence[Row]) -> list[str]:
@@ -73,7 +75,7 @@ def _sample(body: Sequence[Row]) -> list[str]:
 
 
 def _pieces(
-    lines: Iterator[str], first: int, separator: str, layout: Layout, notation: Notation
+    lines: Iterator[str], first: int, separator: str, layout: Header, notation: Notation
 ) -> Iterator[Callable[[], Piece | None]]:
     while batch := _next_lines(
         lines, limits.piece_rows(len(layout.names)), limits.PIECE_CHARACTERS
@@ -88,7 +90,7 @@ def _pieces(
 
 
 def _split(
-    lines: list[str], first: int, separator: str, layout: Layout, notation: Notation
+    lines: list[str], first: int, separator: str, layout: Header, notation: Notation
 ) -> Piece | None:
     """Lines without quotes: Arrow splits them several times faster, if all are regular."""
     width = len(layout.names)

@@ -15,7 +15,7 @@ _SHOWN = 5
 
 
 @dataclass
-class Cautions:
+class Unfamiliar:
     features: Sequence[Feature]
     ranges: Mapping[str, tuple[float, float]]
     """Of the numeric columns, in training."""

@@ -20,12 +20,12 @@ from python_calamine import (
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.frames import cell_text
-from fanfold.tables.header import HEAD_ROWS, Layout, Row, find_layout, fitted, has_names
+from fanfold.tables.formats.frames import cell_text
+from fanfold.tables.formats.header import HEAD_ROWS, Header, Row, find_header, fitted, has_names
+from fanfold.tables.formats.opened import OpenTable, Piece
+from fanfold.tables.formats.spelling import Notation
 from fanfold.tables.names import listed, quoted
 from fanfold.tables.settings import Data
-from fanfold.tables.source import Piece, Source
-from fanfold.tables.spelling import Notation
 
 # The address of a cell that has content. One that is only formatted closes itself.
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]{0,200}>""")
@@ -33,7 +33,9 @@ _BLOCK = 4 * limits.CELL_CHARACTERS
 
 
 @contextmanager
-def open_workbook(path: Path, title: str, data: Data, sought: Collection[str]) -> Iterator[Source]:
+def open_workbook(
+    path: Path, title: str, data: Data, sought: Collection[str]
+) -> Iterator[OpenTable]:
     """The sheet of `data.sheet`; else the first with all of `sought`; else the likeliest."""
     try:
         _check_size(path, title)
@@ -48,10 +50,10 @@ def open_workbook(path: Path, title: str, data: Data, sought: Collection[str]) -
         ) from None
     rows = _rows(sheet, title)
     head = list(islice(rows, HEAD_ROWS))
-    layout = find_layout(head, title, sought, rectangular=True)
+    layout = find_header(head, title, sought, rectangular=True)
     notes = [f"{title}: sheet {quoted(name)} was read. Set data.sheet for another."]
-    body = chain(head[layout.header + 1 :], rows)
-    yield Source(layout.names, _pieces(body, layout), notes * (len(names) > 1) + layout.notes)
+    body = chain(head[layout.above + 1 :], rows)
+    yield OpenTable(layout.names, _pieces(body, layout), notes * (len(names) > 1) + layout.notes)
 
 
 def _sheet_names(workbook: CalamineWorkbook, title: str, wanted: str | None) -> list[str]:
@@ -76,7 +78,7 @@ def _best_sheet(
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
-        header = find_layout(head, title, ()).names if sought and any(map(any, head)) else []
+        header = find_header(head, title, ()).names if sought and any(map(any, head)) else []
         if sought and set(sought) <= set(header):
             return name
         merits[name] = (has_names(header, sought), sheet.height * sheet.width)
@@ -91,8 +93,8 @@ def _rows(sheet: CalamineSheet, title: str) -> Iterator[Row]:
         yield row
 
 
-def _pieces(rows: Iterator[Row], layout: Layout) -> Iterator[Callable[[], Piece | None]]:
-    first = layout.header + 2
+def _pieces(rows: Iterator[Row], layout: Header) -> Iterator[Callable[[], Piece | None]]:
+    first = layout.above + 2
     while batch := list(islice(rows, limits.piece_rows(len(layout.names)))):
         yield partial(fitted, batch, first, layout, Notation())
         first += len(batch)

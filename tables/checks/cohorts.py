@@ -6,14 +6,14 @@ import numpy as np
 
 from fanfold.errors import InputError
 from fanfold.phrases import counted
-from fanfold.tables.columns import Column, as_labels
+from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TRUTH
+from fanfold.tables.joins.aligned import AlignedTable
 from fanfold.tables.names import folded, listed, quoted
-from fanfold.tables.spelling import MISSING_AMONG_NUMBERS, TRUTH
 from fanfold.tables.study import OutcomeColumn, Study
-from fanfold.tables.tables import View
+from fanfold.tables.types.columns import Column, as_labels
 
 
-def cohort_notes(main: View) -> Iterator[str]:
+def cohort_notes(main: AlignedTable) -> Iterator[str]:
     if len(main.files) > 1:
         sizes = (f"{file.title} ({counted(len(file.row_numbers), 'row')})" for file in main.files)
         yield f"Cohorts were stacked by column name: {', '.join(sizes)}."
@@ -23,7 +23,7 @@ def cohort_notes(main: View) -> Iterator[str]:
             yield f"{file.title} lacks {listed(lacking)}, which its rows have as missing values."
 
 
-def check_cohorts_agree(view: View, column: Column, remedy: str) -> None:
+def check_cohorts_agree(view: AlignedTable, column: Column, remedy: str) -> None:
     """One cohort's 1 and 2 may be another's m and f, and only the user knows which is which."""
     if len(view.files) == 1 or column.text is None:
         return
@@ -40,7 +40,7 @@ def check_cohorts_agree(view: View, column: Column, remedy: str) -> None:
         )
 
 
-def cohort_markers(main: View, outcome: OutcomeColumn) -> set[str]:
+def cohort_markers(main: AlignedTable, outcome: OutcomeColumn) -> set[str]:
     """With cases in one file and controls in another, a column that one lacks tells them apart."""
     if len(main.files) == 1 or not outcome.classes:
         return set()
@@ -56,7 +56,7 @@ def cohort_markers(main: View, outcome: OutcomeColumn) -> set[str]:
     return markers
 
 
-def spelling_notes(main: View, study: Study) -> list[str]:
+def spelling_notes(main: AlignedTable, study: Study) -> list[str]:
     """Name the features whose categories differ wholly between cohorts, as m and male do."""
     names = []
     for column in np.flatnonzero(study.levels).tolist() if len(main.files) > 1 else ():

@@ -12,9 +12,9 @@ import pandas as pd
 import pyreadstat
 
 from fanfold.errors import InputError
-from fanfold.tables.frames import frame_source
+from fanfold.tables.formats.frames import frame_source
+from fanfold.tables.formats.opened import OpenTable
 from fanfold.tables.limits import piece_rows
-from fanfold.tables.source import Source
 
 _READERS: dict[str, Callable[..., Any]] = {
     ".sav": pyreadstat.read_sav,
@@ -27,7 +27,7 @@ _READERS: dict[str, Callable[..., Any]] = {
 
 
 @contextmanager
-def open_package_file(path: Path, title: str) -> Iterator[Source]:
+def open_package_file(path: Path, title: str) -> Iterator[OpenTable]:
     """Codes that the file declares as missing arrive as NaN."""
     read = partial(_read, _READERS[path.suffix.lower()], path, title)
     _, metadata = read(metadataonly=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fanfold.tables.spelling import Notation, read_cell, read_name
+from fanfold.tables.formats.spelling import Notation, read_cell, read_name
 
 TEXT = pa.large_string()
 

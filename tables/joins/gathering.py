@@ -5,18 +5,18 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from fanfold.tables.assembly import column_roles, named_by
-from fanfold.tables.cohorts import cohort_notes
-from fanfold.tables.files import File, Wanted, stage_file, stage_transposed
-from fanfold.tables.formats import open_source
+from fanfold.tables.checks.cohorts import cohort_notes
+from fanfold.tables.formats.choice import open_table
+from fanfold.tables.joins.aligned import AlignedTable, joined, no_column, whole
+from fanfold.tables.joins.staged import StagedFile, Wanted, stage_file, stage_transposed
 from fanfold.tables.names import ROW_NAMES, tidy
 from fanfold.tables.needs import Needs
 from fanfold.tables.settings import Data
-from fanfold.tables.tables import View, joined, no_column, whole
 
 
 def gather(
     data: Data, needs: Needs, scratch: Path, note: Callable[[str], None]
-) -> tuple[list[View], list[str]]:
+) -> tuple[list[AlignedTable], list[str]]:
     """The main table and those joined to it, and notes on how they were read."""
     roles = column_roles(data, needs)
     id_name = tidy(data.id) if data.id else None
@@ -30,9 +30,9 @@ def gather(
     listed = (*data.drop, *data.categorical, *data.numeric, *data.missing_in)
     known = {*sought, *(() if data.tables else map(tidy, listed))}
 
-    def staged(role: str, key: str, known: Collection[str]) -> File:
+    def staged(role: str, key: str, known: Collection[str]) -> StagedFile:
         title, transposed = titles[role], data.is_transposed(key)
-        with open_source(sources[role], title, data, () if transposed else sought) as source:
+        with open_table(sources[role], title, data, () if transposed else sought) as source:
             if not transposed:
                 source.spell_as(known)
                 _check_header(source.names, {} if data.tables else roles, title)

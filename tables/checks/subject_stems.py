@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from fanfold.phrases import counted, joined
-from fanfold.tables.columns import Column, as_labels
-from fanfold.tables.id_parts import MAYBE_VISIT, VISIT, cuts
-from fanfold.tables.names import quoted, tidy
-from fanfold.tables.recognition import Kind
-from fanfold.tables.screening import Entry
-from fanfold.tables.study import Study
-from fanfold.tables.subjects import (
+from fanfold.tables.checks.id_parts import MAYBE_VISIT, VISIT, cuts
+from fanfold.tables.checks.subjects import (
     Codes,
     are_alike,
     are_sized_like_subjects,
     linked,
     split_pair,
 )
-from fanfold.tables.tables import View
+from fanfold.tables.joins.aligned import AlignedTable
+from fanfold.tables.names import quoted, tidy
+from fanfold.tables.screening import InputColumn
+from fanfold.tables.study import Study
+from fanfold.tables.types.columns import Column, as_labels
+from fanfold.tables.types.recognition import ColumnType
 
 _MOST_ID_COLUMNS = 10
 _FEWEST_VISITED = 5
@@ -28,7 +28,9 @@ _SMALL = 4
 """More rows than this that share only their outcome may be a site's cases, or a cage."""
 
 
-def grouped_by_stems(study: Study, main: View, entries: Sequence[Entry]) -> tuple[Study, list[str]]:
+def grouped_by_stems(
+    study: Study, main: AlignedTable, entries: Sequence[InputColumn]
+) -> tuple[Study, list[str]]:
     """The study with each such subject in one group, and a note for each column that told."""
     notes = []
     for column in _id_columns(main, entries):
@@ -41,10 +43,10 @@ def grouped_by_stems(study: Study, main: View, entries: Sequence[Entry]) -> tupl
     return study, notes
 
 
-def _id_columns(main: View, entries: Sequence[Entry]) -> Iterator[Column]:
+def _id_columns(main: AlignedTable, entries: Sequence[InputColumn]) -> Iterator[Column]:
     if main.data.id:
         yield main.column(tidy(main.data.id))
-    others = sorted((e for e in entries if e.kind is Kind.IDENTIFIER), key=lambda e: e.name)
+    others = sorted((e for e in entries if e.type is ColumnType.IDENTIFIER), key=lambda e: e.name)
     yield from (entry.view.column(entry.column) for entry in others[:_MOST_ID_COLUMNS])
 
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fanfold.durable import write_durably
-from fanfold.tables.cells import TEXT, Cells
-from fanfold.tables.source import Source
+from fanfold.tables.formats.cells import TEXT, Cells
+from fanfold.tables.formats.opened import OpenTable
 
 
 class Tile:
@@ -50,7 +50,7 @@ class Tile:
 
 
 def stage(
-    source: Source,
+    source: OpenTable,
     columns: Sequence[int],
     verbatim: Collection[int],
     folder: Path,

@@ -13,21 +13,21 @@ from numpy.typing import NDArray
 from fanfold.errors import InputError
 from fanfold.phrases import counted
 from fanfold.tables import limits
-from fanfold.tables.cells import Cells, stacked
-from fanfold.tables.columns import Column, as_labels
-from fanfold.tables.files import File
-from fanfold.tables.missing_codes import blank_null, has_null_genotype
+from fanfold.tables.formats.cells import Cells, stacked
+from fanfold.tables.joins.staged import StagedFile
 from fanfold.tables.names import listed, quoted, suggestion, tidy
 from fanfold.tables.settings import Data
+from fanfold.tables.types.columns import Column, as_labels
+from fanfold.tables.types.missing_codes import blank_null, has_null_genotype
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class AlignedTable:
     """Stacked files, with their rows arranged as the study's."""
 
     key: str
     """The name in `[data.tables]`. Empty for the main table."""
-    files: Sequence[File]
+    files: Sequence[StagedFile]
     rows: NDArray[np.intp]
     """For each study row, its row among the files' rows; −1 if they have none."""
     data: Data
@@ -61,7 +61,7 @@ class View:
     def is_listed(self, name: str, setting: str) -> bool:
         return (name, setting) in self._listed or (self.qualified(name), setting) in self._listed
 
-    def select(self, rows: NDArray[np.intp]) -> View:
+    def select(self, rows: NDArray[np.intp]) -> AlignedTable:
         return replace(self, rows=self.rows[rows])
 
     def where(self, row: int) -> str:
@@ -89,11 +89,11 @@ class View:
         return Column(name, cells.numbers[number], cells.words.get(number), self.place, declared)
 
 
-def whole(key: str, files: Sequence[File], data: Data) -> View:
-    return View(key, files, np.arange(sum(len(file.row_numbers) for file in files)), data)
+def whole(key: str, files: Sequence[StagedFile], data: Data) -> AlignedTable:
+    return AlignedTable(key, files, np.arange(sum(len(file.row_numbers) for file in files)), data)
 
 
-def holder(views: Sequence[View], name: str, setting: str) -> View:
+def holder(views: Sequence[AlignedTable], name: str, setting: str) -> AlignedTable:
     """The first table that has a column which a setting names. Each of its cohorts must."""
     for view in views:
         if name in view.names:
@@ -117,7 +117,7 @@ def no_column(setting: str, name: str, title: str, names: Sequence[str]) -> Inpu
     )
 
 
-def joined(main: View, table: View, id_name: str, notes: list[str]) -> View:
+def joined(main: AlignedTable, table: AlignedTable, id_name: str, notes: list[str]) -> AlignedTable:
     """`table` with a row for each of `main`'s. Its rows are never multiplied."""
     ids = pd.Index(as_labels(holder([main], id_name, "data.id").column(id_name)), dtype="str")
     if id_name not in table.files[0].source.names and ids.isin(list(table.names)).mean() > 0.5:

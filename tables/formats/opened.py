@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fanfold.tables.cells import Cells, parse
+from fanfold.tables.formats.cells import Cells, parse
+from fanfold.tables.formats.spelling import Notation
 from fanfold.tables.names import respellings
-from fanfold.tables.spelling import Notation
 
 
 class Piece(Protocol):
@@ -52,7 +52,7 @@ class TextPiece:
 
 
 @dataclass
-class Source:
+class OpenTable:
     names: list[str]
     pieces: Iterator[Callable[[], Piece | None]]
     """Each is made on demand, so that a resume passes cheaply over those that it has. A piece of

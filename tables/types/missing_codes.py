@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fanfold.tables.cells import TEXT, Cells
+from fanfold.tables.formats.cells import TEXT, Cells
+from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TWO_WAYS
 from fanfold.tables.names import folded, tidy
 from fanfold.tables.settings import Data
-from fanfold.tables.spelling import MISSING_AMONG_NUMBERS, TWO_WAYS
 
 _REPEATED = [float(digit * times) for digit in "789" for times in range(2, 8)]
 _HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.99, *_REPEATED}

@@ -1,0 +1,1 @@
+"""Checks that refuse a table, ask about it or raise a caution."""

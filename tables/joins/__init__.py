@@ -1,0 +1,1 @@
+"""Staging files, and stacking, joining and reshaping them into one table."""
