@@ -14,7 +14,7 @@ from fanfold.jobs.cbda.campaign import plan
 from fanfold.jobs.cbda.paper.protocol import run_protocol
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import DEFAULT_LEARNERS
-from fanfold.methods.synthetic import binomial_data, null_data
+from fanfold.methods.selection.synthetic import binomial_data, null_data
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 

@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.validation import mine_and_validate
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.metrics import auroc
-from fanfold.methods.preparation import fit_preparation
-from fanfold.methods.resampling import permuted
+from fanfold.methods.evaluation.metrics import auroc
+from fanfold.methods.evaluation.resampling import permuted
+from fanfold.methods.preparation.design import fit_preparation
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.settings import Needs
 from fanfold.tables.load import load_study

@@ -32,7 +32,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 import fanfold
-from fanfold.methods.perceptron import untrained_network
+from fanfold.methods.learners.perceptron import untrained_network
 
 forest = partial(RandomForestClassifier, 100)
 

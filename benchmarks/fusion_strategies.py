@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.multimodal.entrants import FusionEntrants
+from fanfold.methods.evaluation.metrics import auroc
 from fanfold.methods.fusion.strategy import DIMENSIONS, STRATEGIES
-from fanfold.methods.metrics import auroc
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from fusion_problems import SUITED, as_training

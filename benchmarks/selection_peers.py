@@ -10,7 +10,11 @@ from fanfold.jobs.cbda.paper.protocol import rank_features
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints
-from fanfold.methods.knockoffs import knockoff_q_values, lasso_statistics, model_x_knockoffs
+from fanfold.methods.selection.knockoffs import (
+    knockoff_q_values,
+    lasso_statistics,
+    model_x_knockoffs,
+)
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 

@@ -26,7 +26,7 @@ from fanfold.jobs.cbda.paper.protocol import subsample_stages
 from fanfold.jobs.cbda.paper.split import split_study
 from fanfold.jobs.cbda.paper.subsample import Subsampling, draw_subsample, score_subsample
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.metrics import brier
+from fanfold.methods.evaluation.metrics import brier
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 

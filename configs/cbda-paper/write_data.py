@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fanfold.methods.synthetic import binomial_data, null_data
+from fanfold.methods.selection.synthetic import binomial_data, null_data
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fanfold.jobs.supervised.model import prediction_columns, restored_features, saved_features
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.super_learner import SuperLearner
+from fanfold.methods.learners.super_learner import SuperLearner
 from fanfold.tables.study import Feature, Study
 
 

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.evaluation.resampling import dense_codes, draw_rows
 from fanfold.methods.learners.options import Options
-from fanfold.methods.resampling import dense_codes, draw_rows
-from fanfold.methods.super_learner import SuperLearner, fit_super_learner
+from fanfold.methods.learners.super_learner import SuperLearner, fit_super_learner
+from fanfold.methods.outcomes import coded
 from fanfold.tables.study import Study
 
 
@@ -41,7 +42,7 @@ class Rows:
 
     def divided(self, share: float, generator: np.random.Generator) -> tuple[Rows, Rows]:
         """About `share` of the rows, and the rest, in whole groups. The first has every class."""
-        drawn = draw_rows(self.outcome, self.classes, self.groups, share, generator)
+        drawn = draw_rows(coded(self.outcome, self.classes), self.groups, share, generator)
         return self[drawn], self[~drawn]
 
     def thinned(self, most: int, generator: np.random.Generator) -> Rows:
@@ -49,7 +50,9 @@ class Rows:
         if len(self) <= most:
             return self
         singly = np.arange(len(self))
-        return self[draw_rows(self.outcome, self.classes, singly, most / len(self), generator)]
+        return self[
+            draw_rows(coded(self.outcome, self.classes), singly, most / len(self), generator)
+        ]
 
     def fit(
         self, values: Floats, features: Ints, options: Options, generator: np.random.Generator

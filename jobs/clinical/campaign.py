@@ -17,9 +17,9 @@ from fanfold.jobs.comparison.analysis import compare
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
 from fanfold.jobs.comparison.scores import Scores
 from fanfold.methods.arrays import Ints
-from fanfold.methods.clinical_value import net_benefit
+from fanfold.methods.evaluation.clinical_value import net_benefit
 from fanfold.methods.fusion.training import Modality
-from fanfold.methods.preparation import design_width
+from fanfold.methods.preparation.design import design_width
 from fanfold.phrases import joined
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run

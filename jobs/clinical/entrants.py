@@ -7,13 +7,13 @@ import numpy as np
 
 from fanfold.jobs.comparison.contest import AUTO
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.fisher import best_first, fisher_scores
 from fanfold.methods.fusion.auto import fit_auto
 from fanfold.methods.fusion.decisions import blend, plain_member
 from fanfold.methods.fusion.training import FOREST, Source, Training, seeded
+from fanfold.methods.learners.naive_bayes import fit_naive_bayes
+from fanfold.methods.learners.perceptron import fit_perceptron
 from fanfold.methods.learners.task import Model
-from fanfold.methods.naive_bayes import fit_naive_bayes
-from fanfold.methods.perceptron import fit_perceptron
+from fanfold.methods.selection.fisher import best_first, fisher_scores
 from fanfold.pipeline.stage import Output
 
 PAPER_LEARNERS = ("naive_bayes", "mlp", "random_forest")

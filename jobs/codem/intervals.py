@@ -3,7 +3,7 @@
 import numpy as np
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.intervals import TAIL
+from fanfold.methods.evaluation.intervals import TAIL
 
 
 def interval(draws: Floats) -> tuple[Floats, Floats]:

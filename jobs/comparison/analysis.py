@@ -11,9 +11,9 @@ from fanfold.jobs.comparison import report, tables, verdict
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest
 from fanfold.jobs.comparison.predict import saved_model
 from fanfold.jobs.comparison.scores import Scores, gather
+from fanfold.methods.evaluation.significance import kruskal_wallis
 from fanfold.methods.fusion.auto import fit_auto
 from fanfold.methods.fusion.decisions import Blend
-from fanfold.methods.significance import kruskal_wallis
 from fanfold.pipeline.findings import Findings, Section
 from fanfold.pipeline.stage import Results, Run
 

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from fanfold.errors import InputError
 from fanfold.jobs.comparison.settings import ComparisonSettings
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.fusion.training import Modality, Training
-from fanfold.methods.preparation import design_width
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.outcomes import coded
+from fanfold.methods.preparation.design import design_width
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.stage import Output, Stage, job_generator
 from fanfold.tables.study import OutcomeColumn, Study
@@ -88,7 +89,10 @@ class Contest:
         for rows in (self.compared, ~np.isin(groups, groups[self.compared])):
             if rows.any():
                 of_group[groups[rows]] = assign_folds(
-                    self.outcome.values[rows], classes, groups[rows], self.settings.folds, generator
+                    coded(self.outcome.values[rows], classes),
+                    groups[rows],
+                    self.settings.folds,
+                    generator,
                 )
         return of_group[groups]
 

@@ -10,14 +10,20 @@ from scipy.stats import rankdata
 
 from fanfold.jobs.comparison.contest import Contest
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.intervals import (
+from fanfold.methods.evaluation.intervals import (
     CROSS_VALIDATION_INFLATION,
     Interval,
     clustered_variance,
     interval,
 )
-from fanfold.methods.metrics import auroc, auroc_influence, brier, performance, squared_errors
-from fanfold.methods.significance import Difference, corrected_t_test
+from fanfold.methods.evaluation.metrics import (
+    auroc,
+    auroc_influence,
+    brier,
+    performance,
+    squared_errors,
+)
+from fanfold.methods.evaluation.significance import Difference, corrected_t_test
 from fanfold.pipeline.stage import Results
 
 

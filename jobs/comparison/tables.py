@@ -8,8 +8,8 @@ import pandas as pd
 from fanfold.jobs.comparison.contest import AUTO, PREVALENCE
 from fanfold.jobs.comparison.predict import class_columns
 from fanfold.jobs.comparison.scores import Scores
-from fanfold.methods.clinical_value import calibration_slope
-from fanfold.methods.significance import dunn, holm
+from fanfold.methods.evaluation.clinical_value import calibration_slope
+from fanfold.methods.evaluation.significance import dunn, holm
 
 
 def comparison_table(scores: Scores) -> pd.DataFrame:

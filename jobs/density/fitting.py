@@ -9,7 +9,8 @@ from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.kolmogorov import Empirical, closest_mixture
 from fanfold.methods.densities.moment_families import FAMILIES
-from fanfold.methods.resampling import draw_rows
+from fanfold.methods.evaluation.resampling import draw_rows
+from fanfold.methods.outcomes import class_outcome
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def judge_on_half(inputs: Fitting, _job: int, generator: np.random.Generator) ->
     """The means, SDs, weights and best single family all come from the other half."""
     survey = inputs.survey
     count = len(survey.strata)
-    training = draw_rows(survey.stratum, count, survey.groups, 0.5, generator)
+    training = draw_rows(class_outcome(survey.stratum, count), survey.groups, 0.5, generator)
     halves = enumerate(zip(survey.samples(training), survey.samples(~training), strict=True))
     pairs = {stratum: (fitted, held) for stratum, (fitted, held) in halves if fitted and held}
     ks, best_ks = np.full((2, count), np.nan)

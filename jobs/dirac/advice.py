@@ -10,8 +10,8 @@ from fanfold.jobs.dirac.analyses import Analysis
 from fanfold.jobs.dirac.choices import FOLDS, Choosing
 from fanfold.jobs.dirac.fits import Fit, nearest_fit
 from fanfold.methods.arrays import Floats
+from fanfold.methods.evaluation.significance import Difference, corrected_t_test
 from fanfold.methods.score_fusion.fusion_choice import STRATEGIES
-from fanfold.methods.significance import Difference, corrected_t_test
 from fanfold.pipeline.stage import Arrays, Results
 
 FALSE_ALARMS = 0.05

@@ -7,7 +7,8 @@ import numpy as np
 
 from fanfold.jobs.dirac.analyses import Analysis, Scores
 from fanfold.methods.arrays import Numbers
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.methods.outcomes import Binary
 from fanfold.methods.score_fusion.fusion_choice import (
     CANDIDATES,
     MOST_SYSTEMS,
@@ -64,7 +65,7 @@ def cross_validate(
     held_out = np.full((REPEATS, FOLDS, len(STRATEGIES)), np.nan)
     agreement = []
     for areas in held_out:
-        folds = assign_folds(is_case.astype(np.int64), 2, groups, FOLDS, generator)
+        folds = assign_folds(Binary(is_case), groups, FOLDS, generator)
         for fold in range(FOLDS):
             tested = folds == fold
             if all(len(np.unique(is_case[side])) == 2 for side in (tested, ~tested)):

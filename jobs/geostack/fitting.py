@@ -8,8 +8,9 @@ from scipy.special import expit
 from fanfold.jobs.geostack.stack import Stack
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.preparation import Preparation, fit_preparation
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.methods.outcomes import Continuous
+from fanfold.methods.preparation.design import Preparation, fit_preparation
 from fanfold.methods.small_areas.binomial_stack import fit_binomial_stack
 from fanfold.methods.small_areas.prevalence_learners import (
     LEARNERS,
@@ -67,7 +68,7 @@ def assemble(
 def _fit_weights_and_field(
     surveys: Surveys, count: int, generator: np.random.Generator
 ) -> tuple[Floats, Field]:
-    folds = assign_folds(surveys.observed, 0, surveys.groups, count, generator)
+    folds = assign_folds(Continuous(surveys.observed), surveys.groups, count, generator)
     out_of_fold = np.empty((len(LEARNERS), len(folds)))
     for fold in np.unique(folds):
         preparation, learners = _fit_learners(surveys.only(folds != fold), generator)

@@ -7,7 +7,7 @@ from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit, ndtri
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.preparation import PREPARATION_TYPES, Preparation
+from fanfold.methods.preparation.design import PREPARATION_TYPES, Preparation
 from fanfold.methods.small_areas.prevalence_learners import LEARNER_TYPES, PrevalenceLearners
 from fanfold.methods.small_areas.spatial_field import Field, Kernel, on_globe
 

@@ -11,7 +11,7 @@ from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import Geometry
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.resampling import dense_codes
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.tables.study import Study
 
 FEWEST_SITES = 20

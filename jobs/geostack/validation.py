@@ -8,7 +8,8 @@ from scipy.stats import binom
 from fanfold.jobs.geostack.stack import prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.methods.outcomes import Continuous
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 
@@ -21,7 +22,7 @@ def draw_folds(surveys: Surveys, count: int, generator: np.random.Generator) -> 
     sizes = np.bincount(surveys.groups)
     space = surveys.geometry.places(surveys.values)[:, :-1]
     centres = sum_by(surveys.groups, space, len(sizes)) / sizes[:, None]
-    random = assign_folds(surveys.observed, 0, surveys.groups, count, generator)
+    random = assign_folds(Continuous(surveys.observed), surveys.groups, count, generator)
     return np.array([random, spatial_blocks(centres, count)[surveys.groups]])
 
 

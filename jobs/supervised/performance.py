@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.methods.arrays import Numbers
-from fanfold.methods.intervals import Interval
+from fanfold.methods.evaluation.intervals import Interval
 from fanfold.phrases import shortened, with_interval
 from fanfold.pipeline.findings import Listing
 from fanfold.pipeline.terminal import column_texts

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.intervals import bounded_mean
+from fanfold.methods.evaluation.intervals import bounded_mean
 from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.bayesian_ridge import fit_bayesian_ridge
-from fanfold.methods.embeddings import Projection, principal_components
 from fanfold.methods.fusion.decisions import Blend, Candidate, Member, blend, plain_member
+from fanfold.methods.fusion.embeddings import Projection, principal_components
 from fanfold.methods.fusion.strategy import DIMENSIONS
 from fanfold.methods.fusion.training import FOREST, Reading, Source, Training
+from fanfold.methods.learners.bayesian_ridge import fit_bayesian_ridge
 from fanfold.methods.learners.fitting import LEARNER_TYPES, Learner
-from fanfold.methods.normal_scores import NormalScores, fit_normal_scores
-from fanfold.methods.preparation import PREPARATION_TYPES
+from fanfold.methods.learners.untuned_elastic_net import fit_untuned_elastic_net
+from fanfold.methods.preparation.design import PREPARATION_TYPES
+from fanfold.methods.preparation.normal_scores import NormalScores, fit_normal_scores
 from fanfold.methods.state import from_state
-from fanfold.methods.untuned_elastic_net import fit_untuned_elastic_net
 
 _LEAST_BOOSTED_ROWS = 200
 # Among few cases, one of the many flexible members looks good by luck, while a ridge on noise just

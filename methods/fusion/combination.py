@@ -11,8 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.distances import squared_distances
-from fanfold.methods.embeddings import (
+from fanfold.methods.fusion.embeddings import (
     Projection,
     graph_axes,
     kernel_components,
@@ -20,6 +19,7 @@ from fanfold.methods.embeddings import (
     procrustes_rotations,
 )
 from fanfold.methods.fusion.strategy import Strategy
+from fanfold.methods.learners.distances import squared_distances
 
 Views: TypeAlias = list[Floats]
 Combination: TypeAlias = Callable[[Views], Floats]

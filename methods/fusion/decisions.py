@@ -10,11 +10,11 @@ from typing import TypeAlias
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.convex import least_squares_weights
-from fanfold.methods.embeddings import Projection
+from fanfold.methods.fusion.embeddings import Projection
 from fanfold.methods.fusion.training import FOREST, Reading, Source
+from fanfold.methods.learners.convex import least_squares_weights
 from fanfold.methods.learners.task import Model, as_probabilities, expected_targets
-from fanfold.methods.normal_scores import NormalScores
+from fanfold.methods.preparation.normal_scores import NormalScores
 
 
 @dataclass(frozen=True)

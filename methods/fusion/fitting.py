@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Mask
-from fanfold.methods.distances import squared_distances
 from fanfold.methods.fusion.combination import Combination, Views, fit_combination
 from fanfold.methods.fusion.decisions import Blend, Product, blend
 from fanfold.methods.fusion.representation import (
@@ -18,6 +17,7 @@ from fanfold.methods.fusion.representation import (
 from fanfold.methods.fusion.strategy import Strategy
 from fanfold.methods.fusion.training import FOREST, Reading, Training
 from fanfold.methods.fusion.weighting import alignment_weights
+from fanfold.methods.learners.distances import squared_distances
 from fanfold.methods.learners.fitting import Learner
 
 

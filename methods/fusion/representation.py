@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.embeddings import kernel_map, locally_linear, principal_components
+from fanfold.methods.evaluation.resampling import draw_rows
 from fanfold.methods.fusion.decisions import Member, plain_member
+from fanfold.methods.fusion.embeddings import kernel_map, locally_linear, principal_components
 from fanfold.methods.fusion.strategy import Resampling, Strategy
 from fanfold.methods.fusion.training import FOREST, Modality, Source, seeded
 from fanfold.methods.learners.fitting import Learner
-from fanfold.methods.resampling import draw_rows
+from fanfold.methods.outcomes import coded
 
 RESAMPLES = 20
 MOST_ANCHORS = 400
@@ -89,7 +90,9 @@ def draw_anchors(source: Source, among: Mask) -> Mask:
     if count > MOST_ANCHORS:
         generator, share = seeded(source.seed, "anchors"), MOST_ANCHORS / count
         outcome = source.outcome[among]
-        anchors[among] = draw_rows(outcome, source.classes, np.arange(count), share, generator)
+        anchors[among] = draw_rows(
+            coded(outcome, source.classes), np.arange(count), share, generator
+        )
     return anchors
 
 
@@ -145,7 +148,9 @@ def _draws(source: Source, resampling: Resampling) -> list[Draw]:
         subsets = [generator.choice(columns, count, replace=False) for _ in range(RESAMPLES)]
         return [replace(whole, columns=subset) for subset in subsets]
     if resampling == "samples":
-        sample = partial(draw_rows, source.outcome, source.classes, source.groups, _ROW_SHARE)
+        sample = partial(
+            draw_rows, coded(source.outcome, source.classes), source.groups, _ROW_SHARE
+        )
         return [replace(whole, rows=sample(generator)) for _ in range(RESAMPLES)]
     if resampling == "parameters":
         return [replace(whole, factor=factor) for factor in np.geomspace(0.5, 2, RESAMPLES)]

@@ -8,12 +8,13 @@ from zlib import crc32
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.evaluation.resampling import assign_folds, dense_codes
 from fanfold.methods.fusion.strategy import DIMENSIONS, NEIGHBOURS
 from fanfold.methods.learners.fitting import Learner, fit_learner
 from fanfold.methods.learners.options import Imputation, Options
 from fanfold.methods.learners.task import Model
-from fanfold.methods.preparation import Preparation, fit_preparation
-from fanfold.methods.resampling import assign_folds, dense_codes
+from fanfold.methods.outcomes import coded
+from fanfold.methods.preparation.design import Preparation, fit_preparation
 
 INNER_FOLDS = 5
 FOREST = "random_forest"
@@ -153,7 +154,7 @@ class Source:
     def out_of_fold(self, design: Floats, fit: Callable[[Mask], Model]) -> Floats:
         """Each row's prediction by a fit to the inner folds that it is not in."""
         generator = seeded(self.seed, "inner folds")
-        folds = assign_folds(self.outcome, self.classes, self.groups, INNER_FOLDS, generator)
+        folds = assign_folds(coded(self.outcome, self.classes), self.groups, INNER_FOLDS, generator)
         predictions = np.full((len(design), self.classes), 1 / self.classes)
         # Rows that are all of one group have no others to be predicted from.
         for fold in np.unique(folds) if folds.any() else ():

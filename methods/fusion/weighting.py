@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.embeddings import double_centred
+from fanfold.methods.fusion.embeddings import double_centred
 
 
 def alignment_weights(

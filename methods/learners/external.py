@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.learners.options import NamedEstimator
 from fanfold.methods.learners.task import Task, expected_targets
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.outcomes import coded
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _fit(estimator: Any, task: Task, seed: int) -> Fitted:
             estimator.set_params(**{key: seed})
     if task.classes and not hasattr(estimator, "predict_proba"):
         generator = np.random.default_rng(seed)
-        folds = assign_folds(task.outcome, task.classes, task.groups, 3, generator)
+        folds = assign_folds(coded(task.outcome, task.classes), task.groups, 3, generator)
         estimator = CalibratedClassifierCV(estimator, cv=PredefinedSplit(folds), ensemble=False)
     # Some estimators overwrite their input, which the other learners share.
     estimator.fit(task.design.copy(), task.outcome)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.learners.bart import Posterior, fit_bart
 from fanfold.methods.learners.boosting import Boosted, fit_boosting
 from fanfold.methods.learners.external import Recipe, fit_external
@@ -17,7 +18,6 @@ from fanfold.methods.learners.options import Options, as_estimator, is_built_in
 from fanfold.methods.learners.svm import KernelMachine, fit_svm
 from fanfold.methods.learners.task import Model, Task, as_probabilities
 from fanfold.methods.learners.trees import TreeSum
-from fanfold.methods.resampling import dense_codes
 
 _FITTERS: dict[str, Callable[[Task, np.random.Generator, Options], Model]] = {
     "mean": lambda task, generator, options: fit_mean(task),

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from fanfold.methods.arrays import Floats
+from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.learners.penalised import (
     Penalty,
     Problem,
@@ -15,7 +16,7 @@ from fanfold.methods.learners.penalised import (
 )
 from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.tuning import Search
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.outcomes import coded
 
 # Near the lasso, since ridge is a learner of its own.
 _L1_SHARE = 0.95
@@ -62,7 +63,7 @@ def fit_elastic_net(task: Task, generator: np.random.Generator) -> Linear:
     # In a wide table, leaving one row out changes which features are in use. One Newton step misses
     # that, and on omics data it so overstates the loss that no feature is ever let in.
     wide = task.design.shape[1] > 2 * len(outcome) and groups.any()
-    folds = assign_folds(outcome, task.classes, groups, 5, generator) if wide else None
+    folds = assign_folds(coded(outcome, task.classes), groups, 5, generator) if wide else None
     # Calibrated, since a penalty strong enough to keep noise out leaves probabilities too timid.
     search = Search(logistic_loss, _elastic_path, patience=4, calibrate=True, folds=folds)
     fitted = search.fit(task.design, task)

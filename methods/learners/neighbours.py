@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.distances import nearest
+from fanfold.methods.learners.distances import nearest
 from fanfold.methods.learners.task import Task
 
 

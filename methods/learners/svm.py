@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.distances import squared_distances
+from fanfold.methods.learners.distances import squared_distances
 from fanfold.methods.learners.linear import Linear
 from fanfold.methods.learners.penalised import (
     Penalty,

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.learners.penalised import (
     Loss,
     Penalty,
@@ -16,7 +17,6 @@ from fanfold.methods.learners.penalised import (
     with_intercept,
 )
 from fanfold.methods.learners.task import Task
-from fanfold.methods.resampling import dense_codes
 
 # From a fit on every row and its penalty: each row's score from a fit that did not see it.
 HeldOut = Callable[[Floats, Penalty], Floats]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.metrics import auroc
+from fanfold.methods.evaluation.metrics import auroc
 from fanfold.methods.score_fusion.fusion_gain import predict_fusion
 from fanfold.methods.score_fusion.pair_fusion import summed_auroc
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.resampling import permuted
+from fanfold.methods.evaluation.resampling import permuted
 from fanfold.methods.selection.basis import Basis, expand, outcome_contrasts, shuffled_contrasts
 
 _BATCHES, _BATCH = 20, 50

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.methods.outcomes import coded
 from fanfold.methods.selection.basis import Basis, expand
 
 BAGS = 4
@@ -19,7 +20,7 @@ def rotating_bags(
 
     The bags leave out different rows in turn, so most of the luck of any one split cancels.
     """
-    parts = assign_folds(outcome, classes, groups, _PARTS, generator)
+    parts = assign_folds(coded(outcome, classes), groups, _PARTS, generator)
     count = parts.max() + 1
     left_out = np.clip(round(count * (1 - share)), 1, max(count - 1, 1))
     return (parts + np.arange(BAGS)[:, None] * count // BAGS) % count >= left_out

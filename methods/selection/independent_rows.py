@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.resampling import dense_codes
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.selection.basis import outcome_contrasts
 
 # With this share of rows in groups of one outcome, the outcome belongs to the subject.

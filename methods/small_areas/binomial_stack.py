@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.convex import least_squares_weights
+from fanfold.methods.learners.convex import least_squares_weights
 from fanfold.methods.small_areas.spatial_field import (
     Field,
     Kernel,

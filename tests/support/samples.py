@@ -5,6 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fanfold.methods.outcomes import Continuous, class_outcome
+
+
+def as_outcome(values, classes):
+    return class_outcome(values, classes) if classes else Continuous(values)
+
 
 class Sample(NamedTuple):
     values: np.ndarray

@@ -10,7 +10,7 @@ import pandas as pd
 from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.intervals import clustered_variance
+from fanfold.methods.evaluation.intervals import clustered_variance
 from fanfold.methods.selection.basis import expand, rank_shares
 from fanfold.methods.selection.credit import ridge_slopes
 from fanfold.methods.selection.terms import BOWL, CURVE, PRODUCT

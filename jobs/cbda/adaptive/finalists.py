@@ -11,7 +11,7 @@ from fanfold.jobs.cbda.adaptive.rounds import Ledger
 from fanfold.jobs.cbda.adaptive.training import Step, Training
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.resampling import permuted
+from fanfold.methods.evaluation.resampling import permuted
 from fanfold.methods.selection.basis import shuffled_contrasts
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.discoveries import group_probabilities, likeness, near_copies

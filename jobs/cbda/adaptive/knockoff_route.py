@@ -10,17 +10,17 @@ from fanfold.jobs.cbda.adaptive.training import Step, Training
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats
-from fanfold.methods.knockoffs import (
+from fanfold.methods.preparation.design import fit_preparation, independent_design
+from fanfold.methods.selection.basis import expand, outcome_contrasts
+from fanfold.methods.selection.credit import marginal_evidence
+from fanfold.methods.selection.discoveries import likeness, near_copies
+from fanfold.methods.selection.joint_judgement import Candidates, judge
+from fanfold.methods.selection.knockoffs import (
     fixed_x_knockoffs,
     knockoff_q_values,
     lasso_statistics,
     model_x_knockoffs,
 )
-from fanfold.methods.preparation import fit_preparation, independent_design
-from fanfold.methods.selection.basis import expand, outcome_contrasts
-from fanfold.methods.selection.credit import marginal_evidence
-from fanfold.methods.selection.discoveries import likeness, near_copies
-from fanfold.methods.selection.joint_judgement import Candidates, judge
 from fanfold.pipeline.stage import Arrays, Output
 from fanfold.tables.study import Study
 

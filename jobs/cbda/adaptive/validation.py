@@ -11,11 +11,12 @@ from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.intervals import CROSS_VALIDATION_INFLATION, Interval
+from fanfold.methods.evaluation.intervals import CROSS_VALIDATION_INFLATION, Interval
+from fanfold.methods.evaluation.metrics import performance
+from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.learners.options import Options
-from fanfold.methods.metrics import performance
-from fanfold.methods.resampling import assign_folds
-from fanfold.methods.super_learner import SuperLearner
+from fanfold.methods.learners.super_learner import SuperLearner
+from fanfold.methods.outcomes import coded
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 from fanfold.tables.study import Study
@@ -104,7 +105,9 @@ class _Model:
 def draw_folds(study: Study, count: int, run: Run) -> Ints:
     outcome = Training(study).outcome
     classes, generator = len(outcome.classes), run.generator("folds")
-    return assign_folds(outcome.values, classes, study.groups, count, generator).astype(np.int8)
+    return assign_folds(coded(outcome.values, classes), study.groups, count, generator).astype(
+        np.int8
+    )
 
 
 def model_seconds(rows: int) -> float:

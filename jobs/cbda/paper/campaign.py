@@ -20,7 +20,7 @@ from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, enough_rows
 from fanfold.jobs.cbda.predict import saved_model
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.preparation import design_width
+from fanfold.methods.preparation.design import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
 from fanfold.tables.study import Study

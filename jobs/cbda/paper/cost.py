@@ -5,7 +5,7 @@ import numpy as np
 from fanfold.jobs.cbda.paper.design import Design, job_options, pool_size
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import Options
-from fanfold.methods.preparation import design_width
+from fanfold.methods.preparation.design import design_width
 from fanfold.tables.study import Study
 
 

@@ -7,7 +7,7 @@ from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.supervised.performance import outcome_phrase
 from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase
-from fanfold.methods.smote import shortfalls
+from fanfold.methods.preparation.smote import shortfalls
 from fanfold.phrases import counted, joined
 
 STOPPING_RULES = {

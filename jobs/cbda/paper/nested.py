@@ -16,9 +16,9 @@ from scipy.special import fdtrc
 from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.intervals import clustered_variance
+from fanfold.methods.evaluation.intervals import clustered_variance
+from fanfold.methods.evaluation.metrics import squared_errors
 from fanfold.methods.learners.options import Options
-from fanfold.methods.metrics import squared_errors
 from fanfold.pipeline.stage import Output, Stage
 
 _SIZES = (5, 7, 10, 15, 20, 30, 40, 50, 75, 100)

@@ -17,10 +17,10 @@ from fanfold.jobs.cbda.paper.subsample import MEASURES, Subsampling, score_subsa
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.intervals import Interval
+from fanfold.methods.evaluation.intervals import Interval
+from fanfold.methods.evaluation.metrics import performance
 from fanfold.methods.learners.options import Options
-from fanfold.methods.metrics import performance
-from fanfold.methods.super_learner import SuperLearner
+from fanfold.methods.learners.super_learner import SuperLearner
 from fanfold.pipeline.stage import Run, Stage
 from fanfold.tables.study import OutcomeColumn, Study
 

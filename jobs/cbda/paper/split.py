@@ -9,7 +9,8 @@ import numpy as np
 from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Ints
-from fanfold.methods.resampling import assign_folds
+from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.methods.outcomes import coded
 from fanfold.tables.study import Study
 
 FIXED_SHARE = 0.2
@@ -38,7 +39,7 @@ def split_study(
     rows, test = every.divided(1 - test_share, generator)
     enough = enough_rows(every)
     checked = rows.thinned(CHECK_ROWS * enough, generator)
-    folds = assign_folds(checked.outcome, checked.classes, checked.groups, FOLDS, generator)
+    folds = assign_folds(coded(checked.outcome, checked.classes), checked.groups, FOLDS, generator)
     return Training(rows, checked, folds, enough), test
 
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.cbda.paper.design import Design, job_options
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods import knockoffs
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.metrics import squared_errors
-from fanfold.methods.preparation import fit_preparation, independent_design
+from fanfold.methods.evaluation.metrics import squared_errors
+from fanfold.methods.preparation.design import fit_preparation, independent_design
+from fanfold.methods.selection import knockoffs
 from fanfold.pipeline.stage import Output
 
 MEASURES = ("mse", "accuracy")

@@ -7,7 +7,11 @@ from fanfold.jobs.cbda.features import feature_table
 from fanfold.jobs.cbda.paper.mining import Cell, Tally, density, grid, pooled
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.supervised.model import prediction_columns
-from fanfold.methods.confusion import class_statistics, confusion_matrix, overall_statistics
+from fanfold.methods.evaluation.confusion import (
+    class_statistics,
+    confusion_matrix,
+    overall_statistics,
+)
 
 
 def all_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:

@@ -8,7 +8,7 @@ from fanfold.jobs.clinical import campaign
 from fanfold.jobs.clinical.baseline import baseline_table
 from fanfold.jobs.clinical.example import example
 from fanfold.jobs.clinical.settings import Settings
-from fanfold.methods.metrics import auroc
+from fanfold.methods.evaluation.metrics import auroc
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study, study_from_arrays
 

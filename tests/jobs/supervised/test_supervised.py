@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from fanfold.jobs.supervised.model import prediction_columns, restored_features, saved_features
 from fanfold.jobs.supervised.performance import no_information, performance_phrase
 from fanfold.jobs.supervised.plots import prediction_plot
-from fanfold.methods.metrics import auroc, brier
+from fanfold.methods.evaluation.metrics import auroc, brier
 from fanfold.tables.study import Feature
 
 

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from fanfold.methods.evaluation.metrics import auroc
 from fanfold.methods.fusion import strategy as parts
 from fanfold.methods.fusion.auto import fit_auto
 from fanfold.methods.fusion.combination import ConsensusDistances
@@ -15,7 +16,6 @@ from fanfold.methods.fusion.decisions import plain_member
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import STRATEGIES, Strategy
 from fanfold.methods.fusion.weighting import alignment_weights
-from fanfold.methods.metrics import auroc
 
 
 def fitted(training, name):

@@ -5,7 +5,7 @@ from samples import Sample, signal_sample, through_json
 
 from fanfold.methods.learners.fitting import LEARNER_TYPES, fit_learner
 from fanfold.methods.learners.options import DEFAULT_LEARNERS, QUICK, NamedEstimator
-from fanfold.methods.preparation import fit_preparation
+from fanfold.methods.preparation.design import fit_preparation
 from fanfold.methods.state import from_state, to_state
 
 FAST = (*DEFAULT_LEARNERS, "knn")

@@ -8,7 +8,7 @@ from paper_protocol import cheap_settings, signal_study
 
 from fanfold.jobs.cbda.paper.protocol import rank_features, run_protocol
 from fanfold.jobs.cbda.paper.split import split_study
-from fanfold.methods.synthetic import binomial_data, null_data
+from fanfold.methods.selection.synthetic import binomial_data, null_data
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import MemoryMatrix, study_from_arrays
 

@@ -1,0 +1,100 @@
+"""A study's rows as the methods take them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.outcomes import Continuous, Outcome, Survival, class_outcome
+from fanfold.methods.preparation.blanks import in_absent_blocks
+from fanfold.methods.rows import Rows, Table
+from fanfold.tables.study import Feature, OutcomeColumn, Study
+
+_CELLS_AT_ONCE = 4_000_000
+# Absent blocks are sought among this many neighbouring columns, in this many rows.
+_BLOCK_COLUMNS, _BLOCK_ROWS = 2000, 2000
+
+
+def outcome_of(column: OutcomeColumn) -> Outcome:
+    if column.time is not None:
+        names = {"name": column.name, "labels": column.classes, "time_name": column.time_name}
+        return Survival.of(column.time, column.values, column.horizons, **names)
+    if column.classes:
+        return class_outcome(column.values, column.classes, column.name)
+    return Continuous(column.values, name=column.name)
+
+
+def study_rows(study: Study) -> Rows:
+    """Every row. Counts become log counts per million, each row by its own total."""
+    assert study.outcome is not None
+    tables = count_tables(study.features)
+    totals = _totals(study, tables)
+    return Rows.of(
+        _Normalised(study.matrix, tables, totals) if totals.size else study.matrix,
+        outcome_of(study.outcome),
+        study.groups,
+        levels=study.levels,
+        neutral_blanks=_neutral_blanks(study),
+        covariates=study.covariate_values if study.covariates else None,
+        covariate_levels=np.array([len(each.levels) for each in study.covariates], dtype=np.int64),
+        batch=study.batch.codes if study.batch else None,
+        depth=log_depth(totals),
+    )
+
+
+def count_tables(features: Sequence[Feature]) -> Ints:
+    """For each feature, the number of its table among those of counts, or −1."""
+    names = sorted({feature.table for feature in features if feature.counts})
+    return np.array([names.index(each.table) if each.counts else -1 for each in features], int)
+
+
+def log_per_million(values: Floats, tables: Ints, totals: Floats) -> Floats:
+    """In place. A row with no reads at all says nothing, and becomes blank."""
+    counted = tables >= 0
+    shares = values[:, counted] / np.where(totals > 0, totals, np.nan)[:, tables[counted]]
+    values[:, counted] = np.log2(1 + 1e6 * np.maximum(shares, 0))
+    return values
+
+
+def log_depth(totals: Floats) -> Floats:
+    # Rounded, so that the totals of relative abundances do not differ by rounding error alone.
+    return np.log(np.where(totals > 0, totals, np.nan)).round(2)
+
+
+@dataclass(frozen=True)
+class _Normalised:
+    raw: Table
+    tables: Ints
+    totals: Floats
+
+    def take(self, columns: Any, rows: Any) -> Floats:
+        tables = self.tables if columns is None else self.tables[columns]
+        totals = self.totals if rows is None else self.totals[rows]
+        return log_per_million(self.raw.take(columns, rows), tables, totals)
+
+
+def _totals(study: Study, tables: Ints) -> Floats:
+    totals = np.zeros((study.rows, tables.max(initial=-1) + 1))
+    step = max(_CELLS_AT_ONCE // study.rows, 1)
+    for table in range(totals.shape[1]):
+        columns = np.flatnonzero(tables == table)
+        for start in range(0, len(columns), step):
+            totals[:, table] += np.nansum(study.values(columns[start : start + step]), axis=1)
+    return totals
+
+
+def _neutral_blanks(study: Study) -> Mask:
+    """A table that some rows lack altogether is an absent block, whatever its other blanks."""
+    width = len(study.features)
+    rows = np.linspace(0, study.rows - 1, min(study.rows, _BLOCK_ROWS)).astype(np.intp)
+    tables = np.array([feature.table for feature in study.features])
+    neutral = np.zeros(width, dtype=bool)
+    order = np.argsort(tables, kind="stable")
+    for columns in np.array_split(order, width // _BLOCK_COLUMNS + 1) if width else ():
+        missing = np.isnan(study.values(columns, rows))
+        neutral[columns] = in_absent_blocks(missing)
+    for table, present in study.present.items():
+        neutral[tables == table] |= not present.all()
+    return neutral

@@ -1,0 +1,1 @@
+"""Folds, measures of performance, their intervals, and tests of differences."""

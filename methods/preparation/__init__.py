@@ -1,0 +1,1 @@
+"""From raw values to the columns that learners are fitted to."""

@@ -1,0 +1,86 @@
+"""What a blank says. It may mean "below the limit of detection", or nothing at all."""
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from fanfold.methods.arrays import Floats, Mask
+
+_PARTNERS = 5
+# A block must hold this share of a feature's blanks, and this many rows.
+_MATERIAL, _FEWEST_ROWS = 0.2, 3
+# The rows that are blank in three columns of an absent block are nearly all blank in six.
+_SHARP = 0.93
+# Prior chances that a table's blanks lie mostly in the middle, at the bottom or at the top.
+_PLACES = np.array([0.6, 0.35, 0.05])
+# The chance that a feature's blanks lie elsewhere than most of the table's do.
+_EXCEPTION = 0.03
+# A feature that matters is expected to have about this chi-square.
+_EFFECT = 16.0
+
+
+def in_absent_blocks(missing: Mask) -> Mask:
+    """For each column of rows × columns: whether it is blank wherever a block of others is.
+
+    Such blanks mean that a source or a modality is absent. Values below a limit of detection are
+    blank together too, but each further column leaves fewer rows that are blank in all.
+    """
+    counts = missing.sum(axis=0)
+    gappy = np.flatnonzero((counts >= _FEWEST_ROWS) & (counts < len(missing)))
+    absent = np.zeros(missing.shape[1], dtype=bool)
+    if len(gappy) < 3:
+        return absent
+    blanks, counts = missing[:, gappy], counts[gappy]
+    numbers = blanks.astype(np.float32)
+    shared = numbers.T @ numbers
+    overlap = shared / (counts[:, None] + counts - shared).astype(np.float32)
+    count = min(_PARTNERS + 1, len(gappy))
+    nearest = np.argpartition(-overlap, count - 1, axis=1)[:, :count]
+    nearest = np.take_along_axis(nearest, np.argsort(-np.take_along_axis(overlap, nearest, 1)), 1)
+    together = np.logical_and.accumulate(blanks[:, nearest], axis=2).sum(axis=0)
+    same = together[:, 2] >= 0.98 * np.maximum(counts, counts[nearest[:, 1:3]].max(axis=1))
+    sharp = (together[:, -1] >= _SHARP * together[:, 2]) & (count > _PARTNERS)
+    # Columns that are mostly blank overlap by chance.
+    by_chance = len(missing) * (counts[nearest] / len(missing)).prod(axis=1)
+    sharp &= together[:, -1] >= np.maximum(_MATERIAL * counts, _FEWEST_ROWS + 1.5 * by_chance)
+    cores = (same & (len(missing) - counts >= _FEWEST_ROWS)) | sharp
+    # A column with further blanks of its own still lies in the block that it contains.
+    inside = (shared[:, cores] == counts[cores]) & (counts[cores] >= _MATERIAL * counts[:, None])
+    absent[gappy] = cores | inside.any(axis=1)
+    return absent
+
+
+def blank_places(values: Floats, typical: Floats, residuals: Floats) -> Floats:
+    """For each numeric feature, what a blank stands for: `typical`, its minimum or its maximum.
+
+    The place is the one that relates the feature best to `residuals`, which is responses × rows
+    with unit length. Features share their evidence, so weak ones follow the strong.
+    """
+    missing = np.isnan(values)
+    ranks = np.argsort(np.argsort(values, axis=0, kind="stable"), axis=0).astype(np.float32)
+    known = (~missing).sum(axis=0)
+    ends = ((known - 1) / 2, -(len(values) - known + 1) / 2, (len(values) + known - 1) / 2)
+    squares = np.array([_chi_squares(np.where(missing, end, ranks), residuals) for end in ends])
+    slab = (squares * _EFFECT / (1 + _EFFECT) - len(residuals) * np.log1p(_EFFECT)) / 2
+    share = min(0.3, 10 / values.shape[1])
+    evidence = np.logaddexp(np.log1p(-share), np.log(share) + slab)
+    # Tables × places × features.
+    priors = np.log(np.where(np.eye(3), 1 - _EXCEPTION, _EXCEPTION / 2))
+    joint = priors[:, :, None] + evidence
+    tables = softmax(np.log(_PLACES) + logsumexp(joint, axis=1).sum(axis=1))
+    place = np.tensordot(tables, softmax(joint, axis=1), 1).argmax(axis=0)
+    return np.choose(place, [typical, np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
+
+
+def telling_blanks(missing: Mask, filled: Floats, residuals: Floats, width: int) -> Mask:
+    """The features whose being blank says clearly more than their filled value does."""
+    indicators = missing - missing.mean(axis=0)
+    lines = filled - filled.mean(axis=0)
+    lines /= np.maximum(np.linalg.norm(lines, axis=0), 1e-300)
+    beyond = indicators - lines * (lines * indicators).sum(axis=0)
+    return _chi_squares(beyond, residuals) - len(residuals) > 2 * np.log(width) + 3
+
+
+def _chi_squares(columns: Floats, residuals: Floats) -> Floats:
+    centred = columns - columns.mean(axis=0)
+    lengths = np.maximum((centred**2).sum(axis=0), 1e-9)
+    return len(columns) * ((residuals @ centred) ** 2).sum(axis=0) / lengths

@@ -1,0 +1,156 @@
+"""The one container in which rows travel: values, outcome, groups, covariates and batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.evaluation.resampling import assign_folds, dense_codes, draw_rows
+from fanfold.methods.outcomes import Outcome
+
+if TYPE_CHECKING:
+    from fanfold.methods.learners.baseline import Baseline
+
+
+class Table(Protocol):
+    def take(self, columns: Any, rows: Any) -> Floats:
+        """A new array of rows × columns. None stands for all the columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Indexing gives some of the rows. Values in a stored table are read only when asked for."""
+
+    table: Floats | Table
+    positions: Ints
+    """Of these rows in `table`."""
+    levels: Ints
+    """Each feature's number of categories, 0 for a numeric one."""
+    neutral_blanks: Mask
+    """The features whose blanks come from an absent source, and so say nothing of a subject."""
+    outcome: Outcome
+    groups: Ints
+    """Numbered from 0 with no gaps. Rows of one group never straddle a split."""
+    covariates: Floats
+    """Rows × known predictors, coded as features are."""
+    covariate_levels: Ints
+    batch: Ints | None
+    """A code for each row. Not every code need occur."""
+    depth: Floats
+    """Rows × tables of counts: the logarithm of each row's total."""
+    baseline: Baseline | None = None
+    """The regression on covariates, batch and depth to which learners add, once it is fitted."""
+
+    @classmethod
+    def of(
+        cls, table: Floats | Table, outcome: Outcome, groups: Ints | None = None, **given: Any
+    ) -> Rows:
+        """By default features are numeric, rows are independent and nothing is adjusted for."""
+        given = {name: value for name, value in given.items() if value is not None}
+        levels = given.pop("levels", None)
+        if levels is None:
+            levels = np.zeros(np.shape(table)[1], dtype=np.int64)  # type: ignore[arg-type]
+        positions, nothing = np.arange(len(outcome)), np.zeros((len(outcome), 0))
+        covariates = given.pop("covariates", nothing)
+        defaults = {
+            "neutral_blanks": np.zeros(len(levels), dtype=bool),
+            "covariate_levels": np.zeros(covariates.shape[1], dtype=np.int64),
+            "batch": None,
+            "depth": nothing,
+        }
+        groups = positions if groups is None else dense_codes(groups)
+        fields: dict[str, Any] = {**defaults, **given, "covariates": covariates}
+        return cls(table, positions, levels, outcome=outcome, groups=groups, **fields)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, chosen: Numbers | slice) -> Rows:
+        return replace(
+            self,
+            positions=self.positions[chosen],
+            outcome=self.outcome[chosen],
+            groups=dense_codes(self.groups[chosen]),
+            covariates=self.covariates[chosen],
+            batch=None if self.batch is None else self.batch[chosen],
+            depth=self.depth[chosen],
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    @property
+    def subjects(self) -> int:
+        return int(self.groups.max(initial=-1)) + 1
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether there is anything to allow for beside the features."""
+        return bool(self.covariates.shape[1] or self.depth.shape[1] or self.batch is not None)
+
+    def columns(self, features: Ints) -> Floats:
+        """A new array of rows × these features: NaN where blank, codes for categories."""
+        if isinstance(self.table, np.ndarray):
+            return self.table[np.ix_(self.positions, features)]
+        return self.table.take(features, self.positions)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Every feature. It is shared, and must not be changed."""
+        if not isinstance(self.table, np.ndarray):
+            return self.table.take(None, self.positions)
+        whole = np.array_equal(self.positions, np.arange(len(self.table)))
+        return self.table if whole else self.table[self.positions]
+
+    @property
+    def inputs(self) -> Floats:
+        """What a fitted model predicts from: the features, the covariates, then the depths."""
+        extras = self.covariates.shape[1] + self.depth.shape[1]
+        return np.hstack([self.values, self.covariates, self.depth]) if extras else self.values
+
+    def only(self, features: Ints) -> Rows:
+        """These features, held in memory."""
+        return self.holding(
+            self.columns(features), self.levels[features], self.neutral_blanks[features]
+        )
+
+    def holding(
+        self, values: Floats, levels: Ints | None = None, neutral_blanks: Mask | None = None
+    ) -> Rows:
+        """The same rows with other features, by default numeric ones."""
+        none = np.zeros(values.shape[1], dtype=np.int64)
+        return replace(
+            self,
+            table=values,
+            positions=np.arange(len(values)),
+            levels=none if levels is None else levels,
+            neutral_blanks=none > 0 if neutral_blanks is None else neutral_blanks,
+        )
+
+    def without_covariates(self) -> Rows:
+        return replace(
+            self,
+            covariates=self.covariates[:, :0],
+            covariate_levels=self.covariate_levels[:0],
+            baseline=None,
+        )
+
+    def folds(self, count: int, generator: np.random.Generator) -> Ints:
+        """A fold for each row, in whole groups, balanced by outcome and by batch."""
+        return assign_folds(self.outcome, self.groups, count, generator, self.batch)
+
+    def divided(self, share: float, generator: np.random.Generator) -> tuple[Rows, Rows]:
+        """About `share` of the rows, and the rest, in whole groups. The first has every class."""
+        drawn = draw_rows(self.outcome, self.groups, share, generator, self.batch)
+        return self[drawn], self[~drawn]
+
+    def thinned(self, most: int, generator: np.random.Generator) -> Rows:
+        """No more than about `most` rows. The rest go unused, so groups need not stay whole."""
+        if len(self) <= most:
+            return self
+        return self[draw_rows(self.outcome, np.arange(len(self)), most / len(self), generator)]
