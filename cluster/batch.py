@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD
 from fanfold.cluster.fleet import Fleet
-from fanfold.cluster.pool import ClusterError, Demand, Pool, ProfileError
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.pool import ClusterError, Pool, ProfileError, Workload
+from fanfold.cluster.profile import ClusterProfile
 from fanfold.cluster.queues import QUEUES, job_name
 
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def batch_pool(profile: Profile, workspace: Path, note: Callable[[str], None]) -> Iterator[Pool]:
+def batch_pool(
+    profile: ClusterProfile, workspace: Path, note: Callable[[str], None]
+) -> Iterator[Pool]:
     import dask
     from distributed import Client, Scheduler, Security, SpecCluster
 
@@ -40,12 +42,16 @@ def batch_pool(profile: Profile, workspace: Path, note: Callable[[str], None]) -
         address = options.get("contact_address") or cluster.scheduler_address
         fleet = Fleet(profile, workspace, address, note)
 
-        def tend(demand: Demand) -> int:
+        def adapt(workload: Workload) -> int:
             workers = list(cluster.scheduler.workers.values())
-            fleet.tend(demand, {str(worker.name): bool(worker.processing) for worker in workers})
+            fleet.adapt(workload, {str(worker.name): bool(worker.processing) for worker in workers})
             return sum(worker.nthreads for worker in workers)
 
-        yield Pool(client, tend)
+        yield Pool(client, adapt, fleet.committed)
+
+
+def has_leftovers(workspace: Path) -> bool:
+    return (workspace / "backend").exists() or (workspace / "keys").exists()
 
 
 def clear_leftovers(workspace: Path, note: Callable[[str], None]) -> None:
@@ -71,7 +77,7 @@ def _share_keys(security: "Security", keys: Path) -> None:
         (keys / name).write_text(pem)
 
 
-def _scheduler_options(profile: Profile, security: "Security") -> dict[str, Any]:
+def _scheduler_options(profile: ClusterProfile, security: "Security") -> dict[str, Any]:
     import psutil
 
     options = dict(profile.options.get("scheduler_options", {}))

@@ -9,11 +9,11 @@ from fanfold.cluster.batch import batch_pool
 from fanfold.cluster.existing import borrowed_pool, existing_pool
 from fanfold.cluster.local import local_pool, usable_cores, warm_up
 from fanfold.cluster.pool import Pool
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.profile import ClusterProfile
 
 
 def connector(
-    profile: Profile,
+    profile: ClusterProfile,
     client: Any,
     workspace: Path,
     modules: Sequence[str],

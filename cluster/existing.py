@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from fanfold.cluster.pool import ClusterError, Demand, Pool
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.pool import ClusterError, Pool, Workload
+from fanfold.cluster.profile import ClusterProfile
 
 if TYPE_CHECKING:
     from distributed import Client, Security
 
 
 @contextmanager
-def existing_pool(profile: Profile) -> Iterator[Pool]:
+def existing_pool(profile: ClusterProfile) -> Iterator[Pool]:
     from distributed import Client, Security
 
     security = Security()
@@ -50,7 +50,7 @@ async def _greet(address: str, security: "Security") -> None:
 def borrowed_pool(client: "Client", patience: float) -> Pool:
     seen_at = time.monotonic()
 
-    def tend(demand: Demand) -> int:
+    def adapt(workload: Workload) -> int:
         nonlocal seen_at
         if threads := sum(client.nthreads().values()):
             seen_at = time.monotonic()
@@ -60,4 +60,4 @@ def borrowed_pool(client: "Client", patience: float) -> Pool:
             )
         return threads
 
-    return Pool(client, tend)
+    return Pool(client, adapt)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from math import ceil
 from pathlib import Path
 
-from fanfold.cluster.pool import ClusterError, Demand
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.pool import ClusterError, Workload
+from fanfold.cluster.profile import ClusterProfile
 from fanfold.cluster.queues import QUEUES, Queued, QueueError, job_name, log_tail, rejection
 from fanfold.cluster.scripts import processes_per_job, worker_script
 
@@ -31,7 +31,7 @@ class WorkerJob:
 
 @dataclass
 class Fleet:
-    profile: Profile
+    profile: ClusterProfile
     workspace: Path
     address: str
     note: Callable[[str], None]
@@ -44,14 +44,12 @@ class Fleet:
     _most_at_once: int = 1
     _noted: set[str] = field(default_factory=set)
 
-    def tend(self, demand: Demand, busy: Mapping[str, bool]) -> None:
+    def adapt(self, workload: Workload, busy: Mapping[str, bool]) -> None:
         """`busy` says of each connected worker, by name, whether it holds a task."""
         now, working = time.monotonic(), {name.split("-")[0] for name in busy if busy[name]}
         connected = {name.split("-")[0] for name in busy}
         for job in self.jobs.values():
             job.connected |= job.name in connected
-        if demand.committed:
-            self._losses = self._false_starts = 0
         if now < self._review_at:
             return
         # Sites ask for few queries: they thin out once the first minutes have gone well.
@@ -63,7 +61,10 @@ class Fleet:
                 self._watch(number, job, listing[number], job.name in connected)
             else:
                 self._bury(number, job)
-        self._resize(demand, working)
+        self._resize(workload, working)
+
+    def committed(self) -> None:
+        self._losses = self._false_starts = 0
 
     def _listing(self) -> dict[str, Queued] | None:
         try:
@@ -117,15 +118,15 @@ class Fleet:
             f"one that the firewall lets through.{log_tail(log)}"
         )
 
-    def _resize(self, demand: Demand, working: set[str]) -> None:
+    def _resize(self, workload: Workload, working: set[str]) -> None:
         processes = processes_per_job(self.profile)
-        worthwhile = ceil(demand.seconds / _WORTHWHILE_SECONDS / processes)
+        worthwhile = ceil(workload.seconds / _WORTHWHILE_SECONDS / processes)
         wanted = min(max(worthwhile, 1), self.profile.max_jobs)
         # Jobs that have not connected go first. One that holds a block is left to finish it.
         idle = [number for number, job in self.jobs.items() if job.name not in working]
         idle.sort(key=lambda number: (self.jobs[number].connected, -int(number)))
         self._cancel(idle[: max(len(self.jobs) - wanted, 0)])
-        lacking = min(wanted, ceil(demand.blocks / processes)) - len(self.jobs)
+        lacking = min(wanted, ceil(workload.blocks / processes)) - len(self.jobs)
         for _ in range(min(lacking, _SUBMISSIONS_AT_ONCE)):
             if not self._submit():
                 break

@@ -19,17 +19,17 @@ class ProfileError(ClusterError):
 
 
 @dataclass(frozen=True)
-class Demand:
+class Workload:
     blocks: int
     """Blocks that are running or could run now."""
     seconds: float
     """CPU time left in the whole campaign."""
-    committed: int
-    """Blocks finished since the last demand."""
 
 
 @dataclass(frozen=True)
 class Pool:
     client: Client
-    tend: Callable[[Demand], int]
+    adapt: Callable[[Workload], int]
     """Called about once a second. Returns how many tasks can run at once, or raises if stuck."""
+    committed: Callable[[], None] = lambda: None
+    """Called for each block that is finished."""

@@ -18,7 +18,7 @@ File = Annotated[Path, AfterValidator(_existing_file)]
 _OURS = ("security", "protocol", "job_name", "name", "log_directory", "n_workers", "nanny")
 
 
-class Profile(BaseModel):
+class ClusterProfile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     backend: Literal["local", "slurm", "pbs", "sge", "lsf", "existing"] = "local"

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES
 from fanfold.cluster.pool import ProfileError
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.profile import ClusterProfile
 from fanfold.cluster.queues import QUEUES, job_name
 
 # numba's cache index has no lock, so the cache must be on the node; and it holds pickles, so the
@@ -39,11 +39,11 @@ exit $status
 """
 
 
-def processes_per_job(profile: Profile) -> int:
+def processes_per_job(profile: ClusterProfile) -> int:
     return int(profile.options.get("processes", profile.options["cores"]))
 
 
-def worker_script(profile: Profile, workspace: Path, address: str, worker: str) -> str:
+def worker_script(profile: ClusterProfile, workspace: Path, address: str, worker: str) -> str:
     certificate, key = (str(workspace / "keys" / name) for name in ("certificate", "key"))
     arguments = ["--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key]
     arguments += ["--no-dashboard", "--dashboard-address", NO_DASHBOARD]
@@ -58,7 +58,7 @@ def worker_script(profile: Profile, workspace: Path, address: str, worker: str) 
     return str(job.job_script())
 
 
-def driver_script(profile: Profile, workspace: Path, arguments: Sequence[str]) -> str:
+def driver_script(profile: ClusterProfile, workspace: Path, arguments: Sequence[str]) -> str:
     options = {key: value for key, value in profile.options.items() if not key.startswith("job_m")}
     options |= {"cores": 1, "processes": 1, "job_cpu": None, **profile.driver}
     if profile.backend == "slurm":
@@ -74,7 +74,7 @@ def driver_script(profile: Profile, workspace: Path, arguments: Sequence[str]) -
 
 
 def _job(
-    profile: Profile,
+    profile: ClusterProfile,
     options: dict[str, Any],
     name: str,
     worker: str,

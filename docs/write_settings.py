@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.profile import ClusterProfile
 from fanfold.pipeline.amendments import amendable
 from fanfold.pipeline.config import General
 from fanfold.pipeline.kinds import installed_kinds
@@ -30,7 +30,7 @@ def page():
     sections = [*tables("Top level", General, nested=False), *tables("`[data]`", Data)]
     for kind in sorted(kinds, key=lambda kind: kind.name):
         sections += tables(f"`[{kind.name}]`", kind.load("settings").Settings)
-    return "\n".join([HEAD, *sections, *tables("Cluster profile", Profile)])
+    return "\n".join([HEAD, *sections, *tables("Cluster profile", ClusterProfile)])
 
 
 def tables(title, model, nested=True):

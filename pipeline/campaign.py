@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fanfold.pipeline.config import campaign_folder, read_config, read_profile
-from fanfold.pipeline.driver import Venue, resume_campaign, run_campaign
+from fanfold.pipeline.driver import Execution, redo_campaign, resume_campaign, run_campaign
 from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.status import status
-from fanfold.pipeline.validation import Source
+from fanfold.pipeline.validation import TomlSource
 from fanfold.pipeline.verify import finished_state
 
 if TYPE_CHECKING:
@@ -81,12 +81,12 @@ class Campaign:
 
 
 def run(
-    config: Source,
+    config: TomlSource,
     out: str | Path | None = None,
     *,
     data: Any = None,
     workers: int | None = None,
-    cluster: Source | None = None,
+    cluster: TomlSource | None = None,
     client: Any = None,
     quiet: bool = False,
 ) -> Campaign:
@@ -98,7 +98,7 @@ def run(
     """
     parsed = read_config(config, data)
     folder = campaign_folder(out, config, parsed)
-    run_campaign(parsed, folder, Venue(read_profile(cluster, workers), client, quiet))
+    run_campaign(parsed, folder, Execution(read_profile(cluster, workers), client, quiet))
     return Campaign(folder)
 
 
@@ -106,14 +106,34 @@ def resume(
     path: str | Path,
     *,
     workers: int | None = None,
-    cluster: Source | None = None,
+    cluster: TomlSource | None = None,
     client: Any = None,
     quiet: bool = False,
 ) -> Campaign:
     """Carries a campaign on from its stored settings."""
     folder = folder_at(path)
-    resume_campaign(folder, Venue(read_profile(cluster, workers), client, quiet))
+    resume_campaign(folder, Execution(read_profile(cluster, workers), client, quiet))
     return Campaign(folder)
+
+
+def redo(
+    path: str | Path,
+    out: str | Path,
+    *,
+    config: TomlSource | None = None,
+    workers: int | None = None,
+    cluster: TomlSource | None = None,
+    client: Any = None,
+    quiet: bool = False,
+) -> Campaign:
+    """Analyses the data stored in `path` again, in the folder `out`, with this release's methods.
+
+    `config` may change any setting but those of `[data]`. By default it is the stored one.
+    """
+    execution = Execution(read_profile(cluster, workers), client, quiet)
+    parsed = None if config is None else read_config(config)
+    redo_campaign(folder_at(path), folder_at(out), parsed, execution)
+    return Campaign(folder_at(out))
 
 
 def open(path: str | Path) -> Campaign:

@@ -46,11 +46,13 @@ def _stop(code: int, message: str) -> int:
 
 
 def _way_on(options: argparse.Namespace, words: str) -> str:
-    if options.command not in (commands.run, commands.resume):
+    if options.command not in (commands.run, commands.resume, commands.redo):
         return ""
     folder = getattr(options, "folder", None)
     if folder and Path(folder, "campaign.json").exists():
         command = ["resume", str(folder)]
+    elif options.command is commands.redo:
+        return ""
     else:
         command = ["run", str(options.config), *(["--out", options.out] if options.out else [])]
     if options.cluster:
@@ -101,6 +103,10 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.plan, "config", "--workers")
     add(commands.run, "config", "--out", "--workers", "--cluster")
     add(commands.resume, "folder", "--workers", "--cluster")
+    redo = add(commands.redo, "--workers", "--cluster")
+    redo.add_argument("source", metavar="DIR", help="the campaign folder, which is left as it is")
+    redo.add_argument("--out", dest="folder", metavar="NEW", required=True, help="the new folder")
+    redo.add_argument("--config", help="a TOML file with the same [data] (default: as stored)")
     add(commands.submit, "config", "--out", "--cluster", "--dry-run")
     add(commands.status, "folder", "--json")
     add(commands.report, "folder")

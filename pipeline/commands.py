@@ -49,23 +49,34 @@ def plan(options: Namespace) -> None:
 def run(options: Namespace) -> None:
     """Run a campaign, or resume the one in its folder."""
     from fanfold.pipeline.config import campaign_folder, read_config, read_profile
-    from fanfold.pipeline.driver import Venue, run_campaign
+    from fanfold.pipeline.driver import Execution, run_campaign
 
     config = read_config(options.config)
     folder = campaign_folder(options.out, options.config, config)
     options.folder = folder.path  # For the message that says how to resume.
-    run_campaign(config, folder, Venue(read_profile(options.cluster, options.workers)))
+    run_campaign(config, folder, Execution(read_profile(options.cluster, options.workers)))
     _print_findings(folder)
 
 
 def resume(options: Namespace) -> None:
     """Carry a campaign on from its stored settings."""
     from fanfold.pipeline.config import read_profile
-    from fanfold.pipeline.driver import Venue, resume_campaign
+    from fanfold.pipeline.driver import Execution, resume_campaign
 
     folder = folder_at(options.folder)
-    resume_campaign(folder, Venue(read_profile(options.cluster, options.workers)))
+    resume_campaign(folder, Execution(read_profile(options.cluster, options.workers)))
     _print_findings(folder)
+
+
+def redo(options: Namespace) -> None:
+    """Analyse a campaign's stored data again, in a new folder, with this release's methods."""
+    from fanfold.pipeline.config import read_config, read_profile
+    from fanfold.pipeline.driver import Execution, redo_campaign
+
+    source, target = folder_at(options.source), folder_at(options.folder)
+    config = read_config(options.config) if options.config else None
+    redo_campaign(source, target, config, Execution(read_profile(options.cluster, options.workers)))
+    _print_findings(target)
 
 
 def submit(options: Namespace) -> None:
@@ -84,11 +95,11 @@ def status(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
-    """Redo the tables and the report from stored results."""
-    from fanfold.pipeline.replay import redo_report
+    """Print the findings, and write any of their files that are missing or altered."""
+    from fanfold.pipeline.replay import write_report
 
     folder = folder_at(options.folder)
-    redo_report(folder, _note)
+    write_report(folder, _note)
     _print_findings(folder)
 
 

@@ -1,18 +1,18 @@
 """A campaign's config, and a cluster's profile."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
-from fanfold.cluster.profile import Profile
+from fanfold.cluster.profile import ClusterProfile
 from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.kinds import Kind, find_kind, installed_kinds
 from fanfold.pipeline.settings import MAX_FAILED, Amendable, KindSettings, Table
-from fanfold.pipeline.validation import Source, content_of, validated
+from fanfold.pipeline.validation import TomlSource, content_of, validated
 from fanfold.tables.settings import Data
 
 
@@ -34,6 +34,8 @@ class Config:
     kind: Kind
     general: General
     settings: KindSettings
+    file: Path | None = None
+    """The TOML file, if it came from one."""
 
     def dump(self, exclude_unset: bool = False) -> dict[str, Any]:
         """As JSON, in the shape of the file."""
@@ -44,25 +46,26 @@ class Config:
         return {**general, self.kind.name: settings}
 
 
-def read_config(source: Source, data: Any = None) -> Config:
+def read_config(source: TomlSource, data: Any = None) -> Config:
     """`data`, a DataFrame or a file, takes the place of `data.path`."""
     content, origin, folder = content_of(source, "config")
     if data is not None:
         table = Path(data).absolute() if isinstance(data, str | Path) else data
         content = {**content, "data": {**content.get("data", {}), "path": table}}
-    return parse_config(content, origin, folder)
+    file = None if isinstance(source, Mapping) else Path(source).expanduser().absolute()
+    return replace(parse_config(content, origin, folder), file=file)
 
 
-def read_profile(source: Source | None, workers: int | None) -> Profile:
+def read_profile(source: TomlSource | None, workers: int | None) -> ClusterProfile:
     content, origin, folder = content_of(source or {}, "cluster")
     if workers is not None:
         if content.get("backend", "local") != "local":
             raise InputError(f"--workers is for a local run. Set max_jobs in {origin} instead.")
         content = {**content, "workers": workers}
-    return validated(Profile, content, origin, folder)
+    return validated(ClusterProfile, content, origin, folder)
 
 
-def campaign_folder(out: str | Path | None, source: Source, config: Config) -> Folder:
+def campaign_folder(out: str | Path | None, source: TomlSource, config: Config) -> Folder:
     """By default `study.toml` runs into `study.campaign`, beside it."""
     name = config.kind.name if isinstance(source, Mapping) else source
     return folder_at(out or Path(name).with_suffix(".campaign"))

@@ -1,4 +1,4 @@
-"""Feeding blocks to a Dask cluster through a bounded window."""
+"""Feeding blocks to a Dask cluster, a few more at a time than it has workers."""
 
 import secrets
 import time
@@ -8,73 +8,73 @@ from queue import Empty, SimpleQueue
 
 from distributed import Future, KilledWorker
 
-from fanfold.cluster.pool import Demand, Pool
+from fanfold.cluster.pool import Pool, Workload
 from fanfold.errors import CampaignError
 from fanfold.pipeline.ledger import Marker
 from fanfold.pipeline.record import package_versions
-from fanfold.pipeline.task import Order, post, work
+from fanfold.pipeline.task import StoredStage, share_with_workers, work
 
 _LOSSES_BEFORE_QUARANTINE = 2
 _LOSSES_BEFORE_STOPPING = 10
 
 
 def dispatch(
-    pool: Pool, blocks: Sequence[tuple[Order, int]], seconds_left: Callable[[], float]
-) -> Iterator[tuple[Order, Marker] | None]:
+    pool: Pool, blocks: Sequence[tuple[StoredStage, int]], seconds_left: Callable[[], float]
+) -> Iterator[tuple[StoredStage, Marker] | None]:
     """Yields each block as it is committed, and None about once a second while none is."""
-    orders = {order.stage.name: order for order, _ in blocks}
-    posted = {name: post(order, order.ledger.folder) for name, order in orders.items()}
-    waiting = deque((order.stage.name, block) for order, block in blocks)
-    flying: dict[Future, tuple[str, int]] = {}
-    landed: SimpleQueue[Future] = SimpleQueue()
+    stages = {stored.stage.name: stored for stored, _ in blocks}
+    shared = {name: share_with_workers(stored) for name, stored in stages.items()}
+    waiting = deque((stored.stage.name, block) for stored, block in blocks)
+    submitted: dict[Future, tuple[str, int]] = {}
+    ended: SimpleQueue[Future] = SimpleQueue()
     losses: Counter[tuple[str, int]] = Counter()
-    committed, tend_at, window = 0, 0.0, 0
+    adapt_at, window = 0.0, 0
     try:
-        while waiting or flying:
-            if time.monotonic() >= tend_at:
-                demand = Demand(len(waiting) + len(flying), seconds_left(), committed)
-                window = 2 * pool.tend(demand) + 2
-                committed, tend_at = 0, time.monotonic() + 1
-            while waiting and len(flying) < window:
+        while waiting or submitted:
+            if time.monotonic() >= adapt_at:
+                threads = pool.adapt(Workload(len(waiting) + len(submitted), seconds_left()))
+                window, adapt_at = 2 * threads + 2, time.monotonic() + 1
+            while waiting and len(submitted) < window:
                 name, block = task = waiting.popleft()
                 future = pool.client.submit(
                     work,
-                    posted[name],
+                    shared[name],
                     block,
                     package_versions(),
                     losses[task] >= _LOSSES_BEFORE_QUARANTINE,
                     key=f"fanfold-{secrets.token_hex(8)}",
                 )
-                flying[future] = task
-                future.add_done_callback(landed.put)
+                submitted[future] = task
+                future.add_done_callback(ended.put)
             try:
-                future = landed.get(timeout=1)
+                future = ended.get(timeout=1)
             except Empty:
                 yield None
                 continue
-            name, block = task = flying.pop(future)
-            if marker := _marker(future, orders[name], block):
-                committed += 1
-                yield orders[name], marker
+            name, block = task = submitted.pop(future)
+            if marker := _marker(future, stages[name], block):
+                pool.committed()
+                yield stages[name], marker
             else:
                 losses[task] += 1
                 _check_losses(name, block, losses[task])
                 waiting.appendleft(task)
     finally:
-        for future in flying:
+        for future in submitted:
             future.release()
 
 
-def _marker(future: Future, order: Order, block: int) -> Marker | None:
+def _marker(future: Future, stored: StoredStage, block: int) -> Marker | None:
     """None if the block was lost with its worker."""
     try:
         if future.cancelled():
             raise CampaignError("The connection to the Dask scheduler was lost.")
-        # The ledger spares a round trip, and outlives the worker. A shared disk can lag, though.
-        marker = None if future.status == "error" else order.ledger.marker(block)
-        if marker and marker.jobs == len(order.layout.jobs_of(block)):
+        # Reading the ledger spares asking the worker, unless the file system is slow to show it.
+        marker = None if future.status == "error" else stored.ledger.marker(block)
+        whole = marker and marker.jobs == len(stored.layout.jobs_of(block))
+        if marker and whole and stored.ledger.is_intact(stored.layout, marker):
             return marker
-        return future.result(timeout=10)
+        return future.result(timeout=30)
     except (KilledWorker, TimeoutError):
         return None
     finally:

@@ -3,38 +3,38 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fanfold.cluster.batch import clear_leftovers
+from fanfold.cluster.batch import clear_leftovers, has_leftovers
 from fanfold.cluster.connect import connector
-from fanfold.cluster.pool import ClusterError, ProfileError
-from fanfold.cluster.profile import Profile
-from fanfold.durable import NO_ROOM, write_json
+from fanfold.cluster.pool import ClusterError, Pool, ProfileError
+from fanfold.cluster.profile import ClusterProfile
+from fanfold.durable import NO_ROOM
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import has_results
+from fanfold.pipeline.kinds import installed_kinds
+from fanfold.pipeline.ledger import has_results, ledgers
 from fanfold.pipeline.lock import sole_driver
 from fanfold.pipeline.record import Record, package_versions, read_record, write_record
-from fanfold.pipeline.state import State, read_state, write_state
+from fanfold.pipeline.redo import copy_data, redo_command
+from fanfold.pipeline.state import CampaignState, read_state, write_state
 from fanfold.pipeline.verify import damage
 from fanfold.tables.checksums import checksums
 
 if TYPE_CHECKING:
-    from fanfold.pipeline.findings import Plan
-    from fanfold.tables.study import Study
+    from fanfold.pipeline.continuation import Continuation
 
 
 @dataclass(frozen=True)
-class Venue:
+class Execution:
     """Where and how to run. None of it changes a result."""
 
-    profile: Profile
+    profile: ClusterProfile
     client: Any = None
     quiet: bool = False
 
@@ -43,109 +43,139 @@ class Venue:
             print(text, file=sys.stderr, flush=True)
 
 
-def run_campaign(config: Config, folder: Folder, venue: Venue) -> None:
-    record = identity.new_record(config, _checksums(config))
+def run_campaign(config: Config, folder: Folder, execution: Execution) -> None:
+    record = record_of(config)
     folder.create()
-    _drive(config, record, folder, venue)
+    _drive(config, record, folder, execution)
 
 
-def resume_campaign(folder: Folder, venue: Venue) -> None:
+def resume_campaign(folder: Folder, execution: Execution) -> None:
     stored = read_record(folder)
-    config = identity.stored_config(folder, stored)
     try:
-        found = stored.checksums | _checksums(config)
-    except InputError:
-        found = stored.checksums  # The files have gone, but the campaign holds what it read.
-    _drive(config, identity.new_record(config, found), folder, venue)
-
-
-def enrol_campaign(config: Config, folder: Folder, submit: Callable[[], str]) -> str:
-    """Refuses now what the driver would refuse later, and then has it submitted."""
-    from fanfold.pipeline.planning import continued_plan
-
-    record = identity.new_record(config, _checksums(config))
-    folder.create()
-    with sole_driver(folder, print):
-        if stored := _continued(record, folder):
-            continued_plan(config, stored, folder, print)
-        # The job runs the config as it is now, whatever is typed into the file while it waits.
-        write_json(folder.submitted_config, record.config)
-        before = read_state(folder)
-        write_state(folder, State("submitted"))
-    try:
-        return submit()  # Without the lock, since the job may start at once.
-    except ClusterError:
-        write_state(folder, before)
-        raise
-
-
-def _drive(config: Config, record: Record, folder: Folder, venue: Venue) -> None:
-    with explained(folder), sole_driver(folder, venue.note) as check_lock:
-        clear_leftovers(folder.cluster, venue.note)
-        stored = _continued(record, folder)
-        if stored and stored.config == record.config and _is_finished(folder):
+        config = identity.stored_config(folder, stored)
+    except InputError as error:
+        if is_complete(folder, execution.note):
             return
-        with ExitStack() as stack:
-            stack.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
-            modules = ["fanfold.pipeline.task", f"{config.kind.package}.campaign"]
-            connect = connector(venue.profile, venue.client, folder.cluster, modules, venue.note)
-            pool = connect and cache(lambda: stack.enter_context(connect()))
-            study, plan = _planned(config, record, stored, folder, venue)
-            with _ending_recorded(folder):
-                _compute(config, study, plan, folder, venue, pool, check_lock, stack.close)
+        raise InputError(
+            f"{error}\nMend that in your config, and then: {redo_command(folder)} --config FILE"
+        ) from None
+    sums = stored.checksums
+    with suppress(InputError):  # The files may have gone: the campaign holds what it read.
+        sums = sums | record_of(config).checksums
+    _drive(config, identity.new_record(config, sums), folder, execution)
 
 
-def _continued(record: Record, folder: Folder) -> Record | None:
-    """The stored record, if there are results to keep. Otherwise the folder starts afresh."""
-    stored = read_record(folder) if folder.record.exists() else None
-    if stored and has_results(folder):
-        changes = identity.general_changes(stored, record) + identity.data_changes(stored, record)
-        if stored.needs != record.needs:
-            changes += identity.asked_changes(stored, record)
+def redo_campaign(
+    source: Folder, target: Folder, config: Config | None, execution: Execution
+) -> None:
+    config = config or identity.stored_config(source, read_record(source))
+    with explained(target):
+        record = copy_data(config, source, target, execution.note)
+    _drive(config, record, target, execution)
+
+
+def record_of(config: Config) -> Record:
+    return identity.new_record(config, checksums(data) if (data := config.general.data) else {})
+
+
+def is_complete(folder: Folder, note: Callable[[str], None], new: Record | None = None) -> bool:
+    """Whether the campaign is finished, intact and, if `new` is given, that very campaign."""
+    if read_state(folder).state != "finished" or not folder.record.exists():
+        return False
+    stored = read_record(folder)
+    if new:
+        identity.refuse(folder, identity.forbidden_changes(folder, stored, new))
+    if (new and identity.changed_settings(folder, stored, new)) or damage(folder):
+        return False
+    kind = installed_kinds().get(stored.settings["kind"])
+    if kind and kind.version != stored.method_version:
+        note(
+            "This campaign's methods have changed since it finished. Its findings are left as "
+            f"they are. To analyse its stored data again in a new folder:\n  {redo_command(folder)}"
+        )
+    return True
+
+
+def record_to_continue(new: Record, folder: Folder) -> Record | None:
+    """The stored record, if the folder has results or data to keep."""
+    if not folder.record.exists():
+        return None
+    stored = read_record(folder)
+    changes = identity.forbidden_changes(folder, stored, new)
+    if read_state(folder).files or has_results(folder):
         identity.refuse(folder, changes)
         return stored
-    for path in filter(Path.exists, (folder.ledger, folder.results)):
-        shutil.rmtree(path)
+    return stored if stored.jobs and not changes else None
+
+
+def start_afresh(record: Record, folder: Folder) -> None:
+    _discard_results(folder)
     write_record(folder, record)
-    write_state(folder, State("running"))
-    return None
+    write_state(folder, CampaignState("running"))
 
 
-def _is_finished(folder: Folder) -> bool:
-    return read_state(folder).state == "finished" and not damage(folder)
+def _drive(config: Config, record: Record, folder: Folder, execution: Execution) -> None:
+    note = execution.note
+    if not has_leftovers(folder.cluster) and is_complete(folder, note, record):
+        return  # Without the lock, so that the folder may be read-only.
+    with explained(folder), sole_driver(folder, note) as check_lock, ExitStack() as workers:
+        clear_leftovers(folder.cluster, note)
+        if (state := read_state(folder)).state == "submitted" and state.files:
+            write_state(folder, replace(state, state="finished"))
+        if is_complete(folder, note, record):
+            return
+        stored = record_to_continue(record, folder)
+        workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
+        modules = ["fanfold.pipeline.task", f"{config.kind.package}.campaign"]
+        connect = connector(execution.profile, execution.client, folder.cluster, modules, note)
+        pool = connect and cache(lambda: workers.enter_context(connect()))
+        work = _prepared(config, record, stored, folder, note)
+        # A finished campaign stays finished while it is mended, however the mending ends.
+        with nullcontext() if work.finished else _ending_recorded(folder):
+            _compute(config, work, folder, execution, pool, check_lock, workers.close)
 
 
-def _planned(
-    config: Config, record: Record, stored: Record | None, folder: Folder, venue: Venue
-) -> tuple["Study | None", "Plan"]:
-    """Reads the data and settles the settings. A refusal leaves stored results as they were."""
-    from fanfold.pipeline.planning import continued_plan, make_plan, read_study
+def _prepared(
+    config: Config, new: Record, stored: Record | None, folder: Folder, note: Callable[[str], None]
+) -> "Continuation":
+    """Reads the data and records the settings. A refusal leaves stored results as they were."""
+    from fanfold.pipeline.continuation import Continuation, continuation
+    from fanfold.pipeline.planning import make_plan, read_study
 
-    versions = stored.versions if stored else record.versions
     if stored is None:
+        start_afresh(new, folder)
         with _ending_recorded(folder):
-            study = read_study(config, folder.data, venue.note, record.checksums)
-            plan = make_plan(config, study)
+            study = read_study(config, folder.data, note, new.checksums)
+            work = Continuation(study, make_plan(config, study))
     else:
-        study, plan = continued_plan(config, stored, folder, venue.note)
-        if versions[-1] != package_versions():
-            venue.note(
-                "Packages have changed since this campaign last ran. Both sets are recorded."
-            )
-            versions = [*versions, package_versions()]
-    write_state(folder, State("running"))
-    settings = replace(config, settings=plan.settings).dump()
-    write_record(folder, replace(record, settings=settings, versions=versions, jobs=plan.jobs))
-    return study, plan
+        work = continuation(config, new, stored, folder, note)
+        if work.finished:
+            return work
+        new = replace(new, checksums=stored.checksums, needs=stored.needs)
+        if work.outdated:
+            if has_results(folder):
+                note(
+                    "This campaign's methods have changed since it last ran, so every stage is "
+                    "computed again from the stored data."
+                )
+            _discard_results(folder)  # Before the record says that they are of the new method.
+        elif stored.versions[-1] != package_versions():
+            note("Packages have changed since this campaign last ran. Both sets are recorded.")
+            new = replace(new, versions=[*stored.versions, package_versions()])
+        else:
+            new = replace(new, versions=stored.versions)
+    write_state(folder, CampaignState("running"))
+    settings = replace(config, settings=work.plan.settings).dump()
+    write_record(folder, replace(new, settings=settings, jobs=work.plan.jobs))
+    return work
 
 
 def _compute(
     config: Config,
-    study: "Study | None",
-    plan: "Plan",
+    work: "Continuation",
     folder: Folder,
-    venue: Venue,
-    pool: Any,
+    execution: Execution,
+    pool: Callable[[], Pool] | None,
     check_lock: Callable[[], None],
     release_workers: Callable[[], None],
 ) -> None:
@@ -155,20 +185,22 @@ def _compute(
     from fanfold.pipeline.threads import one_thread
 
     folder.sweep()
-    general, progress = config.general, Progress(folder, plan, venue.quiet)
-    run = ComputingRun(general.seed, folder, plan, general.max_failed, pool, progress, check_lock)
+    progress = Progress(None if work.finished else folder, work.plan, execution.quiet)
+    run = ComputingRun(config, folder, work.plan, work.finished, pool, progress, check_lock)
     with one_thread():
         try:
-            findings = config.kind.load("campaign").analyse(study, plan.settings, run)
+            findings = config.kind.load("campaign").analyse(work.study, work.plan.settings, run)
         finally:
             progress.close()
         release_workers()
         check_lock()
-        write_findings(findings, study, plan, run)
+        write_findings(findings, work.study, work.plan, run)
 
 
-def _checksums(config: Config) -> dict[str, str]:
-    return checksums(config.general.data) if config.general.data else {}
+def _discard_results(folder: Folder) -> None:
+    for ledger in ledgers(folder):
+        ledger.discard()
+    shutil.rmtree(folder.results, ignore_errors=True)
 
 
 @contextmanager
@@ -178,8 +210,10 @@ def _ending_recorded(folder: Folder) -> Iterator[None]:
             yield
     except BaseException as error:
         stopped = isinstance(error, KeyboardInterrupt)
+        state = CampaignState("interrupted" if stopped else "failed", message=str(error))
         with suppress(OSError):
-            write_state(folder, State("interrupted" if stopped else "failed", message=str(error)))
+            if read_state(folder).state != "finished":
+                write_state(folder, state)
         raise
 
 

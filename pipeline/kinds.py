@@ -1,6 +1,7 @@
 """Finding a kind by its entry point, and importing only the part of it that is needed."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
@@ -17,6 +18,11 @@ class Kind:
     name: str
     package: str
 
+    @property
+    def version(self) -> int:
+        """Its package's `VERSION`, which covers all that it computes outside its jobs."""
+        return getattr(import_module(self.package), "VERSION", 1)
+
     def has(self, part: Part) -> bool:
         return find_spec(f"{self.package}.{part}") is not None
 
@@ -26,6 +32,7 @@ class Kind:
         return import_module(f"{self.package}.{part}")
 
 
+@cache
 def installed_kinds() -> dict[str, Kind]:
     return {
         point.name: Kind(point.name, point.value) for point in entry_points(group="fanfold.kinds")

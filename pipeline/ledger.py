@@ -1,6 +1,7 @@
 """The ledger says which blocks are done. Nothing else does: a missing chunk reads as zeros."""
 
-from dataclasses import asdict, dataclass
+import shutil
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ SUCCEEDED = "succeeded"
 
 
 @dataclass(frozen=True)
-class Layout:
+class StageLayout:
     """`ledger/STAGE/stage.json`: how a stage is cut into blocks and stored."""
 
     jobs: int
@@ -22,6 +23,21 @@ class Layout:
     """What the results depend on, of all that can change in a campaign."""
     metadata: dict[str, str | None]
     """Checksums of the Zarr metadata files."""
+    version: int = 1
+    earlier_versions: dict[str, int] = field(default_factory=dict)
+    """Of the stages that came before it, where they are not 1."""
+
+    def has_methods_of(self, other: "StageLayout") -> bool:
+        return (self.version, self.earlier_versions) == (other.version, other.earlier_versions)
+
+    def is_part_of(self, wanted: "StageLayout") -> bool:
+        """Whether blocks stored under this layout are results of the wanted stage."""
+        return (
+            self.has_methods_of(wanted)
+            and self.outputs == wanted.outputs
+            and self.jobs <= wanted.jobs
+            and all(wanted.settings.get(name) == value for name, value in self.settings.items())
+        )
 
     @property
     def blocks(self) -> int:
@@ -42,10 +58,11 @@ class Marker:
     """Tracebacks by job number."""
     seconds: float
     processor: str
+    blas: str = ""
 
 
 @dataclass(frozen=True)
-class Ledger:
+class StageLedger:
     """One stage's part of the ledger."""
 
     folder: Folder
@@ -59,10 +76,10 @@ class Ledger:
     def group(self) -> Path:
         return self.folder.results / self.stage
 
-    def layout(self) -> Layout | None:
-        return _read(Layout, self.path / "stage.json")
+    def layout(self) -> StageLayout | None:
+        return _read(StageLayout, self.path / "stage.json")
 
-    def write_layout(self, layout: Layout) -> None:
+    def write_layout(self, layout: StageLayout) -> None:
         write_json(self.path / "stage.json", asdict(layout))
 
     def marker(self, block: int) -> Marker | None:
@@ -79,14 +96,20 @@ class Ledger:
     def withdraw(self, block: int) -> None:
         (self.path / f"{block}.json").unlink(missing_ok=True)
 
-    def chunk(self, layout: Layout, output: str, block: int) -> Path:
+    def discard(self) -> None:
+        # Without its layout a stage counts as absent, so a kill part-way leaves nothing trusted.
+        (self.path / "stage.json").unlink(missing_ok=True)
+        for path in filter(Path.exists, (self.group, self.path)):
+            shutil.rmtree(path)
+
+    def chunk(self, layout: StageLayout, output: str, block: int) -> Path:
         return self.group / output / (f"c.{block}" + ".0" * len(layout.outputs[output]["shape"]))
 
-    def has_damaged_metadata(self, layout: Layout) -> bool:
+    def has_damaged_metadata(self, layout: StageLayout) -> bool:
         results = self.folder.results
         return any(checksum(results / key) != stored for key, stored in layout.metadata.items())
 
-    def is_intact(self, layout: Layout, marker: Marker, *outputs: str) -> bool:
+    def is_intact(self, layout: StageLayout, marker: Marker, *outputs: str) -> bool:
         """Whether the named chunks of a block, or all of them, are as they were written."""
         return all(
             checksum(self.chunk(layout, output, marker.block)) == marker.checksums.get(output, "")
@@ -94,8 +117,8 @@ class Ledger:
         )
 
 
-def ledgers(folder: Folder) -> list[Ledger]:
-    return [Ledger(folder, path.name) for path in sorted(folder.ledger.glob("*/"))]
+def ledgers(folder: Folder) -> list[StageLedger]:
+    return [StageLedger(folder, path.name) for path in sorted(folder.ledger.glob("*/"))]
 
 
 def has_results(folder: Folder) -> bool:

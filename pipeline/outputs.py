@@ -1,5 +1,6 @@
 """Writing a campaign's findings into its folder."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping
@@ -16,20 +17,28 @@ from fanfold.pipeline.findings import Findings, Listing, Plan, Plot, Section
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.model import model_files
+from fanfold.pipeline.processors import mixed_processors
 from fanfold.pipeline.record import read_record
+from fanfold.pipeline.redo import methods_changed
 from fanfold.pipeline.report import report_page
-from fanfold.pipeline.state import State, write_state
-from fanfold.pipeline.store import discard_stage
+from fanfold.pipeline.state import CampaignState, write_state
 from fanfold.pipeline.stored_run import ReadingRun
 from fanfold.pipeline.terminal import caution_lines, printable, table_text
+from fanfold.pipeline.verify import altered_files
 from fanfold.tables.spreadsheet import csv_text
-from fanfold.tables.study import Study
+from fanfold.tables.study import Caution, Study
 
 
 def write_findings(findings: Findings, study: Study | None, plan: Plan, run: ReadingRun) -> None:
-    raised = [*(study.cautions if study else ()), *plan.cautions, *findings.cautions]
-    findings = replace(findings, cautions=list({each.text: each for each in raised}.values()))
+    """Of a campaign that had finished, only files that are missing or altered are written."""
     folder = run.folder
+    if run.finished and not altered_files(folder, run.finished):
+        return
+    raised = [*(study.cautions if study else ()), *plan.cautions, *findings.cautions]
+    markers = [marker for blocks in run.committed.values() for marker in blocks.markers.values()]
+    if mixed := mixed_processors(markers):
+        raised.append(Caution(mixed, ()))
+    findings = replace(findings, cautions=list({each.text: each for each in raised}.values()))
     tables = {**({"columns": column_table(study)} if study else {}), **findings.tables}
     sections = [*findings.sections, *([describe(study)] if study else []), _jobs_section(run)]
     plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
@@ -41,23 +50,44 @@ def write_findings(findings: Findings, study: Study | None, plan: Plan, run: Rea
         "summary.json": json.dumps(_summary(findings, run), indent=1).encode(),
         "report.html": report_page(findings, sections, figures, read_record(folder)).encode(),
     }
-    write_state(folder, State("running"))
+    if run.finished:
+        _restore(folder, run.finished, files, findings)
+        return
+    write_state(folder, CampaignState("running"))
     _replace_files(folder, files)
-    # What other values of the amendable settings called for, and these do not.
+    # Stages that only earlier values of the amendable settings called for.
     for ledger in ledgers(folder):
-        if ledger.stage not in run.tallies:
-            discard_stage(ledger)
+        if ledger.stage not in run.committed:
+            ledger.discard()
     preview = [] if findings.preview is None else [table_text(findings.preview)]
-    finished = State(
+    finished = CampaignState(
         "finished",
         message="\n\n".join(
             [printable(findings.answer), *caution_lines(findings.cautions), *preview]
         ),
-        stages=list(run.tallies),
+        stages=list(run.committed),
+        stage_versions=run.versions(),
         files={name: checksum(folder.path / name) for name in files},
         text_columns={name: _text_columns(table) for name, table in tables.items()},
     )
     write_state(folder, finished)
+
+
+def _restore(
+    folder: Folder, state: CampaignState, files: Mapping[str, bytes], findings: Findings
+) -> None:
+    """The numbers must come out as they were recorded. Figures and the page may look different."""
+    lost = altered_files(folder, state)
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    numbers = {name for name in lost if not name.endswith((".svg", ".html"))}
+    numbers |= {"model.json", "model.npz", *(f"tables/{name}.csv" for name in findings.tables)}
+    if any(sums.get(name) != state.files.get(name) for name in numbers) or set(lost) - set(files):
+        raise methods_changed(
+            folder, cause=f"lacks {lost[0]}, and it would come out differently now"
+        )
+    for name in lost:
+        write_durably(folder.path / name, files[name])
+    write_state(folder, replace(state, files=state.files | {name: sums[name] for name in lost}))
 
 
 def _replace_files(folder: Folder, files: Mapping[str, bytes]) -> None:
@@ -78,8 +108,8 @@ def _jobs_section(run: ReadingRun) -> Section:
         return Section("Jobs", [f"All {total:,} jobs succeeded."])
     failures = pd.DataFrame(
         (stage, traceback.strip().splitlines()[-1][:300])
-        for stage, tally in run.tallies.items()
-        for _, traceback in sorted(tally.failures.items())
+        for stage, blocks in run.committed.items()
+        for _, traceback in sorted(blocks.failures.items())
     )
     causes = failures.set_axis(["stage", "error"], axis=1).value_counts().rename("jobs")
     text = (
@@ -92,8 +122,8 @@ def _jobs_section(run: ReadingRun) -> Section:
 
 
 def _job_counts(run: ReadingRun) -> tuple[int, int]:
-    tallies = run.tallies.values()
-    return sum(t.order.layout.jobs for t in tallies), sum(len(t.failures) for t in tallies)
+    stages = run.committed.values()
+    return sum(s.stored.layout.jobs for s in stages), sum(len(s.failures) for s in stages)
 
 
 def _summary(findings: Findings, run: ReadingRun) -> Any:

@@ -8,14 +8,10 @@ from fanfold.phrases import counted
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.data_section import describe
 from fanfold.pipeline.findings import Listing, Plan
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.identity import data_changes, new_record, refuse, settings_changes
-from fanfold.pipeline.record import Record
 from fanfold.pipeline.terminal import caution_lines, table_text
 from fanfold.pipeline.threads import one_thread
 from fanfold.pipeline.units import duration, size
-from fanfold.tables.checksums import checksums
-from fanfold.tables.load import damaged, load_study, open_study
+from fanfold.tables.load import load_study
 from fanfold.tables.study import Study
 
 _START_SECONDS = 3
@@ -29,29 +25,6 @@ def read_study(
         return None
     with one_thread():
         return load_study(data, config.settings.needs(), store, note, sums)
-
-
-def continued_plan(
-    config: Config, record: Record, folder: Folder, note: Callable[[str], None]
-) -> tuple[Study | None, Plan]:
-    """For a campaign that has results. Settings that would not give them are refused."""
-    study = _stored_study(config, record, folder, note)
-    plan = make_plan(config, study)
-    refuse(folder, settings_changes(record, config.kind.name, plan.settings))
-    return study, plan
-
-
-def _stored_study(
-    config: Config, record: Record, folder: Folder, note: Callable[[str], None]
-) -> Study | None:
-    """The study that gave the stored results. If damaged, it is read again from the same files."""
-    if config.general.data is None:
-        return None
-    if not damaged(folder.data) and (study := open_study(folder.data)):
-        return study
-    sums = checksums(config.general.data)
-    refuse(folder, data_changes(record, new_record(config, sums)))
-    return read_study(config, folder.data, note, sums)
 
 
 def make_plan(config: Config, study: Study | None) -> Plan:

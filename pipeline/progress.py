@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.state import State, write_state
+from fanfold.pipeline.state import CampaignState, write_state
 from fanfold.pipeline.units import duration
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class Progress:
-    def __init__(self, folder: Folder, plan: Plan, quiet: bool) -> None:
+    def __init__(self, folder: Folder | None, plan: Plan, quiet: bool) -> None:
+        """Without a `folder`, no state is written."""
         self._folder, self._plan, self._quiet = folder, plan, quiet
         self._bar: Bar | None = None
         self._jobs_seen = self._jobs_done = 0
@@ -47,10 +48,10 @@ class Progress:
 
     def show(self) -> None:
         now, left = time.monotonic(), self._seconds_left()
-        if now - self._saved_at >= 1:
+        if self._folder and now - self._saved_at >= 1:
             self._saved_at = now
             with suppress(OSError):  # A full disk is reported where results are written.
-                write_state(self._folder, State("running", seconds_left=left))
+                write_state(self._folder, CampaignState("running", seconds_left=left))
         if self._quiet:
             return
         total = max(self._plan.jobs, self._jobs_seen)
@@ -62,6 +63,10 @@ class Progress:
             bar.update(bar.task_ids[0], completed=self._work_done, total=work, description=text)
         elif now - self._printed_at >= _SECONDS_BETWEEN_LINES and self._jobs_done != self._printed:
             self._printed_at, self._printed = now, self._jobs_done
+            print(text, file=sys.stderr, flush=True)
+
+    def note(self, text: str) -> None:
+        if not self._quiet:
             print(text, file=sys.stderr, flush=True)
 
     def close(self) -> None:

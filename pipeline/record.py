@@ -10,7 +10,7 @@ from fanfold.durable import read_json, write_json
 from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder
 
-FORMAT = 1
+FORMAT = 2
 
 _PACKAGES = (
     *("fanfold", "dask", "distributed", "numba", "numpy", "pandas", "scikit-learn", "scipy"),
@@ -31,6 +31,13 @@ class Record:
     versions: list[dict[str, str]]
     """Each set of package versions that has worked on the campaign, in order."""
     jobs: int = 0
+    """The plan's forecast. It is 0 until the data has been read and the settings accepted."""
+    method_version: int = 1
+    """The kind's `VERSION`."""
+
+    @property
+    def is_of_this_release(self) -> bool:
+        return (self.format, self.versions[0]["fanfold"]) == (FORMAT, version("fanfold"))
 
 
 def read_record(folder: Folder) -> Record:
@@ -42,9 +49,9 @@ def read_record(folder: Folder) -> Record:
             f"{folder.path} is not a campaign folder: it has no campaign.json. "
             f"Give the folder that `fanfold run` wrote{found}."
         )
-    if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+    if isinstance(content, dict) and content.get("format", FORMAT) not in range(1, FORMAT + 1):
         raise InputError(
-            f"{folder.record} has format {content['format']}, and this fanfold reads format "
+            f"{folder.record} has format {content['format']}, and this fanfold reads up to "
             f"{FORMAT}. Upgrade fanfold."
         )
     try:

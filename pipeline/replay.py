@@ -1,78 +1,68 @@
 """Going over a stored campaign again without computing its jobs: `report` and `rerun`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
 
 from numpy.typing import ArrayLike
 
 from fanfold.errors import InputError
 from fanfold.pipeline.block import run_job
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.driver import explained
-from fanfold.pipeline.findings import Plan
+from fanfold.pipeline.continuation import Continuation, continuation
+from fanfold.pipeline.driver import explained, is_complete
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.identity import stored_config
+from fanfold.pipeline.identity import new_record, stored_config
+from fanfold.pipeline.kinds import find_kind
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.outputs import write_findings
-from fanfold.pipeline.planning import continued_plan
 from fanfold.pipeline.record import read_record
-from fanfold.pipeline.stage import Results, Stage
-from fanfold.pipeline.stored_run import ReadingRun
+from fanfold.pipeline.redo import methods_changed
+from fanfold.pipeline.state import read_state
+from fanfold.pipeline.stored_run import ReadingRun, stages_of
 from fanfold.pipeline.threads import one_thread
-from fanfold.tables.study import Study
 
 
-def redo_report(folder: Folder, note: Callable[[str], None]) -> None:
+def write_report(folder: Folder, note: Callable[[str], None]) -> None:
+    """Writes whatever the findings lack. Files that are as they were written are not touched."""
     read_record(folder)
+    if is_complete(folder, note):
+        return
+    from fanfold.pipeline.outputs import write_findings
+
     with explained(folder), sole_driver(folder, note), one_thread():
-        config, study, plan = _reopened(folder, note)
-        run = ReadingRun(config.general.seed, folder, plan, config.general.max_failed)
-        write_findings(
-            config.kind.load("campaign").analyse(study, plan.settings, run), study, plan, run
-        )
+        config, work = _reopened(folder, note)
+        run = ReadingRun(config, folder, work.plan, work.finished)
+        findings = config.kind.load("campaign").analyse(work.study, work.plan.settings, run)
+        write_findings(findings, work.study, work.plan, run)
 
 
 def rerun_job(
     folder: Folder, stage: str, job: int, note: Callable[[str], None]
 ) -> Mapping[str, ArrayLike]:
     """Runs one job in this process, where its exception and a debugger work. Stores nothing."""
-    config, study, plan = _reopened(folder, note)
+    config, work = _reopened(folder, note)
     layouts = {ledger.stage: layout for ledger in ledgers(folder) if (layout := ledger.layout())}
     if stage not in layouts:
         raise InputError(f'There is no stage "{stage}". The stages are: {", ".join(layouts)}.')
     if job not in range(layouts[stage].jobs):
         raise InputError(f'Stage "{stage}" has jobs 0 to {layouts[stage].jobs - 1}, not {job}.')
-    run = _SeekingRun(config.general.seed, folder, plan, config.general.max_failed, stage)
+    met = stages_of(config, work.study, work.plan, folder, until=lambda each: each.name == stage)
+    if stage not in met:
+        raise InputError(f'The campaign\'s present settings have no stage "{stage}".')
     with one_thread():
-        try:
-            config.kind.load("campaign").analyse(study, plan.settings, run)
-        except _Found as found:
-            [wanted] = found.args
-        else:
-            raise InputError(f'The campaign\'s present settings have no stage "{stage}".')
-        return run_job(wanted, run.seed, job)
+        return run_job(met[stage], config.general.seed, job)
 
 
-def _reopened(folder: Folder, note: Callable[[str], None]) -> tuple[Config, Study | None, Plan]:
-    record = read_record(folder)
-    if not ledgers(folder):
+def _reopened(folder: Folder, note: Callable[[str], None]) -> tuple[Config, Continuation]:
+    stored, finished = read_record(folder), bool(read_state(folder).files)
+    if finished and find_kind(stored.settings["kind"]).version != stored.method_version:
+        raise methods_changed(folder)
+    if not (finished or ledgers(folder)):
         raise InputError(f"{folder.path} holds no results yet. Run `fanfold resume` on it.")
-    config = stored_config(folder, record)
-    return config, *continued_plan(config, record, folder, note)
-
-
-class _Found(BaseException):
-    """Carries the wanted stage out of the kind's function."""
-
-
-@dataclass
-class _SeekingRun(ReadingRun):
-    wanted: str
-
-    def __call__(self, *stages: Stage[Any]) -> list[Results]:
-        for stage in stages:
-            if stage.name == self.wanted:
-                raise _Found(stage)
-        return super().__call__(*stages)
+    config = stored_config(folder, stored)
+    work = continuation(config, new_record(config, stored.checksums), stored, folder, note)
+    if work.outdated:
+        raise InputError(
+            f"{folder.path} is unfinished, and holds no results of this release's methods. "
+            "Complete it with `fanfold resume`."
+        )
+    return config, work

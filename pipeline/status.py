@@ -9,7 +9,7 @@ from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
 from fanfold.pipeline.lock import live_driver
 from fanfold.pipeline.record import read_record
-from fanfold.pipeline.state import State, read_state
+from fanfold.pipeline.state import CampaignState, read_state
 from fanfold.pipeline.units import duration
 
 
@@ -42,7 +42,7 @@ def status(folder: Folder) -> dict[str, Any]:
     }
 
 
-def _without_driver(folder: Folder, stored: State) -> tuple[str, str | None]:
+def _without_driver(folder: Folder, stored: CampaignState) -> tuple[str, str | None]:
     """The state and its cause, when no driver is alive. One may be waiting in a queue."""
     queued = None if stored.state == "finished" else driver_jobs(folder.cluster)
     if queued:

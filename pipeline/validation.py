@@ -12,11 +12,11 @@ from pydantic import BaseModel, ValidationError
 from fanfold.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
-Source: TypeAlias = str | Path | Mapping[str, Any]
+TomlSource: TypeAlias = str | Path | Mapping[str, Any]
 """A TOML file, or a dict of the same shape."""
 
 
-def content_of(source: Source, role: str) -> tuple[Mapping[str, Any], str, Path]:
+def content_of(source: TomlSource, role: str) -> tuple[Mapping[str, Any], str, Path]:
     """The keys, a name for messages, and the folder that paths are relative to."""
     if isinstance(source, Mapping):
         return source, role, Path.cwd()

@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from fanfold.durable import checksum
 from fanfold.errors import InputError
 from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import Ledger, ledgers
+from fanfold.pipeline.ledger import StageLedger, ledgers
 from fanfold.pipeline.record import read_record
-from fanfold.pipeline.state import State, read_state
+from fanfold.pipeline.state import CampaignState, read_state
 
 
 def damage(folder: Folder) -> list[str]:
     """What is not as it was written. In a finished campaign, what is missing too."""
     record, state = read_record(folder), read_state(folder)
-    finished = state.state == "finished"
-    stages = [Ledger(folder, stage) for stage in state.stages] if finished else ledgers(folder)
+    finished = bool(state.files)
+    stages = [StageLedger(folder, stage) for stage in state.stages] if finished else ledgers(folder)
     problems = [problem for ledger in stages for problem in stage_problems(ledger, finished)]
-    problems += [
-        f"{name} is missing or altered"
-        for name, stored in state.files.items()
-        if checksum(folder.path / name) != stored
-    ]
+    problems += [f"{name} is missing or altered" for name in altered_files(folder, state)]
     if record.settings["data"] and stages:
         from fanfold.tables.load import damaged, open_study
 
@@ -29,10 +25,14 @@ def damage(folder: Folder) -> list[str]:
     return problems
 
 
-def finished_state(folder: Folder, *files: str) -> State:
+def altered_files(folder: Folder, state: CampaignState) -> list[str]:
+    return [name for name, stored in state.files.items() if checksum(folder.path / name) != stored]
+
+
+def finished_state(folder: Folder, *files: str) -> CampaignState:
     """The state of a campaign whose findings may be read, the named files being as written."""
     state = read_state(folder)
-    if state.state != "finished":
+    if not state.files:
         raise InputError(f"{folder.path} has not finished. Complete it with `fanfold resume`.")
     for name in state.files.keys() & files:
         if checksum(folder.path / name) != state.files[name]:
@@ -42,7 +42,7 @@ def finished_state(folder: Folder, *files: str) -> State:
     return state
 
 
-def stage_problems(ledger: Ledger, finished: bool) -> Iterator[str]:
+def stage_problems(ledger: StageLedger, finished: bool) -> Iterator[str]:
     stage, layout = f'stage "{ledger.stage}"', ledger.layout()
     if layout is None:
         if finished or ledger.markers():

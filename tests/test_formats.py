@@ -5,54 +5,51 @@ import tarfile
 
 import pandas as pd
 import pytest
+from command_runner import every_file
 from stored_formats import ARCHIVES, TINY
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.record import FORMAT
-from fanfold.pipeline.replay import redo_report
+from fanfold.pipeline.replay import write_report
 from fanfold.pipeline.verify import damage
 
 
-@pytest.fixture(scope="module", params=range(1, FORMAT + 1))
+@pytest.fixture(scope="module", params=sorted(ARCHIVES.iterdir()), ids=lambda path: path.name)
 def stored(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(ARCHIVES / f"{request.param}.tar.xz") as archive:
+    with tarfile.open(request.param) as archive:
         archive.extractall(folder, filter="data")
     return folder
 
 
-def assert_same_tables(campaign, expected):
-    for name, table in expected.items():
-        # Geostack's reduce fits boosted trees, whose random draws differ between xgboost releases.
-        refitted = campaign.settings["kind"] == "geostack"
-        tolerance = {"rtol": 0.1, "atol": 0.1} if refitted else {"rtol": 1e-3, "atol": 1e-6}
-        pd.testing.assert_frame_equal(campaign.tables[name], table, **tolerance)
-
-
 @pytest.mark.parametrize("name", TINY)
-def test_a_finished_campaign_opens_predicts_reports_and_resumes(stored, name, tmp_path):
+def test_a_finished_campaign_opens_verifies_predicts_and_is_never_rewritten(stored, name, tmp_path):
     folder = shutil.copytree(stored / name, tmp_path / name)
-    campaign = fanfold.open(folder)
+    before, campaign = every_file(folder), fanfold.open(folder)
     assert damage(folder_at(folder)) == []
+    assert campaign.summary["answer"]
+    assert all(len(table.columns) for table in campaign.tables.values())
     assert all(results["succeeded"].all() for results in campaign.results.values())
     if (stored / f"{name}.csv").exists():
         campaign.predict(stored / f"{name}.csv").to_csv(tmp_path / "now.csv", index=False)
         now, then = map(pd.read_csv, (tmp_path / "now.csv", stored / f"{name}-predicted.csv"))
-        pd.testing.assert_frame_equal(now, then, rtol=1e-4)
-    tables = campaign.tables
-    ledger = {path: path.read_bytes() for path in folder.glob("ledger/*/*.json")}
-    shutil.rmtree(folder / "tables")
-    redo_report(folder_at(folder), print)
-    assert_same_tables(fanfold.resume(folder, workers=0, quiet=True), tables)
-    assert ledger == {path: path.read_bytes() for path in folder.glob("ledger/*/*.json")}
+        pd.testing.assert_frame_equal(now[then.columns], then, rtol=1e-6)
+    write_report(folder_at(folder), print)
+    fanfold.resume(folder, workers=0, quiet=True)
+    assert every_file(folder) == before
 
 
-def test_an_interrupted_campaign_resumes(stored):
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cbda", "clinical", "multimodal", "codem", "geostack", "density"])
+def test_stored_data_can_be_analysed_by_todays_methods(stored, name, tmp_path):
+    redone = fanfold.redo(stored / name, tmp_path / name, workers=0, quiet=True)
+    assert redone.summary["jobs_failed"] == 0
+
+
+def test_an_interrupted_campaign_ends_as_one_run_wholly_by_todays_methods(stored, tmp_path):
     before = fanfold.open(stored / "interrupted").status
     assert before["state"] == "interrupted"
     assert 0 < before["jobs_done"] < before["jobs_total"]
     resumed = fanfold.resume(stored / "interrupted", workers=0, quiet=True)
-    assert_same_tables(
-        resumed, {"features": fanfold.open(stored / "cbda-paper").tables["features"]}
-    )
+    redone = fanfold.redo(stored / "cbda-paper", tmp_path / "redone", workers=0, quiet=True)
+    pd.testing.assert_frame_equal(resumed.tables["features"], redone.tables["features"], rtol=1e-3)

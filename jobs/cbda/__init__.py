@@ -1,1 +1,3 @@
 """Compressive big data analytics: which features matter, and how well they predict."""
+
+VERSION = 2

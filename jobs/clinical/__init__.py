@@ -1,1 +1,3 @@
 """Clinical prediction: which classifier is best on this cohort."""
+
+VERSION = 2

@@ -1,1 +1,3 @@
 """Cause-of-death ensembles over location, year, age and sex."""
+
+VERSION = 2

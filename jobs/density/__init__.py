@@ -1,1 +1,3 @@
 """The distribution of a risk factor, as an ensemble of families."""
+
+VERSION = 2

@@ -1,1 +1,3 @@
 """Prevalence maps from point surveys, by geostatistical stacking."""
+
+VERSION = 2

@@ -1,1 +1,3 @@
 """Multimodal fusion: which way of combining modalities is best on this cohort."""
+
+VERSION = 2

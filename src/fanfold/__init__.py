@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fanfold.methods.selection.synthetic import null_data as null_data
     from fanfold.pipeline.campaign import Campaign as Campaign
     from fanfold.pipeline.campaign import open as open
+    from fanfold.pipeline.campaign import redo as redo
     from fanfold.pipeline.campaign import resume as resume
     from fanfold.pipeline.campaign import run as run
 
@@ -43,6 +44,7 @@ _HOMES = {
     "SuperLearnerRegressor": "estimators.super_learner",
     "Campaign": "pipeline.campaign",
     "open": "pipeline.campaign",
+    "redo": "pipeline.campaign",
     "resume": "pipeline.campaign",
     "run": "pipeline.campaign",
     "CampaignError": "errors",

@@ -5,10 +5,15 @@ import hashlib
 import json
 import os
 import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+VISIBLE_WITHIN = 75
+"""Seconds for which another machine's file is awaited. NFS remembers an absence for up to 60."""
 
 
 def write_durably(path: Path, content: bytes) -> None:
@@ -37,7 +42,7 @@ def read_json(path: Path) -> Any:
 
 
 def flush(path: Path) -> None:
-    with path.open("rb") as file:
+    with path.open("r+b") as file:  # Windows flushes only what is open for writing.
         os.fsync(file.fileno())
 
 
@@ -48,3 +53,27 @@ def checksum(path: Path) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except FileNotFoundError:
         return None
+
+
+def read_when_visible(path: Path, is_whole: Callable[[bytes], bool]) -> bytes | None:
+    """A file that another machine has written. None if it does not appear whole in time."""
+    for _ in _retries(path):
+        with suppress(OSError):
+            if is_whole(content := path.read_bytes()):
+                return content
+    return None
+
+
+def wait_until_visible(path: Path) -> bool:
+    return any(path.exists() for _ in _retries(path))
+
+
+def _retries(path: Path) -> Iterator[None]:
+    deadline, pause = time.monotonic() + VISIBLE_WITHIN, 0.05
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(2 * pause, 2)
+        with suppress(OSError):  # Opening a folder makes NFS ask the server about it again.
+            os.scandir(path.parent).close()
+        yield

@@ -91,6 +91,7 @@ def test_the_dashboards_address_given_for_the_schedulers_does_not_hang(toy, clie
 
 
 def test_a_worker_that_cannot_see_the_folder_says_so(client, tmp_path):
+    client.run(exec, "import fanfold.durable; fanfold.durable.VISIBLE_WITHIN = 1", {})
     unseen = tmp_path / "elsewhere" / "scratch" / "order"
     with pytest.raises(fanfold.CampaignError, match=r"cannot see the campaign folder .*elsewhere"):
         client.submit(work, str(unseen), 0, package_versions(), False).result()

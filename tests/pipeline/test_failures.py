@@ -10,7 +10,7 @@ from random_kills import survive_kills
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.replay import redo_report, rerun_job
+from fanfold.pipeline.replay import rerun_job, write_report
 from fanfold.pipeline.stage import job_generator
 from fanfold.pipeline.status import failed_jobs
 
@@ -60,7 +60,7 @@ def test_later_stages_follow_when_a_failed_job_succeeds(toy):
 
 def test_report_does_not_finish_a_campaign_that_failures_stopped(toy):
     toy.script(dict.fromkeys((37, 38, 39), "raise"))
-    for attempt in (toy.run, lambda: redo_report(folder_at(toy.out), print)):
+    for attempt in (toy.run, lambda: write_report(folder_at(toy.out), print)):
         with pytest.raises(fanfold.CampaignError, match="3 of the 40 jobs"):
             attempt()
 

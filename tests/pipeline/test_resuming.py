@@ -4,14 +4,18 @@ import shutil
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from command_runner import table_bytes
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fanfold
 from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.replay import redo_report
-from fanfold.pipeline.stage import job_generator
+from fanfold.pipeline.ledger import StageLayout, StageLedger
+from fanfold.pipeline.replay import write_report
+from fanfold.pipeline.stage import Output, Stage, job_generator
+from fanfold.pipeline.store import prepare_stage, read_results, stored_outputs
+from fanfold.pipeline.task import StoredStage, commit_block
 from fanfold.pipeline.verify import damage
 from fanfold.tables.store import VALUES, open_study
 
@@ -24,7 +28,7 @@ def test_running_again_computes_nothing(toy):
     assert toy.jobs_run() == list(range(40))
     toy.run()
     fanfold.resume(toy.out, workers=0)
-    redo_report(folder_at(toy.out), print)
+    write_report(folder_at(toy.out), print)
     assert toy.jobs_run() == []
 
 
@@ -73,15 +77,16 @@ def test_changed_data_is_refused_but_moved_or_deleted_data_is_not(toy):
     for go_on in (lambda: toy.run(DATA), lambda: fanfold.resume(toy.out, workers=0)):
         with pytest.raises(fanfold.InputError, match=r"contents of data\.path have changed"):
             go_on()
-    redo_report(folder_at(toy.out), print)
+    write_report(folder_at(toy.out), print)
     assert 7.5 in open_study(toy.out / "data").values()
     (toy.out / "data" / VALUES).unlink()
     with pytest.raises(fanfold.InputError, match=r"contents of data\.path have changed"):
-        redo_report(folder_at(toy.out), print)
+        write_report(folder_at(toy.out), print)
     moved = table.with_name("moved.csv")
     moved.write_text(TABLE)
     toy.run(DATA.replace("table", "moved"))
     moved.unlink()
+    table.unlink()
     (toy.out / "report.html").unlink()
     assert fanfold.resume(toy.out, workers=0).report.exists()
     assert toy.jobs_run() == []
@@ -143,7 +148,7 @@ def test_damage_is_found_and_only_it_is_redone(toy, harm, name, redone):
     assert damage(folder_at(toy.out))
     if not name.startswith("tables"):
         with pytest.raises(fanfold.InputError, match="unfinished or damaged"):
-            redo_report(folder_at(toy.out), print)
+            write_report(folder_at(toy.out), print)
     toy.run()
     assert toy.jobs_run() == list(redone)
     assert table_bytes(toy.out) == tables
@@ -158,6 +163,25 @@ def test_results_open_with_xarray_and_nothing_is_a_pickle(toy):
     assert campaign.summary["undefined"] is None
     files = [path for path in toy.out.rglob("*") if path.is_file()]
     assert not any(path.read_bytes().startswith((b"\x80\x04", b"\x80\x05")) for path in files)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "complex128"])
+@pytest.mark.parametrize("width", [0, 3])
+def test_zarr_reads_what_the_store_writes(tmp_path, dtype, width):
+    values = np.random.default_rng(1).integers(0, 9, (5, width)).astype(dtype)
+    outputs = {"row": Output(dtype, {"column": width})}
+    stage = Stage("rows", 5, lambda rows, job, _: {"row": rows[job]}, values, outputs, 1)
+    ledger = StageLedger(folder_at(tmp_path), "rows")
+    layout = prepare_stage(ledger, stage, StageLayout(5, 2, stored_outputs(stage), {}, {}))
+    markers = {
+        block: commit_block(StoredStage(stage, 1, ledger, layout), block) for block in range(3)
+    }
+    ours = np.concatenate(
+        [block["row"] for block in read_results(ledger, layout, markers, ["row"])]
+    )
+    np.testing.assert_array_equal(ours, values, strict=True)
+    theirs = zarr.open_array(ledger.group / "row", mode="r")[:]
+    np.testing.assert_array_equal(theirs, values, strict=True)
 
 
 def test_a_later_format_is_refused(toy):

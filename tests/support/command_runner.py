@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
@@ -60,6 +61,12 @@ def table_bytes(folder):
     tables = {path.name: path.read_bytes() for path in (folder / "tables").glob("*.csv")}
     assert tables
     return tables
+
+
+def every_file(folder):
+    """With its time, so that writing the same bytes again shows too."""
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
 def toml_table(name, keys):

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ import pandas as pd
 
 from fanfold.pipeline.findings import Findings, Listing, Plan, Plot, Section
 from fanfold.pipeline.stage import Output, Stage
+
+VERSIONS = {}
+"""Tests change a stage's method here."""
 
 
 def plan(study, settings):
@@ -22,13 +26,14 @@ def analyse(study, settings, run):
     stage = Stage(
         "draws", settings.jobs, draw, settings, outputs, settings.seconds, True, ("jobs", "top")
     )
-    [draws] = run(stage)
+    [draws] = run(replace(stage, version=VERSIONS.get("draws", 1)))
     best, rows = np.empty(0), []
     for block in draws.blocks("draw"):
         best = np.sort([*best, *block["draw"][:, 0]])[::-1][: settings.top]
         rows += zip(block["job"], block["draw"].sum(axis=1), strict=True)
         del rows[settings.listed :]
-    [doubled] = run(Stage("doubled", settings.top, double, best, {"value": Output("f8")}, 0.001))
+    stage = Stage("doubled", settings.top, double, best, {"value": Output("f8")}, 0.001)
+    [doubled] = run(replace(stage, version=VERSIONS.get("doubled", 1)))
     table = pd.DataFrame(rows, columns=["job", settings.title])
     top = pd.DataFrame({"name": settings.title, "value": doubled["value"]})
     plot = Plot(
