@@ -17,7 +17,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
-from numba import config, njit
+from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -33,7 +33,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     dispatcher = njit(**options)(function)
-    if not config.DISABLE_JIT:
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT leaves it as it is.
         dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
     return dispatcher
 
@@ -83,7 +83,7 @@ class _TemporaryLocator:
 class _Files(CompileResultCacheImpl):
     """Named after all the source that a kernel can reach, so that old code is never found."""
 
-    _locator_classes = (*CompileResultCacheImpl._locator_classes, _TemporaryLocator)
+    _locator_classes = [*CompileResultCacheImpl._locator_classes, _TemporaryLocator]  # noqa: RUF012
 
     def __init__(self, function: Any) -> None:
         self._digest = _source_digest(function.__module__)

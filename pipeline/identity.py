@@ -36,8 +36,10 @@ def stored_config(folder: Folder, record: Record) -> Config:
 def stored_data_settings(folder: Folder) -> Data | None:
     """`[data]` with the defaults that it had then, whatever has become of the kind's settings."""
     data = read_record(folder).settings["data"]
-    known = data and {key: data[key] for key in data if key in Data.model_fields}
-    return known and validated(Data, known, str(folder.record), folder.path)
+    if not data:
+        return None
+    known = {key: data[key] for key in data if key in Data.model_fields}
+    return validated(Data, known, str(folder.record), folder.path)
 
 
 def changed_settings(folder: Folder, stored: Record, new: Record) -> dict[str, str]:
