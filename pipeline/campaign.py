@@ -70,14 +70,17 @@ class Campaign:
 
         return {s: open_stage(self._folder, s) for s in finished_state(self._folder).stages}
 
-    def predict(self, table: Any) -> pd.DataFrame:
-        """The rows of a DataFrame or a file, in their order, with the predicted columns added."""
+    def predict(self, table: Any, **options: Any) -> pd.DataFrame:
+        """The rows of a DataFrame or a file, in their order, with the predicted columns added.
+
+        A prevalence map also takes `by`, `population`, `above` and `draws`, as the command does.
+        """
         import pandas as pd
 
         from fanfold.pipeline.prediction import predicted_pieces
 
         table = Path(table) if isinstance(table, str) else table
-        return pd.concat(predicted_pieces(self._folder, table))
+        return pd.concat(predicted_pieces(self._folder, table, **options))
 
 
 def run(

@@ -83,6 +83,15 @@ def _parser() -> argparse.ArgumentParser:
             "help": "local worker processes (default: one per core; 0: run in this process)",
         },
         "--cluster": {"metavar": "PROFILE", "help": "a cluster profile's TOML file"},
+        "--by": {"action": "append", "metavar": "COLUMN", "help": "geostack: sum cells into areas"},
+        "--population": {"metavar": "COLUMN", "help": "with --by: the people in each cell"},
+        "--above": {
+            "action": "append",
+            "type": float,
+            "metavar": "SHARE",
+            "help": "geostack: add the chance that prevalence exceeds this",
+        },
+        "--draws": {"type": int, "metavar": "N", "help": "geostack: add joint draws as columns"},
         "--json": {"action": "store_true", "help": "print JSON"},
         "--dry-run": {"action": "store_true", "help": "print the scripts and submit nothing"},
     }
@@ -110,9 +119,9 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.submit, "config", "--out", "--cluster", "--dry-run")
     add(commands.status, "folder", "--json")
     add(commands.report, "folder")
-    add(commands.predict, "folder", "table").add_argument(
-        "--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)"
-    )
+    add(
+        commands.predict, "folder", "table", "--by", "--population", "--above", "--draws"
+    ).add_argument("--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
     add(commands.errors, "folder")
     add(commands.rerun, "folder", "stage", "job")
     add(commands.verify, "folder")

@@ -110,9 +110,12 @@ def predict(options: Namespace) -> None:
 
     if options.out and options.out.resolve() == options.table.resolve():
         raise InputError(f"--out {options.out} would overwrite the table. Choose another name.")
+    given = {name: getattr(options, name) for name in ("by", "population", "above", "draws")}
+    chosen = {name: value for name, value in given.items() if value is not None}
+    pieces = predicted_pieces(folder_at(options.folder), options.table, **chosen)
     # Held aside until the last row, so that a bad cell leaves no half-written file.
     with TemporaryFile() as whole:
-        for number, piece in enumerate(predicted_pieces(folder_at(options.folder), options.table)):
+        for number, piece in enumerate(pieces):
             whole.write(csv_text(piece, header=number == 0).encode())
         whole.seek(0)
         if options.out is None:

@@ -1,6 +1,6 @@
 """Applying a finished campaign's model to new rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,11 +13,17 @@ from fanfold.pipeline.model import read_model
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.threads import one_thread
 from fanfold.pipeline.verify import finished_state
-from fanfold.tables.new_rows import read_new_rows
+from fanfold.tables.new_rows import NewRows, read_new_rows
+from fanfold.tables.study import Feature
+
+ReadRows = Callable[[Sequence[Feature]], Iterator[NewRows]]
 
 
-def predicted_pieces(folder: Folder, table: Any) -> Iterator[pd.DataFrame]:
-    """The table's own columns and the predicted ones, a bounded piece at a time."""
+def predicted_pieces(folder: Folder, table: Any, **options: Any) -> Iterator[pd.DataFrame]:
+    """The table's own columns and the predicted ones, a bounded piece at a time.
+
+    A kind that takes `OPTIONS`, or chooses which columns to read, does so in `predict_table`.
+    """
     settings = read_record(folder).settings
     kind = find_kind(settings["kind"])
     if not kind.has("predict"):
@@ -28,11 +34,25 @@ def predicted_pieces(folder: Folder, table: Any) -> Iterator[pd.DataFrame]:
     if "model.json" not in finished_state(folder, "model.json", "model.npz").files:
         raise InputError(f"{folder.path} holds no model to predict with. Its report says why.")
     predictor, model = kind.load("predict"), read_model(folder)
-    pieces = read_new_rows(
-        table, predictor.columns(model), stored_data_settings(folder), folder.data
-    )
-    for original, values in pieces:
+    for name in sorted(options.keys() - set(getattr(predictor, "OPTIONS", ()))):
+        raise InputError(f"--{name} has no effect on a {kind.name} campaign. Remove it.")
+
+    def read(features: Sequence[Feature]) -> Iterator[NewRows]:
+        return read_new_rows(table, features, stored_data_settings(folder), folder.data)
+
+    if hasattr(predictor, "predict_table"):
+        pieces = predictor.predict_table(model, read, **options)
+    else:
+        rows = read(predictor.columns(model))
+        pieces = (with_columns(given, predictor.predict(model, values)) for given, values in rows)
+    while True:
         with one_thread():
-            added = predictor.predict(model, values).set_axis(original.index)
-        clashes = {name: f"{name}_input" for name in added if name in original}
-        yield pd.concat([original.rename(columns=clashes), added], axis=1)
+            piece = next(pieces, None)
+        if piece is None:
+            return
+        yield piece
+
+
+def with_columns(original: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    clashes = {name: f"{name}_input" for name in added if name in original}
+    return pd.concat([original.rename(columns=clashes), added.set_axis(original.index)], axis=1)

@@ -11,7 +11,6 @@ from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.methods.arrays import Floats
 from fanfold.methods.score_fusion.fusion_gain import RANGES, check_range
 from fanfold.methods.score_fusion.fusion_model import FusionModel, Prediction
-from fanfold.methods.state import from_state
 from fanfold.tables.study import Feature
 
 LIMITS = {**RANGES, "cases_per_class": (1, np.inf)}
@@ -32,6 +31,6 @@ def predict(model: Mapping[str, Any], values: Floats) -> pd.DataFrame:
     chosen = np.where(np.isnan(size), model["usual"], nearest_size(model["sizes"], size, size))
     answers = np.empty((2, len(values)))
     for number in np.unique(chosen):
-        fitted = from_state(model["models"][number], [FusionModel])
+        fitted = FusionModel.from_saved(model["models"][number])
         answers[:, chosen == number] = fitted.predict(*values[chosen == number, :3].T)
     return pd.DataFrame(dict(zip(Prediction._fields, answers, strict=True)))

@@ -20,7 +20,6 @@ from fanfold.jobs.dirac.fits import (
 from fanfold.jobs.dirac.simulation import BATCH
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.score_fusion.fusion_boundary import BINS, NEAR_ZERO
-from fanfold.methods.state import to_state
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 
 PAPER_FIGURES = {"score": 2, "rank": 4}
@@ -54,8 +53,9 @@ def simulation_findings(fits: Sequence[Fit], jobs: int, usual: Size) -> Findings
         },
         preview=_accuracy_rows(fits, accuracy).query("Fusion == 'rank'"),
         model={
+            "format": 2,
             "sizes": [list(size) for size in sizes],
-            "models": [to_state(fit.model) for fit in predicting],
+            "models": [fit.model.saved() for fit in predicting],
             "usual": sizes.index(lead.design.size),
         },
     )

@@ -7,19 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial import KDTree
 
-from fanfold.jobs.geostack.stack import Stack, prevalences
+from fanfold.jobs.geostack.stack import MOMENTS, Stack, prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES
 from fanfold.methods.arrays import Floats
-from fanfold.methods.small_areas.spatial_field import spreads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CELLS_A_SIDE = 110
 NEIGHBOURS = 6
-REACH = 0.4
-"""Cells are drawn up to this share of the surveys' spread from the nearest one."""
 
 
 def map_height(surveys: Surveys) -> float:
@@ -96,7 +93,7 @@ def _predicted(surveys: Surveys, stack: Stack, coordinates: Floats) -> dict[str,
     values[:, 2:] = np.einsum("cn,cnv->cv", closeness / closeness.sum(1)[:, None], known[nearest])
     if geometry.timed:
         values[:, 2] = surveys.values[:, 2].max()
-    near = apart[:, 0] < REACH * spreads(places)[0]
-    log_odds = np.full((2, len(values)), np.nan)
+    near = apart[:, 0] < surveys.reach
+    log_odds = np.full((len(MOMENTS), len(values)), np.nan)
     log_odds[:, near] = stack.log_odds(values[near])
     return prevalences(log_odds)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,7 @@ from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES, validation_table
 from fanfold.methods.arrays import Floats
 from fanfold.methods.small_areas.prevalence_learners import LEARNERS
-from fanfold.methods.small_areas.spatial_field import SCALE_RATIO
-from fanfold.methods.state import to_state
-from fanfold.phrases import joined
+from fanfold.phrases import joined, number_text
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 
 LOWEST_COVERAGE = 0.9
@@ -24,6 +23,8 @@ _TITLES = {
     "gam": "Additive model",
     "boosted_trees": "Boosted trees",
     "lasso": "Lasso",
+    "process_alone": "The Gaussian process alone",
+    "random_forest": "Random forest",
 }
 
 
@@ -37,8 +38,11 @@ class Mapped:
     held_out_components: Floats
 
 
-def findings(mapped: Mapped) -> Findings:
-    weights = pd.DataFrame({"component": LEARNERS, "weight": mapped.stack.weights})
+def findings(mapped: Mapped, model: dict[str, Any]) -> Findings:
+    stack = mapped.stack
+    shares = (1 - stack.forest_share) * np.append(stack.weights, 1 - stack.weights.sum())
+    names = [*LEARNERS, "process_alone", "random_forest"]
+    weights = pd.DataFrame({"component": names, "weight": [*shares, stack.forest_share]})
     validation = validation_table(
         mapped.surveys, mapped.held_out_log_odds, mapped.held_out_components
     )
@@ -54,11 +58,11 @@ def findings(mapped: Mapped) -> Findings:
         tables={"weights": weights, "estimates": mapped.estimates, "validation": validation},
         summary={
             "surveys": len(mapped.surveys.values),
-            "weights": dict(zip(LEARNERS, mapped.stack.weights.tolist(), strict=True)),
+            "weights": dict(zip(names, weights["weight"].tolist(), strict=True)),
             "validation": stacked.drop(columns="model").to_dict("index"),
         },
         preview=_listed(validation),
-        model={"columns": mapped.settings.predictors, "stack": to_state(mapped.stack)},
+        model=model,
     )
 
 
@@ -83,6 +87,7 @@ def _answer(mapped: Mapped, stacked: pd.DataFrame) -> str:
 def _map_section(mapped: Mapped) -> Section:
     settings, surveys = mapped.settings, mapped.surveys
     caption = "Prevalence, and its uncertainty in percentage points. The dots are the surveys."
+    caption += " Places with no survey nearby are left blank."
     if settings.time:
         caption += f" The map is for {settings.time} {surveys.values[:, 2].max():g}."
     if settings.covariates:
@@ -94,6 +99,10 @@ def _map_section(mapped: Mapped) -> Section:
     parts: list[str | Plot] = [Plot("map", caption, draw, (7.0, plots.map_height(surveys)))]
     if missing := np.isnan(surveys.values).any(axis=1).sum():
         parts.append(f"Surveys that lack a covariate, and were given its median: {missing:,}.")
+    parts.append(
+        "For the prevalence in districts, and the chance that it exceeds a threshold, run: "
+        "fanfold predict DIR grid.csv --by district --population people --above 0.2"
+    )
     return Section("The map", parts)
 
 
@@ -136,14 +145,17 @@ def _stack_section(mapped: Mapped, weights: pd.DataFrame) -> Section:
 
 def _field(mapped: Mapped) -> str:
     kernel = mapped.stack.field.kernel
+    scales = [
+        f"{kernel.variances[kernel.lengths == length].sum() ** 0.5:.2f} at {number_text(length)} km"
+        for length in np.unique(kernel.lengths)
+    ]
     text = (
-        f"On the scale of log odds, the spatial field has an SD of {kernel.near_variance**0.5:.2f} "
-        f"at a length scale of {kernel.length:,.1f} km and of {kernel.far_variance**0.5:.2f} at "
-        f"{SCALE_RATIO * kernel.length:,.1f} km. Sites depart from it with an SD of "
-        f"{kernel.nugget**0.5:.2f}."
+        f"On the scale of log odds, the SD of the spatial field at each length scale is "
+        f"{joined(scales)}. Sites depart from it with an SD of {kernel.nugget**0.5:.2f}."
     )
     if mapped.settings.time:
-        text += f" Its correlation halves over {kernel.duration * np.log(2):.3g} units of time."
+        changing = kernel.variances[kernel.decay_rates > 0].sum() / kernel.variances.sum()
+        text += f" Of the field's variance, {changing:.0%} changes over time."
     return text
 
 
@@ -156,10 +168,12 @@ def _methods(mapped: Mapped) -> str:
         f"{joined(settings.predictors[2:]) or 'the coordinates'}"
         f"{' (the trees, to the coordinates too)' if settings.predictors[2:] else ''}. "
         f"Their held-out log odds, from {settings.folds}-fold cross-validation, entered a binomial "
-        "model with non-negative weights that sum to one, "
-        f"a Matérn Gaussian process over space{' and time' if settings.time else ''} with "
-        f"{len(mapped.stack.field.knots)} knots, and independent variation between sites, fitted "
-        "by Laplace approximation. Predictions use the components refitted to all surveys, and are "
+        "model with non-negative weights, a sum of Matérn Gaussian processes over "
+        f"space{' and time' if settings.time else ''} with {len(mapped.stack.field.knots)} knots, "
+        f"{'smooth terms in the covariates, ' if settings.covariates else ''}and independent "
+        "variation between sites, fitted by expectation propagation. Its prevalence was averaged "
+        f"with that of a random forest, whose weight of {mapped.stack.forest_share:.2f} came from "
+        "held-out errors. Predictions use the components refitted to all surveys, and are "
         "posterior means with 95% intervals. The whole procedure was validated in "
         f"{settings.folds} random and {settings.folds} spatially blocked folds."
     )

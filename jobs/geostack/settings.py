@@ -15,12 +15,16 @@ class Settings(KindSettings):
     """Of the coordinates."""
     positive: str = "positive"
     """The column of people found positive. A row that leaves it empty is only predicted."""
+    positive_as: Literal["count", "percent", "share"] | None = None
+    """What that column holds. Default: a count, with a question if it looks like a prevalence."""
     tested: str = "tested"
     """The column of people tested."""
     covariates: Columns = Field(default=[])
     """Numeric columns that are known wherever the map is wanted."""
     time: str | None = None
     """A numeric column, such as the year, if prevalence is to vary over time too."""
+    as_given: Columns = Field(default=[])
+    """Columns in which a value that looks like a code for no data, such as −99, is real."""
     folds: int = Field(5, ge=2, le=20)
     """For the out-of-fold predictions that set the weights, and for each kind of validation."""
 

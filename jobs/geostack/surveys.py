@@ -3,15 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from fanfold.errors import InputError
+from fanfold.jobs.geostack.checks import placeholders, positives
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import Geometry
-from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
+from fanfold.jobs.named_columns import named_table
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.resampling import dense_codes
+from fanfold.methods.small_areas.spatial_field import choose_knots, spreads
 from fanfold.tables.study import Study
 
 FEWEST_SITES = 20
@@ -39,14 +43,26 @@ class Surveys:
     def observed(self) -> Floats:
         return self.positive / self.tested
 
+    @property
+    def reach(self) -> float:
+        """In kilometres. A cell that is further than this from every knot is extrapolated."""
+        places = self.geometry.places(self.values)
+        sites = np.unique(choose_knots(places)[:, :-1], axis=0)
+        gaps = KDTree(sites).query(sites, 2)[0][:, 1]
+        return max(2 * float(np.quantile(gaps, 0.9)), spreads(places)[0] / 3)
+
 
 def read_surveys(study: Study, settings: Settings) -> Surveys:
-    _check_rows(study, settings)
-    table = named_table(study)
-    used = (table[settings.positive].notna() & (table[settings.tested] > 0)).to_numpy()
-    values = table[settings.predictors].to_numpy(float)[used]
-    groups = _joined_by_site(study.groups[used], values[:, :2])
-    positive, tested = table[[settings.positive, settings.tested]].to_numpy(float)[used].T
+    table, positive = named_table(study), positives(study, settings)
+    tested, values = table[settings.tested].to_numpy(float), site_values(study, settings)
+    used = ~np.isnan(positive + values[:, 0]) & (tested > 0)
+    # People listed one to a row share their site's own variation, so they are one survey.
+    sites = pd.DataFrame(values[used])
+    survey = sites.groupby(list(sites), dropna=False, sort=False).ngroup().to_numpy()
+    first = np.unique(survey, return_index=True)[1]
+    groups = _joined_by_site(study.groups[used], values[used, :2])[first]
+    values = values[used][first]
+    positive, tested = (np.bincount(survey, each[used]) for each in (positive, tested))
     fewest = max(FEWEST_SITES, 2 * settings.folds)
     if (count := len(np.unique(groups))) < fewest:
         raise InputError(
@@ -70,27 +86,15 @@ def read_surveys(study: Study, settings: Settings) -> Surveys:
     return Surveys(geometry, values, positive, tested, groups)
 
 
+def site_values(study: Study, settings: Settings) -> Floats:
+    """Every row's predictors. Coordinates that only stand for an unknown place are NaN."""
+    values = named_table(study)[settings.predictors].to_numpy(float, copy=True)
+    values[placeholders(values[:, :2]), :2] = np.nan
+    return values
+
+
 def _joined_by_site(groups: Ints, coordinates: Floats) -> Ints:
     groups = dense_codes(groups)
     sites = len(groups) + np.unique(coordinates, axis=0, return_inverse=True)[1]
     links = sparse.coo_array((np.ones(len(groups)), (groups, sites)), (2 * len(groups),) * 2)
     return dense_codes(connected_components(links, directed=False)[1][groups])
-
-
-def _check_rows(study: Study, settings: Settings) -> None:
-    table = named_table(study)
-    refuse_empty(study, settings.position)
-    positive, tested = table[settings.positive], table[settings.tested]
-    for name in (settings.positive, settings.tested):
-        refuse_rows(study, name, table[name] < 0, "is negative")
-    refuse_rows(study, settings.tested, tested.isna() & positive.notna(), "is empty", "Fill it in")
-    problem = f'is more than the people tested in "{settings.tested}"'
-    refuse_rows(study, settings.positive, positive > tested, problem)
-    if positive.max() < 1 and (positive > 0).any():
-        remedy = "Give the number of people found positive"
-        refuse_rows(study, settings.positive, positive > 0, "is a share, not a count", remedy)
-    if settings.units == "degrees":
-        remedy = 'Name the longitude first, or set geostack.units = "metres", or correct it'
-        longitude, latitude = settings.position[:2]
-        refuse_rows(study, latitude, table[latitude].abs() > 90, "is no latitude", remedy)
-        refuse_rows(study, longitude, table[longitude].abs() > 360, "is no longitude", remedy)

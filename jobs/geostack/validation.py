@@ -5,13 +5,12 @@ import pandas as pd
 from scipy.special import expit, kl_div, ndtri
 from scipy.stats import binom
 
-from fanfold.jobs.geostack.stack import prevalences
+from fanfold.jobs.geostack.stack import COMPONENTS, prevalences, total_sd
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.outcomes import Continuous
 from fanfold.methods.small_areas.hierarchy import sum_by
-from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 
 SCHEMES = ("random", "blocked")
 NODES = 200
@@ -22,8 +21,13 @@ def draw_folds(surveys: Surveys, count: int, generator: np.random.Generator) -> 
     sizes = np.bincount(surveys.groups)
     space = surveys.geometry.places(surveys.values)[:, :-1]
     centres = sum_by(surveys.groups, space, len(sizes)) / sizes[:, None]
-    random = assign_folds(Continuous(surveys.observed), surveys.groups, count, generator)
-    return np.array([random, spatial_blocks(centres, count)[surveys.groups]])
+    return np.array(
+        [random_folds(surveys, count, generator), spatial_blocks(centres, count)[surveys.groups]]
+    )
+
+
+def random_folds(surveys: Surveys, count: int, generator: np.random.Generator) -> Ints:
+    return assign_folds(Continuous(surveys.observed), surveys.groups, count, generator)
 
 
 def spatial_blocks(points: Floats, count: int) -> Ints:
@@ -48,7 +52,7 @@ def validation_table(surveys: Surveys, log_odds: Floats, components: Floats) -> 
         rows.append({"folds": scheme, "model": "stack", **errors, "coverage": coverage})
         rows += [
             {"folds": scheme, "model": name, **_errors(surveys, predicted)}
-            for name, predicted in zip(LEARNERS, each, strict=True)
+            for name, predicted in zip(COMPONENTS, each, strict=True)
         ]
     return pd.DataFrame(rows)
 
@@ -64,7 +68,7 @@ def _errors(surveys: Surveys, predicted: Floats) -> dict[str, float]:
 
 def _coverage(surveys: Surveys, log_odds: Floats) -> float:
     """The share of the counts that lie in their 95% predictive intervals."""
-    mean, sd = log_odds
+    mean, sd = log_odds[0], total_sd(log_odds)
     positive, tested = surveys.positive.round(), surveys.tested.round()
     below, up_to = np.zeros((2, len(mean)))
     for node in ndtri((np.arange(NODES) + 0.5) / NODES):

@@ -65,10 +65,7 @@ def check_range(name: str, values: ArrayLike, low: float, high: float) -> None:
 def shipped_models() -> dict[int, FusionModel]:
     """Models of Gaussian rank fusion, by cases per class."""
     stored = json.loads(files("fanfold.methods.score_fusion").joinpath(COEFFICIENTS).read_text())
-    return {
-        int(size): FusionModel(**{name: np.array(values) for name, values in parts.items()})
-        for size, parts in stored.items()
-    }
+    return {int(size): FusionModel.from_saved(parts) for size, parts in stored.items()}
 
 
 def _shipped_model(cases_per_class: float) -> FusionModel:

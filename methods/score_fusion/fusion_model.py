@@ -4,6 +4,7 @@ A formula gives most of the answer. Polynomials fitted to simulated fusions give
 the size of its error, and the odds of a gain where the predicted change is near that size.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -74,6 +75,17 @@ class FusionModel:
     correction: Floats
     log_error: Floats
     log_odds: Floats
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, ArrayLike]) -> "FusionModel":
+        return cls(*(np.asarray(saved[key]) for key in ("correction", "log_error", "log_odds")))
+
+    def saved(self) -> dict[str, Floats]:
+        return {
+            "correction": self.correction,
+            "log_error": self.log_error,
+            "log_odds": self.log_odds,
+        }
 
     def predict(self, auroc_a: ArrayLike, auroc_b: ArrayLike, correlation: ArrayLike) -> Prediction:
         """The arguments broadcast. Where one is NaN, so is the answer."""

@@ -3,103 +3,81 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.linalg import solve_triangular
 
 from fanfold.methods.arrays import Floats
 from fanfold.methods.learners.convex import least_squares_weights
-from fanfold.methods.small_areas.spatial_field import (
-    Field,
-    Kernel,
-    Separations,
-    choose_knots,
-    spreads,
+from fanfold.methods.small_areas.binomial_counts import (
+    NormalApproximation,
+    mean_prevalence,
+    pooled_log_odds,
 )
+from fanfold.methods.small_areas.field_variances import fit_kernel
+from fanfold.methods.small_areas.spatial_field import Field, choose_knots
 
-PRIOR_SD = 1.5
-"""Of the logarithm of each kernel parameter. It matters only where the data say little."""
-NEWTON_STEPS = 50
+STEPS = 10
+EQUAL_SHARE = 0.5
+"""The weights are taken this far towards equal ones, since the best weights are noisy."""
+PRIOR_SHARE, PRIOR_SHARE_SD = 0.4, 0.2
+"""Of a second model in a blend, before the data are seen."""
 
 
 @dataclass(frozen=True)
-class _Mode:
-    log_odds: Floats
+class BinomialStack:
     weights: Floats
-    mean: Floats
-    precision: Floats
-    """With `mean`: the posterior of the field's standard normals."""
-    log_evidence: float
+    """Of each learner. What they leave of 1 is the weight of the pooled log odds."""
+    field: Field
+    left_out: Floats
+    """The prevalence expected of each survey, given all of the others."""
 
 
 def fit_binomial_stack(
-    predictions: Floats, places: Floats, positive: Floats, tested: Floats
-) -> tuple[Floats, Field]:
-    """The weights of learners × rows of out-of-fold log odds, and the field.
+    predictions: Floats, places: Floats, terms: Floats, positive: Floats, tested: Floats
+) -> BinomialStack:
+    """`predictions` is learners × rows of out-of-fold log odds.
 
-    The kernel maximises Laplace's approximation to the marginal likelihood.
+    The variances are those of the model without the learners. Learners that are fitted to the
+    same surveys hide their own error from the residuals, most of all where sites are clustered.
     """
-    knots = choose_knots(places)
-    apart = Separations.of(places, knots)
-    space, time = spreads(places)
-    typical = np.log([0.3, 0.3, space / 8, 0.1] + [8 * time] * bool(places[:, -1].any()))
-    log_odds = logit((positive + 0.5) / (tested + 1))
+    kernel, knots = fit_kernel(places, terms, positive, tested), choose_knots(places)
+    loadings, own = kernel.loadings(places, terms, knots)
+    counts, centre = NormalApproximation.first(positive, tested), pooled_log_odds(positive, tested)
+    posterior = _Posterior(loadings, own + 1 / counts.precision)
+    for _ in range(STEPS):
+        counts = counts.improved(posterior.scores(counts.log_odds - centre), posterior.diagonal)
+        posterior = _Posterior(loadings, own + 1 / counts.precision)
 
-    def mode_at(kernel: Kernel) -> _Mode:
-        nonlocal log_odds
-        loadings, own = kernel.loadings(apart)
-        mode = _find_mode(predictions, loadings, own, positive, tested, log_odds)
-        log_odds = mode.log_odds
-        return mode
-
-    def cost(offsets: Floats) -> float:
-        kernel = Kernel(*np.exp(typical + offsets))
-        return float(offsets @ offsets) / (2 * PRIOR_SD**2) - mode_at(kernel).log_evidence
-
-    best = minimize(
-        cost,
-        np.zeros(len(typical)),
-        method="COBYQA",
-        bounds=[(-6, 5)] * len(typical),
-        options={"final_tr_radius": 0.1, "maxfev": 80},
-    )
-    kernel = Kernel(*np.exp(typical + best.x).tolist())
-    mode = mode_at(kernel)
-    return mode.weights, Field.of(kernel, knots, mode.mean, mode.precision)
+    residuals = counts.log_odds - np.vstack([predictions, np.full(len(places), centre)])
+    scores = np.array([posterior.scores(each) for each in residuals])
+    whitened = np.hstack([scores * np.sqrt(posterior.noise), scores @ loadings.T])
+    best = least_squares_weights(whitened, np.zeros(whitened.shape[1]))
+    weights = (1 - EQUAL_SHARE) * best + EQUAL_SHARE / len(best)
+    mean, variance = counts.leave_one_out(weights @ scores, posterior.diagonal)
+    field = Field.of(kernel, knots, loadings @ (weights @ scores), posterior.precision)
+    return BinomialStack(weights[:-1], field, mean_prevalence(mean, np.sqrt(variance)))
 
 
-def _find_mode(
-    predictions: Floats,
-    loadings: Floats,
-    own: Floats,
-    positive: Floats,
-    tested: Floats,
-    log_odds: Floats,
-) -> _Mode:
-    """Newton's method. Each step is generalised least squares, with the weights on the simplex."""
-    for _ in range(NEWTON_STEPS):
-        risk = expit(log_odds)
-        information = np.maximum(tested * risk * (1 - risk), 1e-9)
-        working = log_odds + (positive - tested * risk) / information
-        noise = 1 / information + own
+def blend_share(first: Floats, second: Floats, observed: Floats) -> float:
+    """The share of `second` in a blend of held-out predictions: least squares, with a prior."""
+    apart, errors = second - first, observed - first
+    size = apart @ apart + 1e-300
+    share = errors @ apart / size
+    variance = np.sum(((errors - share * apart) * apart / size) ** 2)
+    trust = PRIOR_SHARE_SD**2 / (PRIOR_SHARE_SD**2 + variance)
+    return float(np.clip(PRIOR_SHARE + trust * (share - PRIOR_SHARE), 0, 1))
+
+
+class _Posterior:
+    """For observations whose covariance C is loadingsᵀ loadings + diag(noise)."""
+
+    def __init__(self, loadings: Floats, noise: Floats) -> None:
         scaled = loadings / np.sqrt(noise)
-        precision = np.eye(len(loadings)) + scaled @ scaled.T
-        factor = cho_factor(precision, lower=True, check_finite=False)
+        self.noise, self.precision = noise, np.eye(len(loadings)) + scaled @ scaled.T
+        root = np.linalg.cholesky(self.precision)
+        self._explained = solve_triangular(root, loadings / noise, lower=True, check_finite=False)
+        self.diagonal = 1 / noise - np.einsum("kr,kr->r", self._explained, self._explained)
+        """Of C⁻¹."""
 
-        errors = (working - predictions).T
-        means = cho_solve(factor, loadings @ (errors / noise[:, None]), check_finite=False)
-        left = errors - loadings.T @ means
-        whitened = np.vstack([left / np.sqrt(noise)[:, None], means]).T
-        weights = least_squares_weights(whitened, np.zeros(whitened.shape[1]))
-        step = working - left @ weights / (noise * information) - log_odds
-        log_odds = log_odds + step.clip(-2, 2)
-        if np.abs(step).max() < 0.01:
-            break
-    mean, departures = means @ weights, left @ weights / noise
-    log_evidence = (
-        positive @ log_odds
-        - tested @ np.logaddexp(0, log_odds)
-        - (mean @ mean + own @ departures**2 + np.log(noise * information).sum()) / 2
-        - np.log(np.diag(factor[0])).sum()
-    )
-    return _Mode(log_odds, weights, mean, precision, float(log_evidence))
+    def scores(self, residuals: Floats) -> Floats:
+        """C⁻¹ × residuals."""
+        return residuals / self.noise - self._explained @ residuals @ self._explained

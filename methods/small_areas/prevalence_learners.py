@@ -1,17 +1,18 @@
-"""Three models of the log odds of a prevalence, fitted to binomial counts.
+"""Three models of the log odds of a prevalence, and a forest, all fitted to binomial counts.
 
 The first two columns of a design are the coordinates.
 """
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import BSpline
 from scipy.special import logit
 
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.learners.boosting import Boosted, read_booster
+from fanfold.methods.learners.boosting import read_booster
 from fanfold.methods.learners.penalised import Penalty, binomial_loss, with_intercept
 from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.trees import TreeSum, single_precision
@@ -34,12 +35,21 @@ class Gam:
 
 
 @dataclass(frozen=True)
+class Trees:
+    start: float
+    trees: TreeSum
+
+    def predict(self, design: Floats) -> Floats:
+        return self.start + self.trees.predict(design)[:, 0]
+
+
+@dataclass(frozen=True)
 class PrevalenceLearners:
     lowest: Floats
     highest: Floats
     """A covariate beyond the surveyed range counts as at its end: nothing more is known."""
     gam: Gam
-    trees: Boosted
+    trees: Trees
     lasso: Floats
 
     def predict(self, design: Floats) -> Floats:
@@ -47,13 +57,10 @@ class PrevalenceLearners:
         design = design.clip(self.lowest, self.highest)
         scores = [
             self.gam.predict(_covariates(design)),
-            self.trees.predict(design)[:, 0],
+            self.trees.predict(design),
             with_intercept(_covariates(design)) @ self.lasso,
         ]
         return np.clip(scores, -WIDEST_LOG_ODDS, WIDEST_LOG_ODDS)
-
-
-LEARNER_TYPES = (PrevalenceLearners, Gam, Boosted, TreeSum)
 
 
 def fit_prevalence_learners(
@@ -110,19 +117,28 @@ def _spline_terms(design: Floats, knots: Floats) -> Floats:
     return np.hstack(curves)
 
 
+def fit_forest(
+    design: Floats, positive: Floats, tested: Floats, trees: int, generator: np.random.Generator
+) -> Trees:
+    """A random forest of the prevalence itself, not of its log odds."""
+    weights, pooled = effective_sizes(positive, tested), (positive.sum() + 0.5) / (tested.sum() + 1)
+    parameters = {
+        "num_parallel_tree": trees,
+        "max_depth": 10,
+        "eta": 1,
+        "reg_lambda": 0,
+        "subsample": 0.63,
+        "colsample_bynode": 0.34,
+        # A leaf may be one survey, if that is enough people to expect half a case.
+        "min_child_weight": max(weights.mean(), 1 / (pooled * (1 - pooled))) / 2,
+    }
+    return _grow(design, positive / tested, weights, pooled, parameters, 1, generator)
+
+
 def _fit_trees(
     design: Floats, shares: Floats, weights: Floats, generator: np.random.Generator
-) -> Boosted:
-    import xgboost
-
+) -> Trees:
     pooled = np.average(shares, weights=weights)
-    data = xgboost.DMatrix(
-        single_precision(design),
-        shares,
-        weight=weights,
-        base_margin=np.full(len(shares), logit(pooled)),
-        nthread=1,
-    )
     parameters = {
         "objective": "binary:logistic",
         "max_depth": 3 if len(shares) < 1000 else 5,
@@ -132,8 +148,24 @@ def _fit_trees(
         "colsample_bynode": 0.5,
         # About five typical surveys to a leaf.
         "min_child_weight": 5 * weights.mean() * pooled * (1 - pooled),
-        "seed": int(generator.integers(2**31)),
-        "nthread": 1,
     }
-    booster = xgboost.train(parameters, data, ROUNDS)
-    return Boosted(np.array([logit(pooled)]), read_booster(booster, 1), logistic=False)
+    return _grow(design, shares, weights, logit(pooled), parameters, ROUNDS, generator)
+
+
+def _grow(
+    design: Floats,
+    shares: Floats,
+    weights: Floats,
+    start: float,
+    parameters: dict[str, Any],
+    rounds: int,
+    generator: np.random.Generator,
+) -> Trees:
+    import xgboost
+
+    margin = np.full(len(shares), start)
+    data = xgboost.DMatrix(
+        single_precision(design), shares, weight=weights, base_margin=margin, nthread=1
+    )
+    parameters = parameters | {"seed": int(generator.integers(2**31)), "nthread": 1}
+    return Trees(float(start), read_booster(xgboost.train(parameters, data, rounds), 1))

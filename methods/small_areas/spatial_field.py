@@ -1,119 +1,115 @@
-"""A Gaussian process over space and, optionally, time, carried by a bounded number of knots.
+"""A Gaussian process over space and, optionally, time, plus a regression on given terms.
 
-With a knot at every site it is exact. With fewer, what the knots miss at a site counts as that
-site's own variation (FITC: Snelson and Ghahramani 2006), so the intervals do not shrink for it.
-`places` is rows × [spatial coordinates, time].
+The process is carried by a bounded number of knots. With a knot at every site it is exact. With
+fewer, what the knots miss at a site counts as that site's own variation (FITC: Snelson and
+Ghahramani 2006), so the intervals do not shrink for it.
+
+`places` is rows × [spatial coordinates, time], and `terms` is rows × regression terms.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 from scipy.spatial.distance import cdist
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats
 
 EARTH_RADIUS_KM = 6371.0
 MOST_KNOTS = 600
-LEVEL_VARIANCE = 1.0
-"""Of the intercept, on the scale of log odds."""
-SCALE_RATIO = 6
 _CELLS_IN_CACHE = 16_000
 
 
 @dataclass(frozen=True)
-class Separations:
-    """Places × knots, in space and in time. They are the same for every kernel that is tried."""
-
-    space: Floats
-    time: Floats | None
-
-    @classmethod
-    def of(cls, places: Floats, knots: Floats) -> "Separations":
-        time = np.abs(places[:, -1:] - knots[:, -1]) if knots[:, -1].any() else None
-        return cls(cdist(places[:, :-1], knots[:, :-1]), time)
-
-    @cached_property
-    def knot_places(self) -> Ints:
-        return (self.space if self.time is None else self.space + self.time).argmin(axis=0)
-
-
-@dataclass(frozen=True)
 class Kernel:
-    """Two Matérn terms, `SCALE_RATIO` apart in length, times an exponential decay over time."""
+    """A constant plus Matérn 3/2 terms, each of which may decay exponentially over time."""
 
-    near_variance: float
-    far_variance: float
-    length: float
-    """Of the near term."""
+    level: float
+    """The variance of the intercept."""
+    variances: Floats
+    lengths: Floats
+    decay_rates: Floats
+    """Per unit of time. 0 for a pattern that lasts."""
+    term_variances: Floats
+    """Of the regression coefficients."""
     nugget: float
     """The variance of a site's own departure from the field."""
-    duration: float = 1.0
 
     @property
     def variance(self) -> float:
-        return LEVEL_VARIANCE + self.near_variance + self.far_variance
+        return self.level + float(self.variances.sum())
 
-    def covariance(self, apart: Separations) -> Floats:
-        covariance = np.empty_like(apart.space)
-        step = _CELLS_IN_CACHE // covariance.shape[1]
-        for start in range(0, len(covariance), step):
+    def correlations(self, places: Floats, others: Floats) -> Iterator[Floats]:
+        """Places × others, for each Matérn term."""
+        distances = np.sqrt(3) * cdist(places[:, :-1], others[:, :-1])
+        over_space = {}
+        for length in np.unique(self.lengths):
+            scaled = distances / length
+            over_space[length] = (1 + scaled) * np.exp(-scaled)
+        over_time = {
+            rate: np.exp(-rate * np.abs(places[:, -1:] - others[:, -1]))
+            for rate in np.unique(self.decay_rates[self.decay_rates > 0])
+        }
+        for length, rate in zip(self.lengths, self.decay_rates, strict=True):
+            yield over_space[length] * over_time[rate] if rate else over_space[length]
+
+    def covariance(self, places: Floats, others: Floats) -> Floats:
+        covariance = np.full((len(places), len(others)), self.level, dtype=np.float64)
+        step = _CELLS_IN_CACHE // len(others)
+        for start in range(0, len(places), step):
             rows = slice(start, start + step)
-            field = self._over_space(apart.space[rows])
-            if apart.time is not None:
-                field *= np.exp(apart.time[rows] / -self.duration)
-            covariance[rows] = LEVEL_VARIANCE + field
+            correlations = self.correlations(places[rows], others)
+            for variance, correlation in zip(self.variances, correlations, strict=True):
+                covariance[rows] += variance * correlation
         return covariance
 
-    def loadings(self, apart: Separations) -> tuple[Floats, Floats]:
-        """Knots × places, on independent standard normals; and each place's remaining variance.
+    def root(self, knots: Floats) -> Floats:
+        """The Cholesky factor of the prior covariance of [values at the knots, coefficients]."""
+        root = np.linalg.cholesky(self.covariance(knots, knots) + 1e-6 * np.eye(len(knots)))
+        return block_diag(root, np.diag(np.sqrt(self.term_variances)))
 
-        Each knot must be one of the places.
-        """
-        covariance = self.covariance(apart)
-        root = _root(covariance[apart.knot_places])
-        loadings = solve_triangular(root, covariance.T, lower=True, check_finite=False)
-        missed = self.variance - np.einsum("kp,kp->p", loadings, loadings)
+    def cross_covariance(self, places: Floats, terms: Floats, knots: Floats) -> Floats:
+        """Rows × [values at the knots, coefficients]."""
+        return np.hstack([self.covariance(places, knots), terms * self.term_variances])
+
+    def prior_variance(self, terms: Floats) -> Floats:
+        """Of each row, without the nugget."""
+        return self.variance + terms**2 @ self.term_variances
+
+    def loadings(self, places: Floats, terms: Floats, knots: Floats) -> tuple[Floats, Floats]:
+        """Independent standard normals × rows, and each row's remaining variance."""
+        covariance = self.cross_covariance(places, terms, knots)
+        loadings = solve_triangular(self.root(knots), covariance.T, lower=True, check_finite=False)
+        missed = self.prior_variance(terms) - np.einsum("kp,kp->p", loadings, loadings)
         return loadings, self.nugget + np.maximum(missed, 0)
-
-    def _over_space(self, distances: Floats) -> Floats:
-        """Matérn 3/2. The exponential is most of the cost, so both terms share one."""
-        scaled = distances * (np.sqrt(3) / (SCALE_RATIO * self.length))
-        far = np.exp(-scaled)
-        near = reduce(np.multiply, [far] * SCALE_RATIO)
-        near *= self.near_variance * (1 + SCALE_RATIO * scaled)
-        return near + self.far_variance * (1 + scaled) * far
-
-
-def _root(covariance: Floats) -> Floats:
-    return np.linalg.cholesky(covariance + 1e-6 * np.eye(len(covariance)))
 
 
 @dataclass(frozen=True)
 class Field:
+    """The posterior. Its arrays are indexed as `Kernel.cross_covariance` is."""
+
     kernel: Kernel
     knots: Floats
     coefficients: Floats
-    """With covariances to the knots, these give the posterior mean."""
+    """Times the cross-covariance, these give the posterior mean."""
     reduction: Floats
-    """Knots × knots: the quadratic form by which the data lower the prior variance."""
+    """The quadratic form by which the data lower the prior variance."""
 
     @classmethod
     def of(cls, kernel: Kernel, knots: Floats, mean: Floats, precision: Floats) -> "Field":
         """From the posterior of the standard normals that `Kernel.loadings` multiply."""
-        identity = np.eye(len(knots))
-        root = _root(kernel.covariance(Separations.of(knots, knots)))
-        whiten = solve_triangular(root, identity, lower=True)
+        identity = np.eye(len(mean))
+        whiten = solve_triangular(kernel.root(knots), identity, lower=True)
         reduction = whiten.T @ (identity - np.linalg.inv(precision)) @ whiten
         return cls(kernel, knots, whiten.T @ mean, reduction)
 
-    def predict(self, places: Floats) -> tuple[Floats, Floats]:
+    def predict(self, places: Floats, terms: Floats) -> tuple[Floats, Floats]:
         """The mean and variance at new sites, their own variation included."""
-        covariance = self.kernel.covariance(Separations.of(places, self.knots))
+        covariance = self.kernel.cross_covariance(places, terms, self.knots)
         explained = np.einsum("pk,pk->p", covariance @ self.reduction, covariance)
-        variance = np.maximum(self.kernel.variance - explained, 0) + self.kernel.nugget
-        return covariance @ self.coefficients, variance
+        variance = np.maximum(self.kernel.prior_variance(terms) - explained, 0)
+        return covariance @ self.coefficients, variance + self.kernel.nugget
 
 
 def on_globe(degrees: Floats) -> Floats:
@@ -126,8 +122,11 @@ def on_globe(degrees: Floats) -> Floats:
 
 def spreads(places: Floats) -> tuple[float, float]:
     """The root mean square distance from the centre, in space and in time; 1 if there is none."""
-    variances = places.var(axis=0)
-    return float(variances[:-1].sum() ** 0.5) or 1.0, float(variances[-1] ** 0.5) or 1.0
+    space = places[:, :-1]
+    distances = np.linalg.norm(space - np.median(space, axis=0), axis=1)
+    # A few sites with mistyped coordinates must not set the scale of the map.
+    distances = np.minimum(distances, 3 * np.quantile(distances, 0.9) or np.inf)
+    return float(np.mean(distances**2) ** 0.5) or 1.0, float(places[:, -1].std()) or 1.0
 
 
 def choose_knots(places: Floats) -> Floats:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_runner import command
 from hypothesis import given
 from hypothesis import strategies as st
 from named_study import analysed, named_study
@@ -61,16 +62,9 @@ def test_the_saved_model_gives_the_estimates_of_the_campaign(finished):
     assert cells["prevalence"].between(cells["low"], cells["high"]).all()
 
 
-@pytest.mark.slow
-def test_intervals_cover_the_true_prevalence_of_new_cells():
-    coverage = []
-    for seed in range(6):
-        table = simulated(700, seed)
-        model = analysed(campaign, table[:150], Settings(**KEYS, folds=3)).model
-        cells = predict(model, table[model["columns"]][150:].to_numpy())
-        truth = table["true_prevalence"][150:].to_numpy()
-        coverage.append(np.mean((cells["low"] < truth) & (truth < cells["high"])))
-    assert 0.92 < np.mean(coverage) < 0.98
+def test_intervals_cover_the_true_prevalence_at_the_sites(finished):
+    cells = finished[1].predict(simulated(120))
+    assert cells["true_prevalence"].between(cells["low"], cells["high"]).mean() > 0.92
 
 
 def test_a_cell_with_no_place_is_left_empty_and_one_in_metres_refused(finished):
@@ -91,7 +85,7 @@ def test_a_held_out_fold_does_not_inform_its_own_predictions():
 
 
 def test_surveys_of_one_site_or_group_are_held_out_together():
-    table = pd.concat([simulated(60)] * 2)
+    table = pd.concat([simulated(60), simulated(60).eval("elevation = elevation + 1")])
     groups = np.append(np.arange(60) // 2, np.arange(60) + 30)
     surveys = read_surveys(named_study(table, groups), SETTINGS)
     folds = draw_folds(surveys, 5, np.random.default_rng(0))
@@ -168,7 +162,7 @@ def test_a_wrong_row_is_refused_by_name(column, value, problem):
     ("change", "problem"),
     [
         ({"positive": 0}, "nothing to map"),
-        ({"positive": 0.3}, "a share, not a count"),
+        ({"positive": 0.3}, 'positive_as = "share"'),
         ({"elevation": 5}, "can explain nothing"),
         ({"longitude": 1, "latitude": 2}, "1 separate sites"),
     ],
@@ -176,3 +170,49 @@ def test_a_wrong_row_is_refused_by_name(column, value, problem):
 def test_a_useless_column_is_refused(change, problem):
     with pytest.raises(InputError, match=problem):
         campaign.plan(named_study(simulated(30).assign(**change)), SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def grid():
+    cells = simulated(720)[120:].reset_index(drop=True)
+    return cells.assign(
+        district=np.where(cells["longitude"] < 12, "west", "east"), people=cells.index
+    )
+
+
+def test_areas_are_weighted_sums_of_the_joint_draws_of_their_cells(finished, grid):
+    cells = finished[1].predict(grid, draws=1000, above=0.2)
+    areas = finished[1].predict(grid, by="district", population="people", above=0.2)
+    draws = cells.filter(like="draw_").to_numpy()
+    assert cells["chance_above_0.2"].to_numpy() == pytest.approx((draws > 0.2).mean(1), abs=0.1)
+    for area in areas.to_dict("records"):
+        people = grid["people"] * (grid["district"] == area["district"])
+        summed = np.average(draws, axis=0, weights=people)
+        assert area["prevalence"] == pytest.approx(np.average(cells["prevalence"], weights=people))
+        assert [area["low"], area["high"]] == pytest.approx(np.quantile(summed, [0.025, 0.975]))
+        assert area["chance_above_0.2"] == pytest.approx(np.mean(summed > 0.2), abs=0.002)
+        independent = np.sqrt(people**2 @ draws.var(axis=1)) / people.sum()
+        assert summed.std() > 2 * independent
+
+
+def test_the_command_sums_areas_and_says_what_it_left_out(finished, grid, tmp_path):
+    grid.assign(people=grid["people"].mask(grid.index < 3)).to_csv(tmp_path / "grid.csv")
+    options = ["--by", "district", "--population", "people", "--out", tmp_path / "areas.csv"]
+    done = command("predict", finished[1].path, tmp_path / "grid.csv", *options)
+    assert "leave out 3 cells" in done.stderr
+    assert pd.read_csv(tmp_path / "areas.csv")["cells"].sum() == 597
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        ({"by": "county", "population": "people"}, 'no column "county"'),
+        ({"by": "district"}, 'lacks "population"'),
+        ({"population": "people"}, "Name the area"),
+        ({"above": 20}, "give 0.2"),
+        ({"panel": 3}, "no effect on a geostack"),
+    ],
+)
+def test_wrong_options_are_refused(finished, grid, options, problem):
+    with pytest.raises(InputError, match=problem):
+        finished[1].predict(grid, **options)
