@@ -1,7 +1,7 @@
 """A Dask cluster on this machine: loopback only, and closed to its other users."""
 
 import logging
-import multiprocessing.forkserver
+import multiprocessing
 import signal
 import sys
 import threading
@@ -13,9 +13,10 @@ from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES, variables
 from fanfold.cluster.existing import borrowed_pool
 from fanfold.cluster.pool import Pool
 
+_START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 _SETTINGS = {
     **DASK,
-    "distributed.worker.multiprocessing-method": "forkserver",
+    "distributed.worker.multiprocessing-method": _START_METHOD,
     "distributed.nanny.pre-spawn-environ": {},
     "logging.distributed": "critical",
 }
@@ -29,29 +30,35 @@ def usable_cores() -> int:
 
 def warm_up(modules: Sequence[str]) -> None:
     """Starts importing in the process that workers are forked from, once for all of them."""
+    if _START_METHOD != "forkserver":
+        return
+    from multiprocessing import forkserver
+
     with ExitStack() as stack:
         stack.enter_context(variables_set(VARIABLES))
         if threading.current_thread() is threading.main_thread():
             # Workers inherit this, and leave Ctrl-C to the driver.
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
             stack.callback(signal.signal, signal.SIGINT, handler)
-        multiprocessing.forkserver.set_forkserver_preload(
-            ["fanfold.cluster.preload", "distributed", *modules]
-        )
-        multiprocessing.forkserver.ensure_running()
+        forkserver.set_forkserver_preload(["fanfold.cluster.preload", "distributed", *modules])
+        forkserver.ensure_running()
 
 
 @contextmanager
-def local_pool(workers: int, patience: float) -> Iterator[Pool]:
+def local_pool(workers: int, patience: float, memory: str | None = None) -> Iterator[Pool]:
+    """`memory` is for all the workers together. By default it is the machine's."""
     import dask
+    from dask.utils import parse_bytes
     from distributed import Client, LocalCluster
 
     with (
         dask.config.set(_SETTINGS),
+        variables_set(VARIABLES),
         _main_not_rerun(),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
+            memory_limit=parse_bytes(memory) // workers if memory else "auto",
             host="127.0.0.1",
             security=True,
             dashboard_address=None,

@@ -25,14 +25,17 @@ class ClusterProfile(BaseModel):
     """Where workers come from."""
     workers: Annotated[int, Field(ge=0)] | None = None
     """For `local`: worker processes. One per usable core by default; 0 runs jobs in the driver."""
+    nodes: Annotated[int, Field(ge=1)] | None = None
+    """For a batch system: `submit` asks for one job of this many nodes, which holds the driver and
+    its workers. More than one needs `slurm`. Without it, workers are separate jobs."""
     max_jobs: Annotated[int, Field(ge=1)] = 10
-    """For a batch system: the most worker jobs that are queued or running at once."""
+    """For separate worker jobs: the most that are queued or running at once."""
     patience: Annotated[float, Field(gt=0)] = 120
     """Seconds that a started worker may take to connect."""
     options: dict[str, Any] = {}
-    """For a batch system: dask-jobqueue's keywords for one worker job."""
+    """dask-jobqueue's keywords for one worker job or, with `nodes`, for each node."""
     driver: dict[str, Any] = {}
-    """For `fanfold submit`: the keywords in which the driver's job differs from a worker's."""
+    """For `submit` without `nodes`: where the driver's job differs from a worker's."""
     address: str | None = None
     """For `existing`: the scheduler's address."""
     tls_ca_file: File | None = None
@@ -46,6 +49,11 @@ class ClusterProfile(BaseModel):
     def is_batch(self) -> bool:
         return self.backend not in ("local", "existing")
 
+    @property
+    def processes(self) -> int:
+        """Workers in each job, or on each node."""
+        return int(self.options.get("processes", self.options["cores"]))
+
     @model_validator(mode="after")
     def _suits_backend(self) -> Self:
         if self.backend == "existing" and not self.address:
@@ -56,6 +64,12 @@ class ClusterProfile(BaseModel):
             raise ValueError('[options] are for a batch system. Add backend = "slurm", say.')
         if self.is_batch and not {"cores", "memory"} <= set(self.options):
             raise ValueError('[options] needs one job\'s size, as in cores = 8, memory = "16GB".')
+        if self.nodes and not self.is_batch:
+            raise ValueError('nodes is for a batch system. Add backend = "slurm", say.')
+        if self.nodes and (self.driver or "max_jobs" in self.model_fields_set):
+            raise ValueError("With nodes there is only one job. Remove [driver] and max_jobs.")
+        if (self.nodes or 1) > 1 and self.backend != "slurm":
+            raise ValueError('Several nodes in one job need backend = "slurm". Set nodes = 1.')
         if ours := [key for key in _OURS if key in self.options or key in self.driver]:
             raise ValueError(f'fanfold sets "{ours[0]}" itself. Remove it from the profile.')
         return self

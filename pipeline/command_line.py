@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import shlex
 import signal
@@ -11,6 +12,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from fanfold.cluster.address_space import fit_address_limit, limit_remedy
 from fanfold.cluster.environment import ONE_THREAD
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import commands
@@ -23,16 +25,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Hunting for cycles among the libraries' objects takes half a second, mostly at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # A batch system ends a job with SIGTERM, and a closed terminal sends SIGHUP.
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:
+    # A batch system ends a job with SIGTERM. A closed terminal sends SIGHUP (Windows: SIGBREAK).
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        stop = getattr(signal, name, None)
+        if stop and (name != "SIGHUP" or signal.getsignal(stop) != signal.SIG_IGN):  # As by nohup.
             signal.signal(stop, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+            stream.reconfigure(errors="backslashreplace")
     try:
+        if options.command not in (commands.status, commands.errors):
+            fit_address_limit()
         options.command(options)
     except InputError as error:
         return _stop(2, str(error))
     except CampaignError as error:
         return _stop(1, f"{error}{_way_on(options, 'When that is mended, resume with')}")
+    except MemoryError as error:
+        return _stop(1, f"Out of memory: {error}.{limit_remedy()}")
     except KeyboardInterrupt:
         return _stop(130, f"Interrupted.{_way_on(options, 'Finished work is kept. Resume with')}")
     except BrokenPipeError:  # As in `fanfold predict … | head`.
@@ -71,6 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     arguments = {
         "config": {"help": "the campaign's TOML file"},
         "folder": {"metavar": "DIR", "help": "the campaign folder"},
+        "profile": {"help": "a cluster profile's TOML file"},
         "kind": {"help": ", ".join(sorted(installed_kinds()))},
         "table": {"type": Path, "help": "a CSV, Excel, Parquet, SPSS, Stata or SAS file"},
         "destination": {"metavar": "DIR", "type": Path, "help": "the folder to write into"},
@@ -117,6 +128,13 @@ def _parser() -> argparse.ArgumentParser:
     redo.add_argument("--out", dest="folder", metavar="NEW", required=True, help="the new folder")
     redo.add_argument("--config", help="a TOML file with the same [data] (default: as stored)")
     add(commands.submit, "config", "--out", "--cluster", "--dry-run")
+    add(commands.check, "profile").add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        default=Path(),
+        help="a shared folder (default: this one)",
+    )
     add(commands.status, "folder", "--json")
     add(commands.report, "folder")
     add(

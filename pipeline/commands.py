@@ -86,6 +86,16 @@ def submit(options: Namespace) -> None:
     print(submit_campaign(options.config, options.out, options.cluster, options.dry_run))
 
 
+def check(options: Namespace) -> None:
+    """Try a cluster profile with one tiny job, and say what to change."""
+    from fanfold.pipeline.config import read_profile
+    from fanfold.pipeline.profile_check import check_profile
+
+    if not options.out.is_dir():
+        raise InputError(f"--out {options.out} is not a folder. Name one that the nodes share.")
+    print(check_profile(read_profile(options.profile, None), options.out, _note))
+
+
 def status(options: Namespace) -> None:
     """Show the state, the jobs done, failures and the time left."""
     from fanfold.pipeline.status import status, status_text

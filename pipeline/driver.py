@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fanfold.cluster.batch import clear_leftovers, has_leftovers
+from fanfold.cluster.address_space import fit_address_limit, limit_remedy
 from fanfold.cluster.connect import connector
 from fanfold.cluster.pool import ClusterError, Pool, ProfileError
 from fanfold.cluster.profile import ClusterProfile
+from fanfold.cluster.workspace import clear_at_end, clear_at_start, has_leftovers
 from fanfold.durable import NO_ROOM
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import identity
@@ -115,11 +116,13 @@ def start_afresh(record: Record, folder: Folder) -> None:
 
 
 def _drive(config: Config, record: Record, folder: Folder, execution: Execution) -> None:
-    note = execution.note
+    note, profile = execution.note, execution.profile
     if not has_leftovers(folder.cluster) and is_complete(folder, note, record):
         return  # Without the lock, so that the folder may be read-only.
+    fit_address_limit()
     with explained(folder), sole_driver(folder, note) as check_lock, ExitStack() as workers:
-        clear_leftovers(folder.cluster, note)
+        clear_at_start(folder.cluster, note)
+        workers.push(lambda error, *_: clear_at_end(folder.cluster, note, finished=error is None))
         if (state := read_state(folder)).state == "submitted" and state.files:
             write_state(folder, replace(state, state="finished"))
         if is_complete(folder, note, record):
@@ -127,7 +130,7 @@ def _drive(config: Config, record: Record, folder: Folder, execution: Execution)
         stored = record_to_continue(record, folder)
         workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
         modules = ["fanfold.pipeline.task", f"{config.kind.package}.campaign"]
-        connect = connector(execution.profile, execution.client, folder.cluster, modules, note)
+        connect = connector(profile, execution.client, folder.cluster, modules, note)
         pool = connect and cache(lambda: workers.enter_context(connect()))
         work = _prepared(config, record, stored, folder, note)
         # A finished campaign stays finished while it is mended, however the mending ends.
@@ -229,6 +232,7 @@ def explained(folder: Folder) -> Iterator[None]:
     except MemoryError as error:
         raise CampaignError(
             f"Out of memory: {error}. Use fewer --workers, or raise `memory` in the profile."
+            + limit_remedy()
         ) from None
     except OSError as error:
         if error.errno in NO_ROOM:

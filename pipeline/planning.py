@@ -33,7 +33,7 @@ def make_plan(config: Config, study: Study | None) -> Plan:
 
 
 def plan_text(config: Config, workers: int, note: Callable[[str], None]) -> str:
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         store = Path(scratch, "data")
         study = read_study(config, store, note)
         plan = make_plan(config, study)

@@ -7,7 +7,7 @@ from fanfold.cluster.driver_job import LOG, driver_jobs
 from fanfold.cluster.queues import log_tail
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.ledger import ledgers
-from fanfold.pipeline.lock import live_driver
+from fanfold.pipeline.lock import host_of, live_driver
 from fanfold.pipeline.record import read_record
 from fanfold.pipeline.state import CampaignState, read_state
 from fanfold.pipeline.units import duration
@@ -37,7 +37,7 @@ def status(folder: Folder) -> dict[str, Any]:
         "failures": failures,
         "seconds_left": {"running": stored.seconds_left, "finished": 0}.get(state),
         "cause": cause,
-        "driver": driver and {"host": driver.hostname, "process": driver.pid},
+        "driver": driver and {"host": host_of(driver), "process": driver.pid},
         "stages": stages,
     }
 
@@ -45,7 +45,9 @@ def status(folder: Folder) -> dict[str, Any]:
 def _without_driver(folder: Folder, stored: CampaignState) -> tuple[str, str | None]:
     """The state and its cause, when no driver is alive. One may be waiting in a queue."""
     queued = None if stored.state == "finished" else driver_jobs(folder.cluster)
-    if queued:
+    if queued and (
+        stored.state != "failed" or any(j.state != "completing" for j in queued.values())
+    ):
         job = next(iter(queued.values()))
         return "submitted", job.diagnosis if job.remedy else None
     if stored.state == "submitted" and queued is not None:

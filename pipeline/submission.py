@@ -36,14 +36,16 @@ def submit_campaign(config_path: str, out: str | None, cluster: str | None, dry_
     arguments = ["run", str(folder.submitted_config), "--out", str(folder.path)]
     arguments += ["--cluster", str(Path(cluster).expanduser().absolute())]
     with explained(folder):
-        worker = worker_script(profile, folder.cluster, "tls://DRIVER:PORT", "worker")
+        worker = worker_script(profile, folder.cluster)
         driver = driver_script(profile, folder.cluster, arguments)
+        if dry_run and profile.nodes:
+            return f"# The one job, for the driver and its workers:\n{driver}"
         if dry_run:
             return f"# The driver's job:\n{driver}\n# Each worker's job:\n{worker}"
         refuse_second_submission(folder.cluster)
         if is_complete(folder, print, record := record_of(config)):
             return f"This campaign has finished, so nothing was submitted. Report: {folder.report}"
-        submit = partial(submit_driver, profile.backend, folder.cluster, driver)
+        submit = partial(submit_driver, profile, folder.cluster, driver)
         return _submitted(_check_and_submit(config, record, folder, submit), folder)
 
 

@@ -80,7 +80,7 @@ def work(shared: str, block: int, versions: dict[str, str], quarantine: bool) ->
     from distributed import get_worker
     from distributed.system import MEMORY_LIMIT
 
-    _check_versions(versions)
+    check_versions(versions)
     memory = get_worker().memory_manager.memory_limit or MEMORY_LIMIT
     return commit_block(_shared_stage(shared), block, memory if quarantine else None)
 
@@ -102,7 +102,7 @@ def _shared_stage(shared: str) -> StoredStage:
     )
 
 
-def _check_versions(driver: dict[str, str]) -> None:
+def check_versions(driver: dict[str, str]) -> None:
     worker = package_versions()
     differences = [
         f"{package} {worker.get(package, 'missing')} against {version}"

@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from slurm_cluster import PROGRAMS, slurm_cluster
+from submitted_toy import SubmittedToy
 
 SCRIPT = Path(__file__).parents[1] / "support" / "local-slurm.sh"
 
@@ -37,3 +39,19 @@ def slurm():
         subprocess.run(["bash", SCRIPT, "start", folder], check=True, stdout=subprocess.DEVNULL)
         yield
         subprocess.run(["bash", SCRIPT, "stop", folder], check=True)
+
+
+@pytest.fixture
+def node_timeout():
+    """Seconds of silence after which Slurm takes a node for dead. Long, for a loaded machine."""
+    return 300
+
+
+@pytest.fixture
+def site(toy, node_timeout):
+    """The toy campaign on a Slurm of three nodes, made for this test alone."""
+    path = f"{os.environ['PATH']}:/usr/sbin"
+    if os.geteuid() or not all(shutil.which(name, path=path) for name in PROGRAMS):
+        pytest.skip(f"three nodes need root, and {', '.join(PROGRAMS)}")
+    with tempfile.TemporaryDirectory() as folder, slurm_cluster(folder, node_timeout) as cluster:
+        yield SubmittedToy(toy, cluster)

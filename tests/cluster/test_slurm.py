@@ -72,8 +72,7 @@ def test_cancelled_jobs_are_replaced_and_strangers_are_turned_away(toy):
         toy.wait_for_job(9)
         keys = toy.out / "cluster" / "keys"
         assert [stat.S_IMODE(p.stat().st_mode) for p in (keys, keys / "key")] == [0o700, 0o600]
-        script = slurm_says("scontrol", "write", "batch_script", queued(toy)[0], "-")
-        address = re.search(r"tls://(127\.[\d.]+:\d+)", script)[1]
+        address = (keys / "address").read_text().removeprefix("tls://")
         with pytest.raises(OSError):
             Client(f"tcp://{address}", timeout=1)
         with pytest.raises(OSError):

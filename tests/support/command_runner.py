@@ -39,11 +39,11 @@ def started(*arguments, **keywords):
             driver.kill()
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, every=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(every)
     return found
 
 
@@ -105,6 +105,10 @@ class Toy:
         if forget:
             log.unlink(missing_ok=True)
         return jobs
+
+    def hosts(self, jobs):
+        """Where these jobs have been made to wait."""
+        return [path.suffix[1:] for job in jobs for path in self.folder.glob(f"waiting-{job}.*")]
 
     def wait_for_job(self, job):
         wait_until(lambda: job in self.jobs_run(forget=False))

@@ -2,6 +2,7 @@ import ctypes
 import json
 import os
 import signal
+import socket
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -84,6 +85,7 @@ def act(script, job):
             time.sleep(3)
             del hoard
         case "wait":
-            deadline = time.monotonic() + 120
+            (script / f"waiting-{job}.{socket.gethostname()}").touch()
+            deadline = time.monotonic() + 400
             while faults.exists() and time.monotonic() < deadline:
                 time.sleep(0.05)
