@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS ?= test,lint
 BIN = $(VENV)/bin
 
-.PHONY: install demo test test-all lint
+.PHONY: install demo test test-all test-cluster test-lowest lint
 
 install: $(BIN)/.installed
 
@@ -22,6 +22,20 @@ test: install
 
 test-all: install
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
+
+test-cluster: install
+	$(BIN)/pytest -n 4 tests/cluster/slurm_faults.py $(TESTS)
+
+# Every dependency at the lowest version that pyproject.toml allows.
+.venv-lowest/bin/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' $< > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install --quiet -r .venv-lowest/lowest.txt --editable '.[test]'
+	@touch $@
+
+test-lowest: .venv-lowest/bin/.installed
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS) \
+		tests/test_examples.py tests/test_formats.py tests/tables -k 'not todays_methods'
 
 lint: install
 	$(BIN)/ruff check .

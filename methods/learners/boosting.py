@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from fanfold.methods.arrays import Floats
 from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
+from fanfold.methods.learners.xgboost_library import import_xgboost
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def fit_boosting(task: Task, rounds: int, generator: np.random.Generator) -> Boo
 
 
 def train_booster(task: Task, start: Floats, rounds: int, generator: np.random.Generator) -> Any:
-    import xgboost
+    xgboost = import_xgboost()
 
     rows = len(task.design)
     data = xgboost.DMatrix(

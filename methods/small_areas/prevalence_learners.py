@@ -17,6 +17,7 @@ from fanfold.methods.learners.penalised import Penalty, binomial_loss, with_inte
 from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.trees import TreeSum, single_precision
 from fanfold.methods.learners.tuning import Search
+from fanfold.methods.learners.xgboost_library import import_xgboost
 
 LEARNERS = ("gam", "boosted_trees", "lasso")
 SPLINE_TERMS = 8
@@ -161,7 +162,7 @@ def _grow(
     rounds: int,
     generator: np.random.Generator,
 ) -> Trees:
-    import xgboost
+    xgboost = import_xgboost()
 
     margin = np.full(len(shares), start)
     data = xgboost.DMatrix(
