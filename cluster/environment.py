@@ -31,9 +31,13 @@ DASK = {
     # These watchers cost a few per cent of every core.
     "distributed.worker.memory.monitor-interval": "500ms",
     "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.client.heartbeat": "60s",
+    "distributed.client.scheduler-info-interval": "60s",
+    "distributed.admin.tick.interval": "60s",
+    "distributed.admin.tick.cycle": "60s",
     "distributed.admin.tick.limit": "1h",
-    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.interval": "60s",
     "distributed.admin.low-level-log-length": 0,
 }
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -47,12 +47,15 @@ async def _greet(address: str, security: "Security") -> None:
     await (await asyncio.wait_for(greeting, 10)).close()
 
 
-def borrowed_pool(client: "Client", patience: float) -> Pool:
+def borrowed_pool(
+    client: "Client", patience: float, count_threads: Callable[[], int] | None = None
+) -> Pool:
+    """Workers that something else starts. By default the scheduler is asked how many there are."""
     seen_at = time.monotonic()
 
     def adapt(workload: Workload) -> int:
         nonlocal seen_at
-        if threads := sum(client.nthreads().values()):
+        if threads := count_threads() if count_threads else sum(client.nthreads().values()):
             seen_at = time.monotonic()
         elif time.monotonic() - seen_at > patience:
             raise ClusterError(

@@ -68,7 +68,7 @@ def local_pool(workers: int, patience: float, memory: str | None = None) -> Iter
         Client(cluster, set_as_default=False) as client,
     ):
         try:
-            yield borrowed_pool(client, patience)
+            yield borrowed_pool(client, patience, lambda: cluster.scheduler.total_nthreads)
         except BaseException:
             # Blocks in flight are lost anyway: do not wait for them.
             for nanny in cluster.workers.values():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress as Bar
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_STATES = 3
 
 
 class Progress:
@@ -48,7 +49,7 @@ class Progress:
 
     def show(self) -> None:
         now, left = time.monotonic(), self._seconds_left()
-        if self._folder and now - self._saved_at >= 1:
+        if self._folder and now - self._saved_at >= _SECONDS_BETWEEN_STATES:
             self._saved_at = now
             with suppress(OSError):  # A full disk is reported where results are written.
                 write_state(self._folder, CampaignState("running", seconds_left=left))
