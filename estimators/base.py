@@ -73,15 +73,15 @@ def read_classes(y: Any) -> tuple[Numbers, Ints]:
     return classes, codes
 
 
-def read_groups(groups: Any, rows: int) -> Ints:
+def read_groups(groups: Any, rows: int, name: str = "groups") -> Ints:
     """A code for each row's group. Without `groups`, each row is its own."""
     if groups is None:
         return np.arange(rows)
     if np.shape(groups) != (rows,):
-        raise ValueError(f"groups has shape {np.shape(groups)}. Give one for each of {rows} rows.")
+        raise ValueError(f"{name} has shape {np.shape(groups)}. Give one for each of {rows} rows.")
     codes = pd.Series(groups).factorize()[0]
     if codes.min() < 0:
-        raise ValueError(f"groups[{codes.argmin()}] is missing. Give every row a group.")
+        raise ValueError(f"{name}[{codes.argmin()}] is missing. Give every row one.")
     return codes
 
 

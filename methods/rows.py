@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Table(Protocol):
     def take(self, columns: Any, rows: Any) -> Floats:
-        """A new array of rows × columns. None stands for all the columns."""
+        """A new array of rows × columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Rows:
     def values(self) -> Floats:
         """Every feature. It is shared, and must not be changed."""
         if not isinstance(self.table, np.ndarray):
-            return self.table.take(None, self.positions)
+            return self.columns(np.arange(self.width))
         whole = np.array_equal(self.positions, np.arange(len(self.table)))
         return self.table if whole else self.table[self.positions]
 

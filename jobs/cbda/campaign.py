@@ -5,6 +5,7 @@ from types import ModuleType
 
 from fanfold.errors import InputError
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.methods.learners.options import check_learners
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
@@ -12,9 +13,8 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    assert study.outcome is not None
     try:
-        check_learners(settings.learners, len(study.outcome.classes))
+        check_learners(settings.learners, study_rows(study))
     except ValueError as error:
         raise InputError(f"cbda.learners: {error}") from error
     return _protocol(settings).plan(study, settings)

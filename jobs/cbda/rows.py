@@ -8,10 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.evaluation.resampling import dense_codes, draw_rows
-from fanfold.methods.learners.options import Options
-from fanfold.methods.learners.super_learner import SuperLearner, fit_super_learner
-from fanfold.methods.outcomes import coded
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.tables.study import Study
 
 
@@ -39,25 +36,3 @@ class Rows:
 
     def values(self, features: Ints) -> Floats:
         return self.study.values(features, self.positions)
-
-    def divided(self, share: float, generator: np.random.Generator) -> tuple[Rows, Rows]:
-        """About `share` of the rows, and the rest, in whole groups. The first has every class."""
-        drawn = draw_rows(coded(self.outcome, self.classes), self.groups, share, generator)
-        return self[drawn], self[~drawn]
-
-    def thinned(self, most: int, generator: np.random.Generator) -> Rows:
-        """No more than about `most` rows. The rest go unused, so groups need not stay whole."""
-        if len(self) <= most:
-            return self
-        singly = np.arange(len(self))
-        return self[
-            draw_rows(coded(self.outcome, self.classes), singly, most / len(self), generator)
-        ]
-
-    def fit(
-        self, values: Floats, features: Ints, options: Options, generator: np.random.Generator
-    ) -> SuperLearner:
-        levels = self.study.levels[features]
-        return fit_super_learner(
-            values, levels, self.outcome, self.classes, self.groups, generator, options
-        )

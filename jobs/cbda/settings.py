@@ -44,8 +44,9 @@ class SharedSettings(KindSettings):
     its `name` and `parameters`."""
     weighting: Weighting = "nnls"
     """What the learners' convex weights minimise: squared error, or the negative log-likelihood."""
-    imputation: Imputation = "median"
-    """How the super learner fills missing values. `forest` is in the style of missForest."""
+    imputation: Imputation = "auto"
+    """How the super learner fills missing values. `auto` learns whether blanks lie low, as below
+    a limit of detection, or say nothing. `forest` is in the style of missForest."""
 
     def ensemble(self, base: Options) -> Options:
         """`base` with the user's choices for the super learner."""

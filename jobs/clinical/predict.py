@@ -1,5 +1,5 @@
-"""`predict` applies the comparison's recommended model."""
+"""`predict` applies the saved model."""
 
-from fanfold.jobs.comparison.predict import columns, predict
+from fanfold.jobs.supervised.predict import columns, predict
 
 __all__ = ["columns", "predict"]

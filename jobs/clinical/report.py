@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.clinical.entrants import PAPER_LEARNERS
-from fanfold.jobs.comparison.contest import AUTO
-from fanfold.jobs.comparison.scores import Scores
 from fanfold.jobs.comparison.titles import method_titles
-from fanfold.jobs.supervised.performance import class_phrase
+from fanfold.jobs.supervised.decision_curves import decision_plot
 from fanfold.jobs.supervised.plots import draw_calibration
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.jobs.supervised.titles import learner_title
 from fanfold.phrases import p_text, shortened
 from fanfold.pipeline.findings import Listing, Plot, Section
-from fanfold.tables.study import OutcomeColumn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +26,9 @@ _MOST_BASELINE_FEATURES = 40
 _BASELINE_HEADINGS = {"feature": "Feature", "level": "Level", "missing": "Missing", "p_value": "p"}
 
 
-def selection_section(curve: pd.DataFrame, frequencies: pd.DataFrame, reference: float) -> Section:
+def selection_section(
+    scores: Scores, curve: pd.DataFrame, frequencies: pd.DataFrame, reference: float
+) -> Section:
     shown = frequencies.head(_MOST_FEATURES)
     return Section(
         "Selecting features by Fisher score",
@@ -38,7 +37,7 @@ def selection_section(curve: pd.DataFrame, frequencies: pd.DataFrame, reference:
                 "selection-curve",
                 "Each learner on the top k features, chosen afresh in each training fold. The peak "
                 "of a curve is the best of several tries: expect less of it in a new cohort.",
-                lambda figure: _draw_curve(figure, curve, reference),
+                lambda figure: _draw_curve(figure, scores, curve, reference),
                 (7.0, 3.0),
             ),
             Plot(
@@ -53,7 +52,7 @@ def selection_section(curve: pd.DataFrame, frequencies: pd.DataFrame, reference:
 
 
 def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataFrame) -> Section:
-    classes = benefit["class"].unique()
+    titles = method_titles(benefit.columns.drop(["class", "threshold", "treat_all"]))
     return Section(
         "Can the risks be acted on?",
         [
@@ -61,16 +60,10 @@ def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataF
                 "calibration",
                 "Observed against predicted risk, on held-out rows, with 95% intervals. Risks can "
                 "be taken at face value where the points follow the diagonal.",
-                lambda figure: _draw_calibrations(figure, scores, methods, classes),
+                lambda figure: _draw_calibrations(figure, scores, methods),
                 (7.0, 4.4),
             ),
-            Plot(
-                "decision-curves",
-                "Net benefit of treating those whose risk reaches a threshold. A model helps at "
-                "the thresholds where it lies above both treating all and treating none.",
-                lambda figure: _draw_benefit(figure, benefit, scores.contest.outcome),
-                (7.0, 0.8 + 2.6 * len(classes)),
-            ),
+            decision_plot(scores, benefit, titles),
         ],
     )
 
@@ -91,10 +84,11 @@ def baseline_section(baseline: pd.DataFrame, ranking: pd.Series) -> Section:
     return Section("The cohort", [Listing(caption, cells.rename(columns=_BASELINE_HEADINGS))])
 
 
-def _draw_curve(figure: Figure, curve: pd.DataFrame, reference: float) -> None:
+def _draw_curve(figure: Figure, scores: Scores, curve: pd.DataFrame, reference: float) -> None:
     left, right = figure.subplots(1, 2)
-    for axes, measure, label in ((left, "auroc", "AUROC"), (right, "brier", "Brier score")):
-        for learner in PAPER_LEARNERS:
+    leading = left, scores.outcome.headline, scores.headline_title
+    for axes, measure, label in (leading, (right, "brier", "Brier score")):
+        for learner in curve["learner"].unique():
             points = curve[curve["learner"] == learner]
             axes.plot(
                 points["k"].tolist(), points[measure], marker="o", label=learner_title(learner)
@@ -119,41 +113,18 @@ def _draw_frequencies(axes: Axes, frequencies: pd.DataFrame) -> None:
     axes.invert_yaxis()
 
 
-def _draw_calibrations(
-    figure: Figure, scores: Scores, methods: Sequence[str], classes: Sequence[str]
-) -> None:
+def _draw_calibrations(figure: Figure, scores: Scores, methods: Sequence[str]) -> None:
     panels = figure.subplots(2, 4, sharex=True, sharey=True).ravel()
-    codes = [scores.contest.outcome.classes.index(name) for name in classes]
     for axes, (method, title) in zip(panels, method_titles(methods).items(), strict=False):
         outcome, predictions, groups = scores.stacked(method)
-        for code in codes:
-            draw_calibration(axes, outcome == code, predictions[:, code], groups)
+        for risk in outcome.risks():
+            draw_calibration(axes, risk, predictions, groups)
         axes.set(title=textwrap.fill(title, 16), xlabel="Predicted", ylabel="Observed")
         axes.label_outer()
-    panels[-1].set_axis_off()
-    if len(classes) > 1:
-        labels = [shortened(name, 18) for name in classes]
+    for axes in panels[len(methods) :]:
+        axes.set_axis_off()
+    if len(risks := scores.outcome.risks()) > 1:
+        labels = [shortened(risk.label, 18) for risk in risks]
         panels[-1].legend(
             panels[0].containers, labels, loc="center", fontsize="x-small", handlelength=1
         )
-
-
-def _draw_benefit(figure: Figure, benefit: pd.DataFrame, outcome: OutcomeColumn) -> None:
-    titles = method_titles(benefit.columns.drop(["class", "threshold", "treat_all"]))
-    by_class = benefit.groupby("class", sort=False)
-    panels = figure.subplots(len(by_class), squeeze=False)[:, 0]
-    for axes, (name, curves) in zip(panels, by_class, strict=True):
-        for method, title in titles.items():
-            width = 2.4 if method == AUTO else 1
-            axes.plot(curves["threshold"], curves[method], label=title, linewidth=width)
-        axes.plot(curves["threshold"], curves["treat_all"], "--", color="0.4", label="Treat all")
-        axes.axhline(0, color="0.4", linestyle=":", label="Treat none")
-        top = max(curves.iloc[0, 2:].max(), 1e-3)
-        axes.set(
-            xlabel=f"Threshold risk of {class_phrase(outcome, str(name))}",
-            ylabel="Net benefit",
-            ylim=(-0.2 * top, 1.1 * top),
-        )
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize="small"
-    )

@@ -1,29 +1,40 @@
 """Running a comparison, and the findings that it has whatever its kind."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fanfold.jobs.comparison import report, tables, verdict
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest
-from fanfold.jobs.comparison.predict import saved_model
-from fanfold.jobs.comparison.scores import Scores, gather
+from fanfold.jobs.comparison.design import AUTO, Design
+from fanfold.jobs.supervised.assessment import Assessment
+from fanfold.jobs.supervised.cross_validation import PREVALENCE, CrossValidation
+from fanfold.jobs.supervised.model import SavedModel
+from fanfold.jobs.supervised.performance import LEVEL
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.evaluation.significance import kruskal_wallis
-from fanfold.methods.fusion.auto import fit_auto
-from fanfold.methods.fusion.decisions import Blend
+from fanfold.methods.learners.auto import fit_auto
+from fanfold.methods.learners.stack import Stack
 from fanfold.pipeline.findings import Findings, Section
 from fanfold.pipeline.stage import Results, Run
+from fanfold.tables.study import Study
 
 
 @dataclass(frozen=True)
 class Comparison:
-    scores: Scores
+    design: Design
+    validation: CrossValidation
+    assessment: Assessment
     results: Results
-    auto: Blend
+    auto: Stack
     """Fitted to every row."""
+
+    @property
+    def scores(self) -> Scores:
+        return self.assessment.scores
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -31,10 +42,10 @@ class Comparison:
 
     @cached_property
     def pairwise(self) -> pd.DataFrame:
-        return tables.pairwise_table(self.scores)
+        return tables.pairwise_table(self.scores, self.design.methods.names)
 
     def best(self, names: Sequence[str]) -> str:
-        return max(names, key=lambda name: self.scores.performances[name]["auroc"]["estimate"])
+        return max(names, key=lambda name: np.mean(self.scores.by_repeat(name)))
 
     def findings(
         self,
@@ -44,62 +55,75 @@ class Comparison:
         own_tables: Mapping[str, pd.DataFrame],
     ) -> Findings:
         """The kind adds a sentence to the answer, says what it `compared`, and gives its detail."""
-        scores, contest = self.scores, self.scores.contest
-        leader = self.best(contest.entrants.names)
-        summary, weights = self._summary(leader), self._weights()
-        ranking = verdict.ranking_sentence(leader, self.pairwise)
-        kruskal = summary["kruskal_wallis"] if contest.settings.repeats > 1 else None
+        scores, design, assessment = self.scores, self.design, self.assessment
+        leader, weights = self.best(design.methods.names), self._weights()
+        summary = self._summary(leader)
+        kruskal = summary["kruskal_wallis"] if design.settings.repeats > 1 else None
+        sentences = [
+            verdict.primary_sentence(scores, design.settings.primary),
+            verdict.auto_sentence(assessment),
+            remark,
+            verdict.ranking_sentence(scores, leader, self.pairwise),
+        ]
+        features = np.arange(design.rows.width)
         return Findings(
-            answer=f"{verdict.auto_sentence(scores)} {remark} {ranking}",
+            answer=assessment.answer(" ".join(filter(None, sentences))),
             sections=[
-                report.comparison_section(self.table, int(contest.compared.sum())),
-                report.tests_section(self.pairwise, leader, kruskal),
-                report.auto_section(scores, weights),
+                *assessment.gain_sections(),
+                report.comparison_section(scores, self.table),
+                report.tests_section(scores, self.pairwise, leader, kruskal),
+                report.auto_section(assessment, weights, "decision_curves" not in own_tables),
+                *assessment.batch_sections(),
                 *sections,
             ],
-            methods=verdict.methods_paragraph(contest, compared),
+            methods=verdict.methods_paragraph(design, assessment, compared),
             tables={
                 "comparison": self.table,
                 "pairwise": self.pairwise,
                 "fold_scores": tables.fold_table(scores),
-                "predictions": tables.prediction_table(scores),
+                "predictions": tables.held_out_table(assessment, self.validation),
                 "auto": weights,
+                **assessment.tables(),
                 **own_tables,
             },
             summary=summary,
-            preview=report.paper_table(report.best_first(self.table).head(8)),
-            model=saved_model(contest.study.features, contest.outcome.classes, self.auto),
+            preview=report.paper_table(scores, report.best_first(scores, self.table).head(8)),
+            model=SavedModel.of(assessment.study, scores.outcome, features, self.auto).saved(),
         )
 
     def _summary(self, leader: str) -> dict[str, Any]:
-        scores, contest = self.scores, self.scores.contest
-        statistic, p_value = kruskal_wallis(scores.repeat_aurocs[: len(contest.entrants.names)])
+        scores, design = self.scores, self.design
+        repeats = np.array([scores.by_repeat(name) for name in design.methods.names])
+        statistic, p_value = kruskal_wallis(repeats)
         others = tables.against(self.pairwise, leader)
-        return {
+        summary = {
             "model": AUTO,
-            "classes": list(contest.outcome.classes),
-            "rows": contest.study.rows,
-            "rows_compared": int(contest.compared.sum()),
-            "performance": scores.performances[AUTO],
-            "prevalence_brier": scores.performances[PREVALENCE]["brier"]["estimate"],
+            "rows": len(design.rows),
+            "rows_compared": int(design.compared.sum()),
+            **self.assessment.summary(),
+            "prevalence_brier": scores.score(PREVALENCE, "brier")["estimate"],
             "highest": leader,
-            "clearly_below_highest": others.index[others["p_holm"] < verdict.LEVEL].tolist(),
+            "clearly_below_highest": others.index[others["p_holm"] < LEVEL].tolist(),
             "kruskal_wallis": {"statistic": statistic, "p_value": p_value},
         }
+        if primary := design.settings.primary:
+            summary["primary"] = {"methods": primary, **asdict(scores.difference(*primary))}
+        return summary
 
     def _weights(self) -> pd.DataFrame:
-        members = self.auto.members
         table = pd.DataFrame(
             {
-                "modality": [" + ".join(member.names) for member in members],
-                "learner": [member.label for member in members],
-                "weight": self.auto.weights(),
+                "modality": [" + ".join(member.modalities) for member in self.auto.members],
+                "learner": self.auto.labels,
+                "weight": self.auto.weights,
             }
         )
-        return table if len(self.scores.contest.modalities) > 1 else table.drop(columns="modality")
+        return table if len(self.design.methods.modalities) > 1 else table.drop(columns="modality")
 
 
-def compare(contest: Contest, run: Run) -> Comparison:
-    [results] = run(contest.stage(run.seed))
-    auto = fit_auto(contest.training(None, run.generator("final model")))
-    return Comparison(gather(contest, results), results, auto)
+def compare(study: Study, design: Design, run: Run) -> Comparison:
+    validation, methods = design.validation(run.seed), design.methods
+    results = run(*validation.stages("folds", methods, design.seconds, ["repeats", "primary"]))
+    auto = fit_auto(methods.prepared(design.rows, run.generator("final model")))
+    assessment = Assessment.cross_validated(study, validation, results)
+    return Comparison(design, validation, assessment, results[0], auto)

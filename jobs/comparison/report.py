@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE
-from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.design import AUTO
 from fanfold.jobs.comparison.tables import against
 from fanfold.jobs.comparison.titles import method_titles
-from fanfold.jobs.comparison.verdict import LEVEL, p_phrase
-from fanfold.jobs.supervised.performance import performance_listing
-from fanfold.jobs.supervised.plots import prediction_plot
+from fanfold.jobs.supervised.assessment import Assessment
+from fanfold.jobs.supervised.cross_validation import PREVALENCE
+from fanfold.jobs.supervised.performance import LEVEL, p_phrase
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.jobs.supervised.titles import learner_title
 from fanfold.phrases import p_text, shortened, with_interval
 from fanfold.pipeline.findings import Listing, Plot, Section
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
-    ranked = best_first(comparison)
+def comparison_section(scores: Scores, comparison: pd.DataFrame) -> Section:
+    ranked, headline = best_first(scores, comparison), scores.outcome.headline
     shown = ranked[ranked["method"] != PREVALENCE]
     spread = (
         " The SDs are over the repeats, which deal the same subjects anew: they are far smaller "
@@ -35,40 +35,42 @@ def comparison_section(comparison: pd.DataFrame, rows: int) -> Section:
         [
             Plot(
                 "comparison",
-                f"AUROC with its 95% interval, and Brier score, on the same {rows:,} held-out "
-                "rows. The dotted lines are what always predicting the prevalence gives.",
-                lambda figure: _draw_comparison(figure, shown, comparison),
+                f"{scores.headline_title} with its 95% interval, and Brier score, on the same "
+                f"{len(scores.outcome):,} held-out rows. The dotted lines are what always "
+                f"predicting {scores.outcome.average_phrase} gives.",
+                lambda figure: _draw_comparison(figure, scores, shown, comparison),
                 (7.0, 1.0 + 0.22 * len(shown)),
             ),
             Listing(
                 "Quote the recommended model, with its interval. The best of many figures is a "
                 "little too good; that of auto is not, because it makes its choices within the "
-                f"training folds.{spread if ranked['auroc_sd'].notna().any() else ''}",
-                paper_table(ranked),
+                f"training folds.{spread if ranked[f'{headline}_sd'].notna().any() else ''}",
+                paper_table(scores, ranked),
             ),
         ],
     )
 
 
-def best_first(comparison: pd.DataFrame) -> pd.DataFrame:
+def best_first(scores: Scores, comparison: pd.DataFrame) -> pd.DataFrame:
     """With each method's `title`."""
-    ranked = comparison.sort_values("auroc", ascending=False, kind="stable")
+    ranked = comparison.sort_values(scores.outcome.headline, ascending=False, kind="stable")
     return ranked.assign(title=ranked["method"].map(method_titles(ranked["method"].tolist())))
 
 
-def paper_table(comparison: pd.DataFrame) -> pd.DataFrame:
+def paper_table(scores: Scores, comparison: pd.DataFrame) -> pd.DataFrame:
     """The papers' means and SDs. The interval comes first, or an SD would be taken for it."""
-    aurocs = comparison[["auroc", "auroc_low", "auroc_high"]].to_numpy()
+    name, title = scores.outcome.headline, scores.headline_title
+    leading = comparison[[name, f"{name}_low", f"{name}_high"]].to_numpy()
     table = pd.DataFrame(
         {
             "Method": comparison["title"],
-            "AUROC (95% interval)": np.where(
+            f"{title} (95% interval)": np.where(
                 comparison["method"] == PREVALENCE,
                 "0.500",
-                [with_interval(*figures) for figures in aurocs],
+                [with_interval(*figures) for figures in leading],
             ),
             "Brier score": comparison["brier"].map("{:.3f}".format),
-            "AUROC SD": comparison["auroc_sd"].map("{:.3f}".format, na_action="ignore"),
+            f"{title} SD": comparison[f"{name}_sd"].map("{:.3f}".format, na_action="ignore"),
             "Brier SD": comparison["brier_sd"].map("{:.3f}".format, na_action="ignore"),
         }
     )
@@ -76,12 +78,12 @@ def paper_table(comparison: pd.DataFrame) -> pd.DataFrame:
 
 
 def tests_section(
-    pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, float] | None
+    scores: Scores, pairwise: pd.DataFrame, leader: str, kruskal: Mapping[str, float] | None
 ) -> Section:
     """`kruskal` is None for a single repeat, where the rank tests have nothing to go on."""
-    others = against(pairwise, leader).sort_values("auroc_difference", kind="stable")
+    others = against(pairwise, leader).sort_values("difference", kind="stable")
     titles = method_titles([leader, *others.index])
-    gaps = others[["auroc_difference", "low", "high"]].to_numpy()
+    gaps = others[["difference", "low", "high"]].to_numpy()
     listing = pd.DataFrame(
         {
             "Method": others.index.map(titles),
@@ -95,8 +97,9 @@ def tests_section(
         "Are the differences real?",
         [
             Listing(
-                f"How far each method's AUROC lies behind that of {titles[leader]}, with a 95% "
-                "interval. The p-values, but not the intervals, are adjusted for all "
+                f"How far each method's {scores.headline_title} lies behind that of "
+                f"{titles[leader]}, with a 95% interval. The p-values, but not the intervals, "
+                "are adjusted for all "
                 f"{len(pairwise)} pairs, which tables/pairwise.csv lists.",
                 listing,
             ),
@@ -116,20 +119,12 @@ def _rank_tests(kruskal: Mapping[str, float]) -> str:
     )
 
 
-def auto_section(scores: Scores, weights: pd.DataFrame) -> Section:
-    contest = scores.contest
-    outcome, predictions, groups = scores.stacked(AUTO)
-    classes = contest.outcome.classes
+def auto_section(assessment: Assessment, weights: pd.DataFrame, with_decisions: bool) -> Section:
     used = weights[weights["weight"] >= 0.005].sort_values("weight", ascending=False, kind="stable")
     return Section(
         "The recommended model",
         [
-            performance_listing(
-                scores.performances[AUTO], outcome, len(classes), "Performance on held-out rows."
-            ),
-            prediction_plot(
-                outcome, predictions, groups, classes, "the held-out rows of all repeats"
-            ),
+            *assessment.parts(with_decisions),
             Listing(
                 "The blend that fanfold predict applies, fitted to all rows. Similar learners "
                 "stand in for each other, so a weight of zero does not make one useless.",
@@ -141,16 +136,19 @@ def auto_section(scores: Scores, weights: pd.DataFrame) -> Section:
     )
 
 
-def _draw_comparison(figure: Figure, shown: pd.DataFrame, comparison: pd.DataFrame) -> None:
+def _draw_comparison(
+    figure: Figure, scores: Scores, shown: pd.DataFrame, comparison: pd.DataFrame
+) -> None:
+    name = scores.outcome.headline
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     places = np.arange(len(shown))
     colours = np.where(shown["method"] == AUTO, "C1", "C0").tolist()
-    left.hlines(places, shown["auroc_low"], shown["auroc_high"], colors=colours, linewidth=1)
+    left.hlines(places, shown[f"{name}_low"], shown[f"{name}_high"], colors=colours, linewidth=1)
     reference = comparison.set_index("method").loc[PREVALENCE]
-    for axes, measure in ((left, "auroc"), (right, "brier")):
+    for axes, measure in ((left, name), (right, "brier")):
         axes.scatter(shown[measure], places, c=colours, s=22, zorder=3)
         axes.axvline(reference[measure], color="0.5", linestyle=":")
     left.set_yticks(places, [shortened(title, 28) for title in shown["title"]])
-    left.set(xlabel="AUROC\n(higher is better)", ylim=(len(shown) - 0.4, -0.6))
+    left.set(xlabel=f"{scores.headline_title}\n(higher is better)", ylim=(len(shown) - 0.4, -0.6))
     right.set(xlabel="Brier score\n(lower is better)")
     right.locator_params(axis="x", nbins=3)

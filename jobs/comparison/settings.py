@@ -15,9 +15,15 @@ class ComparisonSettings(KindSettings):
     """How many times the subjects are dealt into folds afresh."""
     trees: int = Field(default=100, ge=1)
     """Trees in each random forest."""
-    imputation: Imputation = "median"
-    """What stands in for a missing value, learned in each training fold: `"median"`, the column's
-    `"minimum"`, or a `"forest"`'s prediction from the other columns, which is slow."""
+    imputation: Imputation = "auto"
+    """What stands in for a missing value, learned in each training fold: `"auto"` learns
+    whether blanks lie low, as below a limit of detection, or say nothing. Otherwise the column's
+    `"median"` or `"minimum"`, or a `"forest"`'s prediction from the other columns, which is slow.
+    """
+
+    primary: Annotated[tuple[str, str] | None, Amendable.FREELY] = None
+    """The one comparison that was planned beforehand, as two methods of `tables/comparison.csv`:
+    `["auto", "logistic"]`. It is tested without an adjustment for the other pairs."""
 
     def needs(self) -> Needs:
         return Needs(outcome="classes")

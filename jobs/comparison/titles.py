@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE
+from fanfold.jobs.comparison.design import AUTO
+from fanfold.jobs.supervised.assessment import REFERENCE_TITLES
+from fanfold.jobs.supervised.cross_validation import PREVALENCE
 from fanfold.jobs.supervised.titles import learner_title
 
-_SHARED = {AUTO: "Recommended (auto)", PREVALENCE: "Prevalence alone"}
+_SHARED = {AUTO: "Recommended (auto)", PREVALENCE: "Prevalence alone", **REFERENCE_TITLES}
 _FUSIONS = {
     "concatenation": "Concatenation",
     "stacking": "Stacking",
@@ -32,6 +34,8 @@ def fusion_title(method: str) -> str:
 
 
 def _learner(method: str) -> str:
+    if method == "cox":
+        return "Cox regression"
     if method == "logistic":
         return "Logistic regression"
     learner, _, kept = method.partition("_top")

@@ -2,31 +2,37 @@
 
 import pandas as pd
 
-from fanfold.jobs.comparison.contest import AUTO, Contest
-from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.design import Design
 from fanfold.jobs.comparison.tables import against
 from fanfold.jobs.comparison.titles import method_titles
-from fanfold.jobs.supervised.performance import outcome_phrase, performance_phrase
-from fanfold.phrases import p_text
+from fanfold.jobs.supervised.assessment import Assessment
+from fanfold.jobs.supervised.performance import LEVEL, difference_phrase
+from fanfold.jobs.supervised.scores import Scores
+from fanfold.methods.evaluation.significance import Difference
 
-LEVEL = 0.05
 
-
-def auto_sentence(scores: Scores) -> str:
+def auto_sentence(assessment: Assessment) -> str:
     return (
-        "On subjects that it had not seen, the recommended model (auto) predicts "
-        f"{outcome_phrase(scores.contest.outcome)} with "
-        f"{performance_phrase(scores.performances[AUTO])}."
+        f"In predicting {assessment.scores.outcome.phrase} for subjects that it had not seen, the "
+        f"recommended model (auto) has{',' * bool(assessment.study.batch)} {assessment.phrase}."
     )
 
 
-def ranking_sentence(leader: str, pairwise: pd.DataFrame) -> str:
+def primary_sentence(scores: Scores, primary: tuple[str, str] | None) -> str:
+    if not primary:
+        return ""
+    one, other = (method_titles(list(scores.predictions))[name] for name in primary)
+    verdict = difference_phrase(scores.headline_title, scores.difference(*primary))
+    return f"The planned comparison, {one} against {other}, shows {verdict}."
+
+
+def ranking_sentence(scores: Scores, leader: str, pairwise: pd.DataFrame) -> str:
     others = against(pairwise, leader)
     if not (pairwise["p_holm"] < LEVEL).any():
         return f"These data show no clear difference between the {len(others) + 1} methods."
     titles = method_titles([leader, *others.index])
     beaten = others["p_holm"] < LEVEL
-    opening = f"The method with the highest AUROC, {titles[leader]},"
+    opening = f"The method with the highest {scores.headline_title}, {titles[leader]},"
     if not beaten.any():
         return f"{opening} shows no clear difference from any other."
     if beaten.all():
@@ -37,42 +43,30 @@ def ranking_sentence(leader: str, pairwise: pd.DataFrame) -> str:
     )
 
 
-def difference_phrase(pairwise: pd.DataFrame, method: str, other: str) -> str:
-    """`a clear gain (AUROC +0.052, 95% interval +0.021 to +0.083; adjusted p = 0.003)`."""
+def adjusted_phrase(scores: Scores, pairwise: pd.DataFrame, method: str, other: str) -> str:
+    """For a pair that was picked after a look at the results."""
     row = against(pairwise, method).loc[other]
-    difference = row["auroc_difference"]
-    verdict = "a clear gain" if difference > 0 else "a clear loss"
-    if row["p_holm"] >= LEVEL:
-        verdict = "no clear difference"
-    return (
-        f"{verdict} (AUROC {difference:+z.3f}, 95% interval {row['low']:+z.3f} to "
-        f"{row['high']:+z.3f}; adjusted {p_phrase(row['p_holm'])})"
-    )
+    difference = Difference(*row[["difference", "low", "high", "p_holm"]])
+    return difference_phrase(scores.headline_title, difference, adjusted=True)
 
 
-def p_phrase(p_value: float) -> str:
-    """`p = 0.030`, or `p < 0.001`."""
-    text = p_text(p_value) or "undefined"
-    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
-
-
-def methods_paragraph(contest: Contest, compared: str) -> str:
+def methods_paragraph(design: Design, assessment: Assessment, compared: str) -> str:
     """`compared` describes the kind's own methods, in whole sentences."""
-    settings, groups = contest.settings, contest.study.groups
-    grouped = groups.max() + 1 < len(groups)
-    averaged = " (each class against the rest)" if len(contest.outcome.classes) > 2 else ""
+    settings, rows = design.settings, design.rows
+    grouped = " and each group kept within one fold" * (rows.subjects < len(rows))
+    averaged = " (each class against the rest)" * (len(rows.outcome.classes) > 2)
+    planned = " The planned comparison was not adjusted." * bool(settings.primary)
     return (
-        f"Classifiers of {outcome_phrase(contest.outcome)} were compared on "
-        f"{contest.compared.sum():,} rows by stratified {settings.folds}-fold cross-validation, "
+        f"Models of {rows.outcome.phrase} were compared on "
+        f"{design.compared.sum():,} rows by stratified {settings.folds}-fold cross-validation, "
         f"repeated {'once' if settings.repeats == 1 else f'{settings.repeats} times'}, with the "
-        f"same folds for every method{' and each group kept within one fold' * bool(grouped)}. "
+        f"same folds for every method{grouped}. "
         "Imputation, scaling and every choice were made within the training folds. "
         f"{compared} Random forests had {settings.trees} trees. The recommended model was a convex "
         "blend of ridge, elastic-net and tree learners, weighted by the Brier score of "
-        f"held-out predictions within the training folds. AUROC{averaged} was computed in each "
-        "fold and averaged. Its 95% interval counted subjects, with the variance doubled for the "
-        "overlap between training sets. "
+        f"held-out predictions within the training folds. {assessment.scores.headline_title}"
+        f"{averaged} was computed in each fold and averaged. {assessment.methods()} "
         "Methods were compared in pairs by the corrected resampled t-test "
         "(Nadeau and Bengio 2003), its variance bounded below by the sampling variance between "
-        "subjects, with Holm's adjustment over all pairs."
+        f"subjects, with Holm's adjustment over all pairs.{planned}"
     )

@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 
 from fanfold.errors import InputError
-from fanfold.jobs.comparison.analysis import compare
-from fanfold.jobs.comparison.contest import AUTO, PREVALENCE, Contest, class_factor
-from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.comparison.analysis import Comparison, compare
+from fanfold.jobs.comparison.design import AUTO, Design
 from fanfold.jobs.comparison.titles import method_titles
-from fanfold.jobs.comparison.verdict import difference_phrase
+from fanfold.jobs.comparison.verdict import adjusted_phrase
 from fanfold.jobs.multimodal import report
-from fanfold.jobs.multimodal.entrants import CONCATENATION, FusionEntrants, alone
+from fanfold.jobs.multimodal.compared import CONCATENATION, FusionMethods, alone
 from fanfold.jobs.multimodal.pairs import pair_table
 from fanfold.jobs.multimodal.settings import ModalitySettings, Settings
+from fanfold.jobs.supervised.assessment import REFERENCE_TITLES
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.cross_validation import PREVALENCE
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion.strategy import STRATEGIES
-from fanfold.methods.fusion.training import Modality
+from fanfold.methods.learners.modalities import Modality
 from fanfold.phrases import joined
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
@@ -29,24 +31,29 @@ _COLUMNS_AT_ONCE = 256
 
 def plan(study: Study, settings: Settings) -> Plan:
     _check_names(study, settings)
-    return _contest(study, settings).plan("multimodal")
+    return _design(study, settings)[0].plan()
 
 
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
-    contest = _contest(study, settings)
-    comparison = compare(contest, run)
-    best = comparison.best([*contest.modalities, *map(alone, contest.modalities)])
-    title = method_titles(contest.names)[best]
-    pairs = pair_table(comparison.scores)
-    weights = _weights(_entrants(study, settings), comparison.results["weights"])
-    availability = _availability(comparison.scores)
+    design, methods = _design(study, settings)
+    comparison = compare(study, design, run)
+    best = comparison.best([*methods.modalities, *map(alone, methods.modalities)])
+    measure = comparison.scores.headline_title
+    title = method_titles(methods.names)[best]
+    pairs = pair_table(comparison.scores, list(methods.modalities))
+    weights = _weights(methods, comparison.results["weights"])
+    availability = _availability(comparison)
     return comparison.findings(
         remark=f"Set against the best model of a single modality ({title}), it shows "
-        f"{difference_phrase(comparison.pairwise, AUTO, best)}.",
-        compared=_described(contest, settings),
+        f"{adjusted_phrase(comparison.scores, comparison.pairwise, AUTO, best)}.",
+        compared=_described(design, settings),
         sections=[
             report.pairs_section(pairs, weights),
-            *([] if contest.compared.all() else [report.availability_section(availability)]),
+            *(
+                []
+                if design.compared.all()
+                else [report.availability_section(availability, measure)]
+            ),
         ],
         own_tables={"pairs": pairs, "weights": weights, "availability": availability},
     )
@@ -63,7 +70,7 @@ def _check_names(study: Study, settings: Settings) -> None:
             f'A multimodal campaign needs two or more modalities, but only "{names[0]}" has usable '
             'features.\nList a file for each under [data.tables], or use kind = "clinical".'
         )
-    taken = [AUTO, PREVALENCE, CONCATENATION, *STRATEGIES, *map(alone, names)]
+    taken = [AUTO, PREVALENCE, *REFERENCE_TITLES, CONCATENATION, *STRATEGIES, *map(alone, names)]
     has_main = any(not feature.table for feature in study.features)
     for name in sorted({feature.table for feature in study.features}):
         if name in taken or (name == MAIN and has_main):
@@ -81,12 +88,7 @@ def _check_names(study: Study, settings: Settings) -> None:
             )
 
 
-def _entrants(study: Study, settings: Settings) -> FusionEntrants:
-    own = {name: parts.strategy() for name, parts in sorted(settings.strategies.items())}
-    return FusionEntrants(_names(study), STRATEGIES | own, settings.dimensions)
-
-
-def _contest(study: Study, settings: Settings) -> Contest:
+def _design(study: Study, settings: Settings) -> tuple[Design, FusionMethods]:
     tables = np.array([feature.table or MAIN for feature in study.features])
     modalities = {}
     for name in _names(study):
@@ -99,8 +101,12 @@ def _contest(study: Study, settings: Settings) -> Contest:
             bandwidth=own.bandwidth,
         )
     complete = np.logical_and.reduce(_presence(study, modalities), axis=1)
-    entrants = _entrants(study, settings)
-    return Contest(study, settings, entrants, modalities, complete, _seconds(study, settings))
+    strategies = {name: parts.strategy() for name, parts in sorted(settings.strategies.items())}
+    methods = FusionMethods(
+        modalities, settings.trees, STRATEGIES | strategies, settings.dimensions
+    )
+    seconds = _seconds(study, settings)
+    return Design("multimodal", study_rows(study), settings, methods, complete, seconds), methods
 
 
 def _presence(study: Study, modalities: Mapping[str, Modality]) -> Mask:
@@ -117,37 +123,40 @@ def _seconds(study: Study, settings: Settings) -> float:
     """The CPU time of one fold, roughly."""
     rows, modalities = study.rows * (1 - 1 / settings.folds), len(_names(study))
     each = (0.02 + 6e-4 * rows) * (1 + 0.15 * len(settings.strategies))
-    return ((modalities + 1) * each + 3e-6 * rows * len(study.features)) * class_factor(study)
+    return (modalities + 1) * each + 3e-6 * rows * len(study.features)
 
 
-def _weights(entrants: FusionEntrants, by_fold: Floats) -> pd.DataFrame:
+def _weights(methods: FusionMethods, by_fold: Floats) -> pd.DataFrame:
     index = pd.MultiIndex.from_product(
-        [entrants.weighted, entrants.modalities], names=["method", "modality"]
+        [methods.weighted, list(methods.modalities)], names=["method", "modality"]
     )
     table = {"weight": by_fold.mean(axis=0).ravel(), "weight_sd": by_fold.std(0, ddof=1).ravel()}
     return pd.DataFrame(table, index=index).reset_index()
 
 
-def _availability(scores: Scores) -> pd.DataFrame:
+def _availability(comparison: Comparison) -> pd.DataFrame:
     """How `auto` does for each set of modalities that some rows have."""
-    names = np.array(list(scores.contest.modalities))
-    present = _presence(scores.contest.study, scores.contest.modalities)
+    modalities, assessment = comparison.design.methods.modalities, comparison.assessment
+    names, name = np.array(list(modalities)), assessment.scores.outcome.headline
+    present = _presence(assessment.study, modalities)[comparison.validation.scored]
     lines = []
     for pattern in np.unique(present[present.any(axis=1)], axis=0)[::-1]:
         rows = (present == pattern).all(axis=1)
-        area = scores.area(AUTO, rows)
-        lines.append((" + ".join(names[pattern]), int(rows.sum()), *area.values()))
-    return pd.DataFrame(lines, columns=["modalities", "rows", "auroc", "auroc_low", "auroc_high"])
+        score = assessment.everyone[rows].score(AUTO)
+        lines.append((" + ".join(names[pattern]), int(rows.sum()), *score.values()))
+    return pd.DataFrame(lines, columns=["modalities", "rows", name, f"{name}_low", f"{name}_high"])
 
 
-def _described(contest: Contest, settings: Settings) -> str:
-    sizes = [f"{name} ({len(each.columns)} features)" for name, each in contest.modalities.items()]
+def _described(design: Design, settings: Settings) -> str:
+    sizes = [
+        f"{name} ({len(each.columns)} features)" for name, each in design.methods.modalities.items()
+    ]
     own = "".join(
         f" The strategy {name} was {parts.weighting} {parts.fusion} fusion of "
         f"{parts.representation} representations (resampling: {parts.resampling})."
         for name, parts in sorted(settings.strategies.items())
     )
-    others = int((~contest.compared).sum())
+    others = int((~design.compared).sum())
     lacking = f" {others} more rows lacked a modality, and served where they could for training."
     return (
         f"The modalities were {joined(sizes)}.{lacking if others else ''} A random forest on each "

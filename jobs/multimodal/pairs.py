@@ -1,36 +1,39 @@
 """Why fusing two modalities helps or not: DIRAC, on their forests' held-out scores."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from fanfold.jobs.comparison.scores import Scores
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.score_fusion.fusion_gain import predict_fusion
 from fanfold.methods.score_fusion.pair_fusion import Systems, fuse
 
 
-def pair_table(scores: Scores) -> pd.DataFrame:
-    """A row for each pair of modalities and, beyond two classes, each class against the rest."""
-    contest = scores.contest
-    names, classes = list(contest.modalities), contest.outcome.classes
-    pairs = np.array(list(combinations(range(len(names)), 2)))
-    outcome = scores.stacked(names[0])[0]
-    predictions = np.array([scores.stacked(name)[1] for name in names])
-    tables = []
-    for code in [1] if len(classes) == 2 else range(len(classes)):
-        cases = outcome == code
-        mixed = [rows for rows in scores.splits() if cases[rows].any() and not cases[rows].all()]
-        by_fold = [_measure(predictions[:, rows, code], cases[rows], pairs) for rows in mixed]
+def pair_table(scores: Scores, names: Sequence[str]) -> pd.DataFrame:
+    """A row for each pair of modalities and each risk: a class, or the event by a horizon."""
+    held_out, pairs = scores.held_out, np.array(list(combinations(range(len(names)), 2)))
+    predictions, tables = np.array([scores.predictions[name] for name in names]), []
+    for risk in scores.outcome.risks():
+        cases, known = risk.cases, risk.weights > 0
+        by_fold = [
+            _measure(predictions[:, repeat, rows, risk.column], cases[rows], pairs)
+            for repeat, folds in enumerate(held_out.folds)
+            for rows in (known & (folds == fold) for fold in np.unique(folds))
+            if cases[rows].any() and not cases[rows].all()
+        ]
+        if not by_fold:
+            continue
         auroc_a, auroc_b, correlation, fused = np.mean(by_fold, axis=0)
-        size = np.bincount(cases).min() / contest.settings.repeats
+        size = np.bincount(cases[known]).min()
         prediction = predict_fusion(auroc_a, auroc_b, correlation, cases_per_class=size)
         table = {
             "modality_a": [names[a] for a, _ in pairs],
             "modality_b": [names[b] for _, b in pairs],
-            "class": classes[code],
+            "class": risk.label,
             "auroc_a": auroc_a,
             "auroc_b": auroc_b,
             "correlation": correlation,

@@ -59,7 +59,7 @@ def expectation(pair: pd.Series) -> str:
     return f"No gain: {weaker} is too much weaker"
 
 
-def availability_section(availability: pd.DataFrame) -> Section:
+def availability_section(availability: pd.DataFrame, measure: str) -> Section:
     return Section(
         "Subjects who lack a modality",
         [
@@ -67,9 +67,9 @@ def availability_section(availability: pd.DataFrame) -> Section:
             "train the forest and the embeddings of each modality that they have. The "
             "recommended model also predicts for them, from what they have.",
             Listing(
-                "Its AUROC, by the modalities at hand.",
+                f"Its {measure}, by the modalities at hand.",
                 availability.head(_MOST_ROWS).set_axis(
-                    ["Modalities", "Rows", "AUROC", "95% low", "95% high"], axis=1
+                    ["Modalities", "Rows", measure, "95% low", "95% high"], axis=1
                 ),
             ),
         ],

@@ -8,13 +8,13 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.outcomes import Continuous, Outcome, Survival, class_outcome
-from fanfold.methods.preparation.blanks import in_absent_blocks
+from fanfold.methods.preparation.blanks import WINDOW, in_absent_blocks
+from fanfold.methods.preparation.counts import log_depth, log_per_million
 from fanfold.methods.rows import Rows, Table
 from fanfold.tables.study import Feature, OutcomeColumn, Study
 
 _CELLS_AT_ONCE = 4_000_000
-# Absent blocks are sought among this many neighbouring columns, in this many rows.
-_BLOCK_COLUMNS, _BLOCK_ROWS = 2000, 2000
+_BLOCK_ROWS = 2000
 
 
 def outcome_of(column: OutcomeColumn) -> Outcome:
@@ -50,19 +50,6 @@ def count_tables(features: Sequence[Feature]) -> Ints:
     return np.array([names.index(each.table) if each.counts else -1 for each in features], int)
 
 
-def log_per_million(values: Floats, tables: Ints, totals: Floats) -> Floats:
-    """In place. A row with no reads at all says nothing, and becomes blank."""
-    counted = tables >= 0
-    shares = values[:, counted] / np.where(totals > 0, totals, np.nan)[:, tables[counted]]
-    values[:, counted] = np.log2(1 + 1e6 * np.maximum(shares, 0))
-    return values
-
-
-def log_depth(totals: Floats) -> Floats:
-    # Rounded, so that the totals of relative abundances do not differ by rounding error alone.
-    return np.log(np.where(totals > 0, totals, np.nan)).round(2)
-
-
 @dataclass(frozen=True)
 class _Normalised:
     raw: Table
@@ -70,9 +57,9 @@ class _Normalised:
     totals: Floats
 
     def take(self, columns: Any, rows: Any) -> Floats:
-        tables = self.tables if columns is None else self.tables[columns]
-        totals = self.totals if rows is None else self.totals[rows]
-        return log_per_million(self.raw.take(columns, rows), tables, totals)
+        return log_per_million(
+            self.raw.take(columns, rows), self.tables[columns], self.totals[rows]
+        )
 
 
 def _totals(study: Study, tables: Ints) -> Floats:
@@ -92,7 +79,7 @@ def _neutral_blanks(study: Study) -> Mask:
     tables = np.array([feature.table for feature in study.features])
     neutral = np.zeros(width, dtype=bool)
     order = np.argsort(tables, kind="stable")
-    for columns in np.array_split(order, width // _BLOCK_COLUMNS + 1) if width else ():
+    for columns in np.array_split(order, width // WINDOW + 1) if width else ():
         missing = np.isnan(study.values(columns, rows))
         neutral[columns] = in_absent_blocks(missing)
     for table, present in study.present.items():

@@ -1,81 +1,71 @@
-"""Held-out performance in words and tables. `scores` is what `metrics.performance` returns."""
-
-from collections.abc import Mapping
+"""Held-out performance in words and tables."""
 
 import numpy as np
 import pandas as pd
 
-from fanfold.methods.arrays import Numbers
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.evaluation.intervals import Interval
-from fanfold.phrases import shortened, with_interval
+from fanfold.methods.evaluation.significance import Difference
+from fanfold.phrases import p_text, with_interval
 from fanfold.pipeline.findings import Listing
 from fanfold.pipeline.terminal import column_texts
-from fanfold.tables.study import OutcomeColumn
 
-_TITLES = {
-    "auroc": "AUROC",
-    "accuracy": "Accuracy",
-    "brier": "Brier score",
-    "rmse": "Root mean squared error",
-    "r2": "R²",
-}
+LEVEL = 0.05
 
 
-def no_information(observed: Numbers, classes: int) -> dict[str, float]:
-    """The scores of always predicting the class shares, or the mean."""
-    if not classes:
-        return {"rmse": float(observed.std()), "r2": 0.0}
-    shares = np.bincount(observed, minlength=classes) / len(observed)
-    impurity = float(1 - shares @ shares)
-    return {
-        "auroc": 0.5,
-        "accuracy": float(shares.max()),
-        "brier": impurity / 2 if classes == 2 else impurity,
-    }
-
-
-def beats_chance(scores: Mapping[str, Interval]) -> bool:
+def beats_chance(scores: Scores) -> bool:
     """Whether the whole interval of the headline score lies above chance."""
-    return scores["auroc"]["low"] > 0.5 if "auroc" in scores else scores["r2"]["low"] > 0
+    name = scores.outcome.headline
+    return scores.performance[name]["low"] > scores.held_out.measures[name].no_information
 
 
-def performance_phrase(scores: Mapping[str, Interval]) -> str:
+def performance_phrase(scores: Scores) -> str:
     """`an AUROC of 0.85 (95% interval 0.70 to 0.93)`, and a warning if that may be chance."""
-    name = "auroc" if "auroc" in scores else "r2"
-    score = scores[name]
+    score, title = scores.performance[scores.outcome.headline], scores.headline_title
+    within = "" if not scores.held_out.batch.any() else " among comparable rows"
     if np.isnan(score["estimate"]):
-        return f"no {_TITLES[name]}, because the outcome is the same in all those rows"
+        return f"no {title}, because no two held-out rows{within} differ in their outcome"
     digits = 2 if score["high"] - score["low"] > 0.02 else 3
     # Rounding must not make a score perfect.
     while round(score["estimate"], digits) == 1 > score["estimate"] and digits < 6:
         digits += 1
     figures = with_interval(score["estimate"], score["low"], score["high"], digits, "95% interval ")
-    phrase = f"an {_TITLES[name]} of {figures}"
+    phrase = f"{'an' if title.startswith(('A', 'R²')) else 'a'} {title} of {figures}"
     return phrase if beats_chance(scores) else f"{phrase}, which chance alone could give"
 
 
-def outcome_phrase(outcome: OutcomeColumn) -> str:
-    """What is predicted, naming the positive class: `tissue (normal against tumor)`."""
-    if len(outcome.classes) == 2:
-        return f"{outcome.name} ({outcome.classes[1]} against {outcome.classes[0]})"
-    return f"{outcome.name} ({len(outcome.classes)} classes)" if outcome.classes else outcome.name
+def difference_phrase(title: str, difference: Difference, adjusted: bool = False) -> str:
+    """`a clear gain (AUROC +0.052, 95% interval +0.021 to +0.083; p = 0.003)`."""
+    verdict = "a clear gain" if difference.estimate > 0 else "a clear loss"
+    if not difference.p_value < LEVEL:
+        verdict = "no clear difference"
+    return (
+        f"{verdict} ({title} {difference.estimate:+z.3f}, 95% interval {difference.low:+z.3f} to "
+        f"{difference.high:+z.3f}; {'adjusted ' * adjusted}{p_phrase(difference.p_value)})"
+    )
 
 
-def class_phrase(outcome: OutcomeColumn, label: str) -> str:
-    """`death = 1`, since a label such as `1` or `yes` says nothing alone."""
-    return f"{shortened(outcome.name, 20)} = {shortened(label, 24)}"
+def p_phrase(p_value: float) -> str:
+    """`p = 0.030`, or `p < 0.001`."""
+    text = p_text(p_value) or "undefined"
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
 
 
-def performance_listing(
-    scores: Mapping[str, Interval], observed: Numbers, classes: int, caption: str
-) -> Listing:
+def interval_text(score: Interval) -> str:
+    estimate, low, high = column_texts(pd.Series([score["estimate"], score["low"], score["high"]]))
+    return f"{estimate} ({low} to {high})" if low and high else estimate or "undefined"
+
+
+def performance_listing(scores: Scores, caption: str) -> Listing:
     """Each score beside what no features at all would give."""
-    reference = no_information(observed, classes)
-    rows = []
-    for name, score in scores.items():
-        figures = pd.Series([score["estimate"], score["low"], score["high"], reference[name]])
-        estimate, low, high, plain = column_texts(figures)
-        shown = f"{estimate} ({low} to {high})" if low and high else estimate or "undefined"
-        rows.append((_TITLES[name], shown, plain))
-    columns = ["Measure", "Estimate (95% interval)", "With no features"]
+    measures = scores.held_out.measures
+    rows = [
+        (
+            measures[name].title,
+            interval_text(score),
+            column_texts(pd.Series([score["estimate"], measures[name].no_information]))[1],
+        )
+        for name, score in scores.performance.items()
+    ]
+    columns = ["Measure", "Estimate (95% interval)", "With no information"]
     return Listing(caption, pd.DataFrame(rows, columns=columns))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.evaluation.intervals import bounded_mean
+from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.evaluation.clinical_value import observed_risk
+from fanfold.methods.outcomes import Outcome
+from fanfold.methods.outcomes.outcome import Risk
 from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
 
@@ -19,34 +20,31 @@ if TYPE_CHECKING:
 _MOST_POINTS = 2000
 
 
-def prediction_plot(
-    observed: Numbers, predictions: Floats, groups: Ints, classes: Sequence[str], rows: str
-) -> Plot:
-    """ROC and calibration curves, or a scatter for a continuous outcome.
+def prediction_plot(outcome: Outcome, predictions: Floats, groups: Ints, rows: str) -> Plot:
+    """ROC and calibration curves, or a scatter for an outcome that has no risks.
 
     `rows` says which rows these are, as in "the 60 test rows".
     """
-    if not classes:
+    if not outcome.risks():
         return Plot(
             "predictions",
             f"Observed against predicted values, for {rows}.",
-            lambda figure: _draw_scatter(figure.subplots(), observed, predictions[:, 0]),
+            lambda figure: _draw_scatter(figure.subplots(), outcome.ideal[:, 0], predictions[:, 0]),
             (4.6, 4.0),
         )
+    risks = [risk for risk in outcome.risks() if risk.cases.any()] or outcome.risks()
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2)
-        for code in [1] if len(classes) == 2 else np.unique(observed):
-            cases = observed == code
-            draw_roc(left, cases, predictions[:, code], classes[code])
-            draw_calibration(right, cases, predictions[:, code], groups)
-        if len(classes) > 2:
+        for risk in risks:
+            draw_roc(left, risk, predictions)
+            draw_calibration(right, risk, predictions, groups)
+        if len(risks) > 1:
             # Handles are given, or matplotlib would hide a class whose name starts with "_".
-            curves = left.lines[1:]
-            labels = [shortened(str(curve.get_label()), 24) for curve in curves]
-            left.legend(curves, labels, loc="lower right", fontsize="small")
+            labels = [shortened(risk.label, 24) for risk in risks]
+            left.legend(left.lines[1:], labels, loc="lower right", fontsize="small")
 
-    each = " Each class is set against the rest." if len(classes) > 2 else ""
+    each = f" There is a curve for each risk, such as that of {risks[0].phrase}." * (len(risks) > 1)
     return Plot(
         "roc-and-calibration",
         f"ROC curve (left) and calibration (right), for {rows}. Well calibrated probabilities lie "
@@ -55,27 +53,30 @@ def prediction_plot(
     )
 
 
-def draw_roc(axes: Axes, cases: Mask, scores: Floats, label: str) -> None:
+def draw_roc(axes: Axes, risk: Risk, predictions: Floats) -> None:
     """Adds one curve, in the next colour."""
     if not axes.lines:
         _frame(axes, "1 − specificity", "Sensitivity")
+    scores = predictions[:, risk.column]
     order = np.argsort(-scores, kind="stable")
     ends = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    ends = ends[_thinned(len(ends))]
-    false, true = (np.cumsum(side[order])[ends] / max(side.sum(), 1) for side in (~cases, cases))
-    axes.plot(np.append(0, false), np.append(0, true), label=label)
+    ends = ends[thinned(len(ends))]
+    sides = (risk.weights * ~risk.cases, risk.weights * risk.cases)
+    false, true = (np.cumsum(side[order])[ends] / max(side.sum(), 1e-9) for side in sides)
+    axes.plot(np.append(0, false), np.append(0, true))
 
 
-def draw_calibration(axes: Axes, cases: Mask, probabilities: Floats, groups: Ints) -> None:
-    """Adds the observed share in bins of about equal count, in the next colour."""
+def draw_calibration(axes: Axes, risk: Risk, predictions: Floats, groups: Ints) -> None:
+    """Adds the observed risk in bins of about equal count, in the next colour."""
     if not axes.lines:
         _frame(axes, "Predicted probability", "Observed share")
-    count = int(np.clip(len(cases) // 15, 2, 10))
-    bins = np.searchsorted(np.quantile(probabilities, np.arange(1, count) / count), probabilities)
+    chances = predictions[:, risk.column]
+    count = int(np.clip(len(np.unique(groups)) // 15, 2, 10))
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
     members = [bins == number for number in np.unique(bins)]
-    shares = [bounded_mean(cases[rows], groups[rows]) for rows in members]
+    shares = [observed_risk(risk.cases[rows], risk.weights[rows], groups[rows]) for rows in members]
     axes.errorbar(
-        [probabilities[rows].mean() for rows in members],
+        [chances[rows].mean() for rows in members],
         [share["estimate"] for share in shares],
         [
             [share["estimate"] - share["low"] for share in shares],
@@ -88,7 +89,7 @@ def draw_calibration(axes: Axes, cases: Mask, probabilities: Floats, groups: Int
 
 
 def _draw_scatter(axes: Axes, observed: Numbers, predicted: Floats) -> None:
-    shown = _thinned(len(observed))
+    shown = thinned(len(observed))
     axes.scatter(predicted[shown], observed[shown], s=12, alpha=0.6, linewidths=0)
     axes.axline((observed.mean(), observed.mean()), slope=1, color="0.6", linestyle=":")
     axes.set(xlabel="Predicted", ylabel="Observed")
@@ -100,6 +101,6 @@ def _frame(axes: Axes, horizontal: str, vertical: str) -> None:
     axes.set_aspect("equal")
 
 
-def _thinned(count: int) -> Ints:
+def thinned(count: int) -> Ints:
     """Evenly spaced positions, the last included, so that a figure's size is bounded."""
     return np.linspace(count - 1, 0, min(count, _MOST_POINTS)).round().astype(int)[::-1]

@@ -3,12 +3,13 @@
 from fanfold.phrases import capitalised
 
 IMPUTATIONS = {
+    "auto": "the median or, where blanks followed the outcome as low values do, the minimum",
     "median": "the median or the commonest category",
     "minimum": "the minimum or the commonest category",
     "forest": "random forests on the other features",
 }
 _LEARNERS = {
-    "mean": "outcome's mean",
+    "mean": "no features",
     "logistic": "ridge regression",  # It is linear for a continuous outcome.
     "linear": "ridge regression",
     "ridge": "ridge regression",

@@ -12,9 +12,6 @@ from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.resampling import dense_codes
 
 TAIL = 0.025
-# Folds train on each other's rows, so their errors move together: on noise, the variance of a
-# cross-validated score is up to twice that of a separate test set of the same size.
-CROSS_VALIDATION_INFLATION = 2.0
 
 
 class Interval(TypedDict):

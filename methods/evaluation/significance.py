@@ -29,11 +29,14 @@ def corrected_t_test(
     """
     count, mean = len(differences), float(differences.mean())
     variance = differences.var(ddof=1) * (1 / count + 1 / (folds - 1))
-    error = np.sqrt(max(variance, sampling_variance, 1e-24))
-    freedom = min(count, subjects) - 1
+    return t_test(mean, max(variance, sampling_variance), min(count, subjects) - 1)
+
+
+def t_test(estimate: float, variance: float, freedom: int) -> Difference:
+    error, freedom = np.sqrt(max(variance, 1e-24)), max(freedom, 1)
     margin = float(stats.t.isf(0.025, freedom) * error)
-    p_value = float(2 * stats.t.sf(abs(mean) / error, freedom))
-    return Difference(mean, mean - margin, mean + margin, p_value)
+    p_value = float(2 * stats.t.sf(abs(estimate) / error, freedom))
+    return Difference(estimate, estimate - margin, estimate + margin, p_value)
 
 
 def kruskal_wallis(samples: Floats) -> tuple[float, float]:

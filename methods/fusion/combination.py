@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion.embeddings import (
     Projection,
     graph_axes,
@@ -20,6 +20,7 @@ from fanfold.methods.fusion.embeddings import (
 )
 from fanfold.methods.fusion.strategy import Strategy
 from fanfold.methods.learners.distances import squared_distances
+from fanfold.methods.outcomes import Outcome
 
 Views: TypeAlias = list[Floats]
 Combination: TypeAlias = Callable[[Views], Floats]
@@ -93,7 +94,7 @@ def fit_combination(
     strategy: Strategy,
     views: Views,
     weights: Floats,
-    outcome: Ints,
+    outcome: Outcome,
     anchors: Mask,
     dimensions: int,
 ) -> Combination:
@@ -107,8 +108,8 @@ def fit_combination(
         if strategy.fusion == "direct":
             return Projected(kernel, kernel_components(kernel(anchored), dimensions))
         edges = kernel(views)
-        labels = outcome if weighted else None
-        return Projected(kernel, _graph_embedding(edges, labels, anchors, dimensions))
+        alike = outcome.alike(anchors) if weighted else None
+        return Projected(kernel, _graph_embedding(edges, alike, anchors, dimensions))
     if strategy.fusion == "coassociation":
         distances = ConsensusDistances(anchored, weights if weighted else None)
         return Projected(distances, kernel_components(distances(anchored), dimensions))
@@ -120,15 +121,14 @@ def fit_combination(
 
 
 def _graph_embedding(
-    kernel: Floats, outcome: Ints | None, anchors: Mask, dimensions: int
+    kernel: Floats, alike: Mask | None, anchors: Mask, dimensions: int
 ) -> Projection:
     # With as many components as rows, any labelling at all could be separated perfectly.
     components = kernel_components(kernel[anchors], max(min(2 * dimensions, len(kernel) // 4), 1))
     points = components(kernel)
     edges = kernel
-    if outcome is not None:
-        same = outcome[:, None] == outcome[anchors]
-        edges = kernel * np.where(same, 1 + _LABEL_EFFECT, 1 - _LABEL_EFFECT)
+    if alike is not None:
+        edges = kernel * np.where(alike, 1 + _LABEL_EFFECT, 1 - _LABEL_EFFECT)
     axes = graph_axes(points, points[anchors], edges, dimensions)
     return Projection(components.centre, components.axes @ axes)
 

@@ -1,16 +1,16 @@
 """Maps into a few dimensions. Each is fitted on training rows and applies to any row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.learners.distances import nearest, squared_distances
+from fanfold.methods.arrays import Floats
+from fanfold.methods.learners.distances import squared_distances
 
 # Eigenvalues below this share of the largest are rounding error.
 _NEGLIGIBLE = 1e-9
-_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,21 @@ class KernelMap:
         return self.projection(np.exp(-squares / self.squared_bandwidth))
 
 
-@dataclass(frozen=True)
-class LocalMap:
-    """A row is a mixture of its nearest anchors, and goes to the same mixture of their places."""
-
-    anchors: Floats
-    places: Floats
-    neighbours: int
-
-    def __call__(self, values: Floats) -> Floats:
-        near = nearest(values, self.anchors, self.neighbours)
-        return np.einsum("ik,ikd->id", _mixtures(values, self.anchors, near), self.places[near])
-
-
 def principal_components(values: Floats, dimensions: int) -> Projection:
+    from sklearn.decomposition import PCA, KernelPCA
+
     centre = values.mean(axis=0)
-    centred = values - centre
-    if centred.shape[1] <= len(centred):
-        return Projection(centre, _leading(centred.T @ centred, dimensions)[1])
-    spreads, vectors = _leading(centred @ centred.T, dimensions)
-    return Projection(centre, centred.T @ vectors / spreads)
+    if not np.ptp(values, axis=0).any():
+        return Projection(centre, np.zeros((len(centre), 1)))
+    if values.shape[1] <= len(values):
+        fitted = PCA(svd_solver="covariance_eigh").fit(values)
+        variances, axes = fitted.explained_variance_[:dimensions], fitted.components_[:dimensions].T
+    else:
+        # The same components from the rows' inner products, several times sooner.
+        fitted = KernelPCA(kernel="linear").fit(values - centre)
+        variances = fitted.eigenvalues_[:dimensions]
+        axes = (values - centre).T @ fitted.eigenvectors_[:, :dimensions] / np.sqrt(variances)
+    return Projection(centre, axes[:, variances > _NEGLIGIBLE * variances[0]])
 
 
 def kernel_components(similarities: Floats, dimensions: int) -> Projection:
@@ -73,26 +68,21 @@ def kernel_map(anchors: Floats, dimensions: int, width: float) -> KernelMap:
     )
 
 
-def locally_linear(anchors: Floats, dimensions: int, neighbours: int) -> LocalMap:
-    """Locally linear embedding (Roweis and Saul 2000).
+def locally_linear(anchors: Floats, dimensions: int, neighbours: int) -> Callable[[Floats], Floats]:
+    """Locally linear embedding (Roweis and Saul 2000)."""
+    from sklearn.manifold import LocallyLinearEmbedding
 
-    scikit-learn's solves for one row at a time, and takes a row's nearest point to be itself,
-    which copies of a row make untrue.
-    """
+    # scikit-learn takes a row's nearest point to be itself, which copies of a row make untrue.
     anchors = np.unique(anchors, axis=0)
-    count = len(anchors)
-    if count == 1:
-        return LocalMap(anchors, np.zeros((1, 1)), 1)
-    neighbours = min(neighbours, count - 1)
-    squares = squared_distances(anchors, anchors)
-    np.fill_diagonal(squares, np.inf)
-    near = np.argpartition(squares, neighbours - 1, axis=1)[:, :neighbours]
-    residual = np.eye(count)
-    np.put_along_axis(residual, near, -_mixtures(anchors, anchors, near), axis=1)
-    # Adding a constant lifts the constant vector from the bottom of the spectrum. Dropping the
-    # first vector would not remove it where the neighbours fall into several islands.
-    vectors = np.linalg.eigh(residual.T @ residual + 1)[1]
-    return LocalMap(anchors, vectors[:, : min(dimensions, anchors.shape[1], count - 1)], neighbours)
+    count, width = anchors.shape
+    if count < 3:
+        return principal_components(anchors, 1)
+    embedding = LocallyLinearEmbedding(
+        n_neighbors=min(neighbours, count - 1),
+        n_components=min(dimensions, width, count - 1),
+        eigen_solver="dense",
+    )
+    return embedding.fit(anchors).transform
 
 
 def graph_axes(points: Floats, anchors: Floats, edges: Floats, dimensions: int) -> Floats:
@@ -128,22 +118,6 @@ def procrustes_rotations(configurations: list[Floats], weights: Floats) -> list[
 def double_centred(matrix: Floats) -> Floats:
     centred = matrix - matrix.mean(axis=0)
     return centred - centred.mean(axis=1, keepdims=True)
-
-
-def _mixtures(values: Floats, anchors: Floats, near: Ints) -> Floats:
-    """For each row, the weights with a sum of one that best rebuild it from its `near` anchors."""
-    between = squared_distances(anchors, anchors)
-    pieces = []
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        reach = np.take_along_axis(squared_distances(values[rows], anchors), near[rows], axis=1)
-        gram = reach[:, :, None] + reach[:, None] - between[near[rows, :, None], near[rows, None]]
-        # With more neighbours than features the weights are not unique. The ridge settles them.
-        ridge = 1e-3 * reach.sum(axis=1) + 1e-9
-        gram = gram / 2 + ridge[:, None, None] * np.eye(near.shape[1])
-        weights = np.linalg.solve(gram, np.ones(near.shape[1]))
-        pieces.append(weights / weights.sum(axis=1, keepdims=True))
-    return np.vstack(pieces)
 
 
 def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:

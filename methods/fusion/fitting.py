@@ -6,82 +6,92 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion.combination import Combination, Views, fit_combination
-from fanfold.methods.fusion.decisions import Blend, Product, blend
 from fanfold.methods.fusion.representation import (
-    View,
+    Coordinates,
     decision,
     draw_anchors,
     fit_views,
     held_out_decisions,
 )
 from fanfold.methods.fusion.strategy import Strategy
-from fanfold.methods.fusion.training import FOREST, Reading, Training
 from fanfold.methods.fusion.weighting import alignment_weights
 from fanfold.methods.learners.distances import squared_distances
-from fanfold.methods.learners.fitting import Learner
+from fanfold.methods.learners.encoding import Encoding
+from fanfold.methods.learners.learner import Learner, Model
+from fanfold.methods.learners.modalities import FOREST, Modalities
+from fanfold.methods.learners.stack import Member, stacked
+from fanfold.methods.outcomes import Outcome
 
 
 @dataclass(frozen=True)
-class Embedding:
-    """Raw values to fused coordinates. A modality that a row lacks is imputed."""
+class Product:
+    """The AND of decisions: the product of the risks of the members that a row has."""
 
-    modalities: list[tuple[Reading, list[View]]]
-    combination: Combination
+    members: tuple[Member, ...]
+    outcome: Outcome
 
-    def __call__(self, values: Floats) -> Floats:
-        coordinates = []
-        for reading, views in self.modalities:
-            design = reading(values)
-            coordinates += [view(design) for view in views]
-        return self.combination(coordinates)
+    def predict(self, inputs: Floats) -> Floats:
+        each = np.array([member.predict(inputs) for member in self.members])
+        # A forest's zero means under one vote. Taken literally, it would erase the others' order.
+        product = np.nanprod(np.maximum(each, 1e-3), axis=0)
+        product[np.isnan(each).all(axis=0)] = np.nan
+        return self.outcome.completed(product)
 
 
 @dataclass(frozen=True)
 class EmbeddedForest:
-    embedding: Embedding
+    """A forest on fused coordinates. A modality that a row lacks is imputed."""
+
+    modalities: list[tuple[Encoding, list[Coordinates]]]
+    combination: Combination
     forest: Learner
 
-    def predict(self, values: Floats) -> Floats:
-        return self.forest.predict(self.embedding(values))
+    def predict(self, inputs: Floats) -> Floats:
+        coordinates = []
+        for encoding, views in self.modalities:
+            design = encoding(inputs)
+            coordinates += [view(design) for view in views]
+        return self.forest.predict(self.combination(coordinates), encoding.context_of(inputs))
 
 
 def fit_strategy(
-    training: Training, strategy: Strategy, dimensions: int
-) -> tuple[Product | Blend | EmbeddedForest, Floats]:
-    """The classifier, and the weight that it gives to each modality."""
-    sources = training.sources
+    modalities: Modalities, strategy: Strategy, dimensions: int
+) -> tuple[Model, Floats]:
+    """The model, and the weight that it gives to each modality."""
+    tables, outcome = modalities.each, modalities.rows.outcome
     if not strategy.pools_decisions:
-        return _fit_embedded(training, strategy, dimensions)
-    members = tuple(decision(source, strategy.resampling) for source in sources)
+        return _fit_embedded(modalities, strategy, dimensions)
+    members = tuple(decision(table, strategy.resampling) for table in tables)
     if strategy.weighting == "unweighted":
-        return Product(members), np.full(len(sources), 1 / len(sources))
-    held_out = [each.spread_out(held_out_decisions(each, strategy.resampling)) for each in sources]
-    stack = blend(list(zip(members, held_out, strict=True)), training.outcome)
-    return stack, stack.weights()
+        return Product(members, outcome[:0]), np.full(len(tables), 1 / len(tables))
+    held_out = [each.spread_out(held_out_decisions(each, strategy.resampling)) for each in tables]
+    stack = stacked(list(zip(members, held_out, strict=True)), outcome)
+    return stack, stack.weights
 
 
 def _fit_embedded(
-    training: Training, strategy: Strategy, dimensions: int
+    modalities: Modalities, strategy: Strategy, dimensions: int
 ) -> tuple[EmbeddedForest, Floats]:
     """Each modality is represented from all who have it. Fusing needs those who have them all."""
-    sources, complete = training.sources, training.joined
-    modalities, coordinates = [], []
-    for source, modality in zip(sources, training.modalities.values(), strict=True):
-        views, points = zip(*fit_views(source, modality, strategy), strict=True)
-        modalities.append((source.reading, list(views)))
-        coordinates.append([each[complete.rows[source.rows]] for each in points])
-    anchors = draw_anchors(complete, np.ones(len(complete.outcome), dtype=bool))
-    weights = effects = np.full(len(sources), 1 / len(sources))
+    tables, complete = modalities.each, modalities.joined
+    encoded, coordinates = [], []
+    for table, modality in zip(tables, modalities.settings.values(), strict=True):
+        views, points = zip(*fit_views(table, modality, strategy), strict=True)
+        encoded.append((table.encoding, list(views)))
+        coordinates.append([each[complete.present[table.present]] for each in points])
+    anchors, outcome = (
+        draw_anchors(complete, np.ones(len(complete.rows), bool)),
+        complete.rows.outcome,
+    )
+    weights = effects = np.full(len(tables), 1 / len(tables))
     if strategy.weighting == "weighted":
         similarities = [_similarity(each, anchors, strategy) for each in coordinates]
-        weights, effects = alignment_weights(
-            similarities, complete.outcome[anchors], complete.groups[anchors]
-        )
+        alike, groups = outcome.alike(anchors)[anchors], complete.rows.groups[anchors]
+        weights, effects = alignment_weights(similarities, alike, groups)
     flat = [each for modality in coordinates for each in modality]
     shares = np.repeat(weights / len(coordinates[0]), len(coordinates[0]))
-    combination = fit_combination(strategy, flat, shares, complete.outcome, anchors, dimensions)
-    forest = complete.fit(FOREST, combination(flat))
-    return EmbeddedForest(Embedding(modalities, combination), forest), effects
+    combination = fit_combination(strategy, flat, shares, outcome, anchors, dimensions)
+    return EmbeddedForest(encoded, combination, complete.fit(FOREST, combination(flat))), effects
 
 
 def _similarity(views: Views, anchors: Mask, strategy: Strategy) -> Floats:

@@ -1,16 +1,16 @@
-"""Weights for modalities, by how well their similarities between rows follow the classes."""
+"""Weights for modalities, by how well their similarities between rows follow the outcome."""
 
 import numpy as np
 from scipy.optimize import nnls
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.fusion.embeddings import double_centred
 
 
 def alignment_weights(
-    similarities: list[Floats], outcome: Ints, groups: Ints
+    similarities: list[Floats], alike: Mask, groups: Ints
 ) -> tuple[Floats, Floats]:
-    """The point of the simplex whose mixture is best aligned with "same class", and the effects.
+    """The point of the simplex whose mixture is best aligned with `alike`, and the effects.
 
     An effect is a share of the mixture's spread: a flat kernel has none, whatever its weight.
 
@@ -18,7 +18,7 @@ def alignment_weights(
     Pairs from one group are left out: even pure noise finds a subject similar to itself.
     """
     pairs = groups[:, None] < groups
-    target = double_centred((outcome[:, None] == outcome).astype(np.float64))[pairs]
+    target = double_centred(alike.astype(np.float64))[pairs]
     columns = np.column_stack([double_centred(each)[pairs] for each in similarities])
     weights = nnls(columns, target)[0] if pairs.any() else np.zeros(len(similarities))
     return _shares(weights), _shares(weights * np.linalg.norm(columns, axis=0))

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.learners.task import Task
 from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
+from fanfold.methods.rows import Rows
 
 _TREES, _BURN_IN, _DRAWS, _THINNING = 50, 100, 50, 4
 
@@ -29,9 +29,9 @@ class Posterior:
         return np.column_stack(columns)
 
 
-def fit_bart(task: Task, generator: np.random.Generator) -> Posterior:
-    probit = task.classes > 0
-    models = [sample_bart(task.design, target, probit, generator) for target in task.targets.T]
+def fit_bart(rows: Rows, generator: np.random.Generator) -> Posterior:
+    probit, targets = rows.outcome.responses()[0].logistic, rows.outcome.targets.T
+    models = [sample_bart(rows.values, target, probit, generator) for target in targets]
     offsets = np.array([float(model.y_bar) for model in models])
     return Posterior(offsets, tuple(map(_read_draws, models)), probit)
 

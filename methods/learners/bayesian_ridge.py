@@ -8,24 +8,32 @@ It takes rows to be independent, and the time is cubic in their number: this is 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.learners.fitting import Learner
-from fanfold.methods.learners.linear import Linear
-from fanfold.methods.learners.task import as_probabilities, as_targets
+from fanfold.methods.arrays import Floats
+from fanfold.methods.learners.learner import Learner
+from fanfold.methods.learners.linear import Linear, gives_probabilities
+from fanfold.methods.outcomes.classes import SeenClasses, as_probabilities
+from fanfold.methods.rows import Rows
 
 # Noise variance over signal variance, equally likely beforehand: from 3% explained to 97%.
 _PENALTIES = np.geomspace(1 / 30, 30, 13)[:, None]
 
 
-def fit_bayesian_ridge(design: Floats, outcome: Ints, classes: int) -> tuple[Learner, Floats]:
-    """The learner, and its leave-one-out predictions. Every class must occur."""
+def fit_bayesian_ridge(training: Rows) -> tuple[Learner, Floats] | None:
+    """The learner, and its leave-one-out predictions.
+
+    None unless the rows are independent and have plain classes, of which every one occurs.
+    """
+    if not gives_probabilities(training) or training.subjects < len(training):
+        return None
+    design, targets = training.values, training.outcome.targets
+    if not np.ptp(targets, axis=0).all():
+        return None
     rows, centre = len(design), design.mean(axis=0)
     centred = design - centre
     size = max(np.sum(centred**2) / rows, 1e-12)
     spectrum, vectors = np.linalg.eigh(centred @ centred.T / size)
     spectrum = np.maximum(spectrum, 0)
 
-    targets = as_targets(outcome, classes)
     shares = targets.mean(axis=0)
     rotated = vectors.T @ (targets - shares)
     variances = spectrum + _PENALTIES
@@ -46,5 +54,6 @@ def fit_bayesian_ridge(design: Floats, outcome: Ints, classes: int) -> tuple[Lea
     offsets = logit(shares) - (0.5 - shares) * explained / spread
     slopes = centred.T @ (vectors @ (precisions * rotated)) / (size * spread)
     model = Linear(offsets - centre @ slopes, slopes, logistic=True)
+    count = len(training.outcome.classes)
     left_out = as_probabilities(expit(offsets + scores / spread))
-    return Learner(model, classes, np.arange(classes), 0.0, 1.0), left_out
+    return Learner(model, SeenClasses(count, np.arange(count))), left_out

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.learners.options import NamedEstimator
-from fanfold.methods.learners.task import Task, expected_targets
-from fanfold.methods.outcomes import coded
+from fanfold.methods.outcomes import Continuous, class_outcome
+from fanfold.methods.outcomes.classes import expected_targets
+from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -43,24 +43,35 @@ class Recipe:
     @cached_property
     def fitted(self) -> Fitted:
         estimator = NamedEstimator(name=self.name, parameters=json.loads(self.parameters)).build()
-        task = Task(self.design, self.outcome, self.classes, self.groups)
-        return _fit(estimator, task, self.seed)
+        outcome = Continuous(self.outcome)
+        rows = Rows.of(
+            self.design,
+            class_outcome(self.outcome, self.classes) if self.classes else outcome,
+            self.groups,
+        )
+        return _fit(estimator, rows, self.seed)
 
     def predict(self, design: Floats) -> Floats:
         return self.fitted.predict(design)
 
 
-def fit_external(estimator: Any, task: Task, generator: np.random.Generator) -> Fitted | Recipe:
+def fit_external(estimator: Any, rows: Rows, generator: np.random.Generator) -> Fitted | Recipe:
     seed = int(generator.integers(2**31))
     if not isinstance(estimator, NamedEstimator):
-        return _fit(estimator, task, seed)
+        return _fit(estimator, rows, seed)
     parameters = json.dumps(estimator.parameters)
     return Recipe(
-        estimator.name, parameters, seed, task.design, task.outcome, task.classes, task.groups
+        estimator.name,
+        parameters,
+        seed,
+        rows.values,
+        rows.outcome.values,
+        len(rows.outcome.classes),
+        rows.groups,
     )
 
 
-def _fit(estimator: Any, task: Task, seed: int) -> Fitted:
+def _fit(estimator: Any, rows: Rows, seed: int) -> Fitted:
     from sklearn.base import clone
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.model_selection import PredefinedSplit
@@ -69,10 +80,9 @@ def _fit(estimator: Any, task: Task, seed: int) -> Fitted:
     for key, value in estimator.get_params().items():
         if key.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{key: seed})
-    if task.classes and not hasattr(estimator, "predict_proba"):
-        generator = np.random.default_rng(seed)
-        folds = assign_folds(coded(task.outcome, task.classes), task.groups, 3, generator)
+    if rows.outcome.classes and not hasattr(estimator, "predict_proba"):
+        folds = rows.folds(3, np.random.default_rng(seed))
         estimator = CalibratedClassifierCV(estimator, cv=PredefinedSplit(folds), ensemble=False)
     # Some estimators overwrite their input, which the other learners share.
-    estimator.fit(task.design.copy(), task.outcome)
-    return Fitted(estimator, task.classes)
+    estimator.fit(rows.values.copy(), rows.outcome.values)
+    return Fitted(estimator, len(rows.outcome.classes))

@@ -1,104 +1,111 @@
 """Fitting any one learner, and the awkward samples that none of them should have to meet."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.evaluation.resampling import dense_codes
-from fanfold.methods.learners.bart import Posterior, fit_bart
-from fanfold.methods.learners.boosting import Boosted, fit_boosting
-from fanfold.methods.learners.external import Recipe, fit_external
+from fanfold.methods.learners import adjusted
+from fanfold.methods.learners.bart import fit_bart
+from fanfold.methods.learners.boosting import fit_boosting
+from fanfold.methods.learners.external import fit_external
 from fanfold.methods.learners.forest import fit_forest
-from fanfold.methods.learners.linear import Constant, Linear, fit_elastic_net, fit_mean, fit_ridge
-from fanfold.methods.learners.neighbours import Neighbours, fit_neighbours
+from fanfold.methods.learners.learner import Constant, Learner, Model
+from fanfold.methods.learners.linear import fit_elastic_net, fit_ridge, fit_untuned_elastic_net
+from fanfold.methods.learners.neighbours import fit_neighbours
 from fanfold.methods.learners.options import Options, as_estimator, is_built_in
-from fanfold.methods.learners.svm import KernelMachine, fit_svm
-from fanfold.methods.learners.task import Model, Task, as_probabilities
-from fanfold.methods.learners.trees import TreeSum
+from fanfold.methods.learners.svm import fit_svm
+from fanfold.methods.outcomes.continuous import Rescaling
+from fanfold.methods.rows import Rows
 
-_FITTERS: dict[str, Callable[[Task, np.random.Generator, Options], Model]] = {
-    "mean": lambda task, generator, options: fit_mean(task),
-    "logistic": lambda task, generator, options: fit_ridge(task),
-    "linear": lambda task, generator, options: fit_ridge(task),
-    "elastic_net": lambda task, generator, options: fit_elastic_net(task, generator),
-    "svm": lambda task, generator, options: fit_svm(task, generator),
-    "random_forest": lambda task, generator, options: fit_forest(
-        task.design, task.targets, task.classes, options.trees, generator
-    ),
-    "xgboost": lambda task, generator, options: fit_boosting(task, options.rounds, generator),
-    "knn": lambda task, generator, options: fit_neighbours(task, generator),
-    "bart": lambda task, generator, options: fit_bart(task, generator),
-}
+UNTUNED = "untuned_elastic_net"
+"""A learner that only `auto` uses."""
 
 # On a longer table these learners see a random sample of its rows.
 _MOST_ROWS = {"svm": 5_000, "knn": 5_000, "bart": 5_000}
-_ROWS_AT_ONCE = 4096
-
-
-@dataclass(frozen=True)
-class Learner:
-    model: Model
-    classes: int
-    seen: Ints
-    """The classes of the training rows. Any other has probability 0."""
-    centre: float
-    spread: float
-
-    def predict(self, design: Floats) -> Floats:
-        predictions = np.zeros((len(design), max(self.classes, 1)))
-        for start in range(0, len(design), _ROWS_AT_ONCE):
-            piece = slice(start, start + _ROWS_AT_ONCE)
-            expected = self.model.predict(design[piece])
-            if not self.classes:
-                predictions[piece] = self.centre + self.spread * expected
-            else:
-                predictions[piece, self.seen] = (
-                    as_probabilities(expected) if len(self.seen) > 1 else 1
-                )
-        return predictions
-
-
-LEARNER_TYPES = (
-    *(Learner, Constant, Linear, KernelMachine, Neighbours),
-    *(TreeSum, Boosted, Posterior, Recipe),
-)
-"""All that `from_state` needs to restore a learner."""
 
 
 def fit_learner(
     choice: Any,
-    design: Floats,
-    outcome: Numbers,
-    classes: int,
-    groups: Ints,
+    rows: Rows,
     generator: np.random.Generator,
     options: Options | None = None,
     synthetic: int = 0,
 ) -> Learner:
-    """Fits a `LearnerChoice`, or a copy of an estimator, to the output of `Preparation.apply`.
+    """Fits a `LearnerChoice`, or a copy of an estimator, to rows that hold a prepared design.
 
     If the last `synthetic` rows are SMOTE's, the caller must recalibrate the probabilities.
     """
-    built_in = is_built_in(choice)
-    if built_in and len(design) > _MOST_ROWS.get(choice, np.inf):
-        rows = np.sort(generator.choice(len(design), _MOST_ROWS[choice], replace=False))
-        synthetic = int((rows >= len(design) - synthetic).sum())
-        design, outcome, groups = design[rows], outcome[rows], groups[rows]
-    seen, centre, spread = np.arange(0), 0.0, 1.0
-    if classes:
-        seen, outcome = np.unique(outcome.astype(np.intp), return_inverse=True)
-    elif built_in:
-        centre, spread = float(outcome.mean()), float(outcome.std()) or 1.0
-        outcome = (outcome - centre) / spread
-    task = Task(design, outcome, len(seen), dense_codes(groups), synthetic)
-    model: Model
-    if np.all(outcome == outcome[0]) or np.all(design == design[0]):
-        model = fit_mean(task)
-    elif built_in:
-        model = _FITTERS[choice](task, generator, options or Options())
-    else:
-        model = fit_external(as_estimator(choice), task, generator)
-    return Learner(model, classes, seen, centre, spread)
+    options, name = options or Options(), choice if isinstance(choice, str) else ""
+    if len(rows) > _MOST_ROWS.get(name, np.inf):
+        chosen = np.sort(generator.choice(len(rows), _MOST_ROWS[name], replace=False))
+        synthetic, rows = int((chosen >= len(rows) - synthetic).sum()), rows[chosen]
+    values, outcome = rows.values, rows.outcome.values
+    if np.all(outcome == outcome[0]) or np.all(values == values[0]):
+        name = "mean"
+    if rows.baseline:
+        return _fit_adjusted(name, choice, rows, generator, options)
+    direct = rows.outcome.direct()
+    assert direct, "this outcome needs a baseline"
+    if isinstance(direct[1], Rescaling) and not (name == UNTUNED or is_built_in(name)):
+        # A user's estimator has parameters that are meant for the outcome's own units.
+        direct = rows.outcome, Rescaling(0.0, 1.0)
+    rows = replace(rows.holding(values), outcome=direct[0])
+    return Learner(_fit_direct(name, choice, rows, generator, options, synthetic), direct[1])
+
+
+def _penalised(name: str, generator: np.random.Generator, synthetic: int = 0) -> Any:
+    """The fitter of a learner that also gives held-out scores. None for any other."""
+    fitters: dict[str, Callable[..., Any]] = {
+        "logistic": partial(fit_ridge, synthetic=synthetic),
+        "linear": partial(fit_ridge, synthetic=synthetic),
+        "elastic_net": partial(fit_elastic_net, generator=generator, synthetic=synthetic),
+        UNTUNED: fit_untuned_elastic_net,
+        "svm": partial(fit_svm, generator=generator, synthetic=synthetic),
+    }
+    return fitters.get(name)
+
+
+def _fit_direct(
+    name: str,
+    choice: Any,
+    rows: Rows,
+    generator: np.random.Generator,
+    options: Options,
+    synthetic: int,
+) -> Model:
+    if fit := _penalised(name, generator, synthetic):
+        return fit(rows)[0]
+    match name:
+        case "mean":
+            return Constant(rows.outcome.targets.mean(axis=0))
+        case "random_forest":
+            logistic = rows.outcome.responses()[0].logistic
+            return fit_forest(rows.values, rows.outcome.targets, logistic, options.trees, generator)
+        case "xgboost":
+            return fit_boosting(rows, options.rounds, generator)
+        case "knn":
+            return fit_neighbours(rows, generator)
+        case "bart":
+            return fit_bart(rows, generator)
+    return fit_external(as_estimator(choice), rows, generator)
+
+
+def _fit_adjusted(
+    name: str, choice: Any, rows: Rows, generator: np.random.Generator, options: Options
+) -> Learner:
+    assert rows.baseline
+    if fit := _penalised(name, generator):
+        return (adjusted.adjusted_kernel if name == "svm" else adjusted.adjusted_linear)(rows, fit)
+    match name:
+        case "mean":
+            return rows.baseline.learner(rows)
+        case "random_forest":
+            return adjusted.adjusted_forest(rows, options.trees, generator)
+        case "xgboost":
+            return adjusted.adjusted_boosting(rows, options.rounds, generator)
+    return adjusted.adjusted_regressor(
+        rows, partial(fit_learner, choice, generator=generator, options=options)
+    )

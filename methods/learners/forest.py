@@ -1,5 +1,7 @@
 """The random forest (Breiman 2001). On class indicators, least squares is the Gini criterion."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints
@@ -8,34 +10,55 @@ from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_pre
 # These bound the time and the size of a tree on a long table.
 _MOST_DRAWS = 20_000
 _MOST_LEAVES = 2_000
+# The share of distinct rows in a bootstrap sample.
+_BAG_SHARE = 0.632
+_RESIDUAL_LEAF = 3
 
 
 def fit_forest(
-    design: Floats, targets: Floats, classes: int, trees: int, generator: np.random.Generator
+    design: Floats, targets: Floats, indicators: bool, trees: int, generator: np.random.Generator
 ) -> TreeSum:
     """Tries √p features at a node for classes and p/3 for a number, as R's randomForest does."""
     rows, features = design.shape
     draws = min(rows, _MOST_DRAWS)
-    tried = max(1, int(features**0.5) if classes else features // 3)
-    leaf = max(1 if classes or rows < 20 else 3, draws // _MOST_LEAVES)
+    tried = max(1, int(features**0.5) if indicators else features // 3)
+    leaf = max(1 if indicators or rows < 20 else 3, draws // _MOST_LEAVES)
     samples = generator.integers(rows, size=(trees, draws))
     seeds = generator.integers(1, 2**31 - 1, size=trees)
     return join_trees(grow_trees(design, targets, samples, seeds, tried, leaf), 1 / trees)
 
 
+def fit_out_of_bag_forest(
+    design: Floats, targets: Floats, groups: Ints, trees: int, generator: np.random.Generator
+) -> tuple[TreeSum, Floats]:
+    """A forest of residuals, and each row's mean over the trees that did not see its group."""
+    rows, features = design.shape
+    draws = min(rows, _MOST_DRAWS)
+    bags = generator.random((trees, groups.max() + 1)) < _BAG_SHARE
+    bags[np.arange(trees), generator.integers(bags.shape[1], size=trees)] = True
+    samples = [np.flatnonzero(bag[groups]) for bag in bags]
+    samples = [each[:: len(each) // draws + 1] for each in samples]
+    seeds = generator.integers(1, 2**31 - 1, size=trees)
+    leaf = max(min(_RESIDUAL_LEAF, rows // 10), 1, draws // _MOST_LEAVES)
+    grown = grow_trees(design, targets, samples, seeds, round(features**0.5 + 0.5), leaf)
+    forest = join_trees(grown, 1 / trees)
+    unseen = ~bags[:, groups]
+    return forest, forest.predict(design, unseen) * trees / np.maximum(unseen.sum(0), 1)[:, None]
+
+
 def grow_trees(
-    design: Floats, targets: Floats, samples: Ints, seeds: Ints, tried: int, leaf: int
+    design: Floats, targets: Floats, samples: Iterable[Ints], seeds: Ints, tried: int, leaf: int
 ) -> list[Tree]:
-    """A tree on each row of `samples`, with at least `leaf` rows in every leaf."""
+    """A tree on each of `samples`, with at least `leaf` rows in every leaf."""
     from fanfold.methods.learners.tree_kernels import BINS, grow_tree
 
     columns = single_precision(design.T)
     ranks, targets = _dense_ranks(columns), np.array(targets, dtype=float, order="C")
     order, bins = np.arange(len(columns)), np.zeros((BINS, targets.shape[1]))
     workspace = order, bins, np.zeros(BINS, np.int32), np.zeros(BINS, np.uint32)
-    room = 2 * max(1, samples.shape[1] // leaf)
     trees = []
-    for rows, seed in zip(samples.astype(np.uint32), seeds.tolist(), strict=True):
+    for sample, seed in zip(samples, seeds.tolist(), strict=True):
+        rows, room = sample.astype(np.uint32), 2 * max(1, len(sample) // leaf)
         nodes, threshold = np.zeros((room, 4), dtype=np.int64), np.zeros(room)
         value = np.zeros((room, targets.shape[1]))
         count = grow_tree(

@@ -1,4 +1,7 @@
-"""The mean, ridge regression and the elastic net: logistic for classes, each against the rest."""
+"""Ridge regression and the elastic net: linear, logistic or Cox, as the outcome calls for.
+
+Each fitter gives the model and the held-out score of each row.
+"""
 
 from dataclasses import dataclass
 
@@ -6,35 +9,21 @@ import numpy as np
 from scipy.special import expit
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.evaluation.resampling import assign_folds
-from fanfold.methods.learners.penalised import (
-    Penalty,
-    Problem,
-    dual_coefficients,
-    kernel_factor,
-    logistic_loss,
-)
-from fanfold.methods.learners.task import Task
-from fanfold.methods.learners.tuning import Search
-from fanfold.methods.outcomes import coded
+from fanfold.methods.learners.penalised import Penalty, Problem, dual_coefficients, kernel_factor
+from fanfold.methods.learners.tuning import Search, problems_of
+from fanfold.methods.rows import Rows
 
 # Near the lasso, since ridge is a learner of its own.
 _L1_SHARE = 0.95
-
-
-@dataclass(frozen=True)
-class Constant:
-    expected: Floats
-
-    def predict(self, design: Floats) -> Floats:
-        return np.tile(self.expected, (len(design), 1))
+# Of the universal threshold. All of that would keep out every noise feature, and most others too.
+_UNTUNED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
 class Linear:
     intercepts: Floats
     slopes: Floats
-    """Columns × targets."""
+    """Columns × responses."""
     logistic: bool
 
     def predict(self, design: Floats) -> Floats:
@@ -42,36 +31,55 @@ class Linear:
         return expit(scores) if self.logistic else scores
 
 
-def fit_mean(task: Task) -> Constant:
-    return Constant(task.targets.mean(axis=0))
+def gives_probabilities(rows: Rows) -> bool:
+    """Whether a model of these rows applies the logistic function itself. Others give scores."""
+    return rows.baseline is None and rows.outcome.responses()[0].logistic
 
 
-def fit_ridge(task: Task) -> Linear:
-    design = task.design
-    rows, columns = design.shape
-    penalties = [Penalty(0.0, l2) for l2 in columns * 30 / 4.0 ** np.arange(11)]
-    search = Search(logistic_loss, lambda _: penalties, patience=2, calibrate=False)
+def fit_ridge(rows: Rows, synthetic: int = 0) -> tuple[Linear, Floats]:
+    design = rows.values
+    penalties = [Penalty(0.0, l2) for l2 in rows.width * 30 / 4.0 ** np.arange(11)]
+    search = Search(lambda _: penalties, patience=2, calibrate=False)
     # A ridge solution lies in the span of the rows, so a wide table costs what a square one does.
-    factor = kernel_factor(design @ design.T) if columns > rows else None
-    fitted = search.fit(design if factor is None else factor, task)
+    factor = kernel_factor(design @ design.T) if rows.width > len(rows) else None
+    problems = problems_of(design if factor is None else factor, rows)
+    fitted, held_out = search.fit(problems, rows.groups, synthetic)
     slopes = fitted[1:] if factor is None else design.T @ dual_coefficients(factor, fitted[1:])
-    return Linear(fitted[0], slopes, task.classes > 0)
+    return Linear(fitted[0], slopes, gives_probabilities(rows)), held_out
 
 
-def fit_elastic_net(task: Task, generator: np.random.Generator) -> Linear:
-    outcome, groups = task.outcome[task.real], task.groups[task.real]
+def fit_elastic_net(
+    rows: Rows, generator: np.random.Generator, synthetic: int = 0
+) -> tuple[Linear, Floats]:
+    real = rows[: len(rows) - synthetic]
     # In a wide table, leaving one row out changes which features are in use. One Newton step misses
     # that, and on omics data it so overstates the loss that no feature is ever let in.
-    wide = task.design.shape[1] > 2 * len(outcome) and groups.any()
-    folds = assign_folds(coded(outcome, task.classes), groups, 5, generator) if wide else None
+    folds = real.folds(5, generator) if rows.width > 2 * len(real) and real.subjects > 1 else None
     # Calibrated, since a penalty strong enough to keep noise out leaves probabilities too timid.
-    search = Search(logistic_loss, _elastic_path, patience=4, calibrate=True, folds=folds)
-    fitted = search.fit(task.design, task)
-    return Linear(fitted[0], fitted[1:], task.classes > 0)
+    search = Search(_elastic_path, patience=4, calibrate=True, folds=folds)
+    fitted, held_out = search.fit(problems_of(rows.values, rows), rows.groups, synthetic)
+    return Linear(fitted[0], fitted[1:], gives_probabilities(rows)), held_out
+
+
+def fit_untuned_elastic_net(rows: Rows) -> tuple[Linear, Floats]:
+    """At a penalty set by the table's shape, for wide, standardised tables that are fitted often.
+
+    Tuning it there needs folds of its own, which cost many times the fit and are mostly noise.
+    """
+    fitted = []
+    for problem in problems_of(rows.values, rows):
+        residual = problem.null_residual()
+        l1 = _UNTUNED_SHARE * np.sqrt(
+            2 * max(float(residual @ residual), 0.5) * np.log(rows.width + 1)
+        )
+        fitted.append(problem.solve(Penalty(l1, l1 / 9), np.zeros(rows.width + 1), 1e-3))
+    coefficients = np.column_stack(fitted)
+    scores = coefficients[0] + rows.values @ coefficients[1:]
+    return Linear(coefficients[0], coefficients[1:], gives_probabilities(rows)), scores
 
 
 def _elastic_path(problem: Problem) -> list[Penalty]:
     """Down from just below the penalty at which no feature enters."""
-    entry = np.abs((problem.target - problem.target.mean()) @ problem.terms).max()
+    entry = np.abs(problem.null_residual() @ problem.terms).max()
     strengths = max(entry, 1e-6) * np.geomspace(0.95, 1e-3, 25)
     return [Penalty(l1, l1 * (1 / _L1_SHARE - 1)) for l1 in strengths]

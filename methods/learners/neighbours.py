@@ -6,7 +6,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats
 from fanfold.methods.learners.distances import nearest
-from fanfold.methods.learners.task import Task
+from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Neighbours:
         return self.targets[nearest(design, self.rows, self.count)].mean(axis=1)
 
 
-def fit_neighbours(task: Task, generator: np.random.Generator) -> Neighbours:
+def fit_neighbours(rows: Rows, generator: np.random.Generator) -> Neighbours:
     # Ties are broken by position, and a table is often sorted by its outcome.
-    order = generator.permutation(len(task.design))
-    return Neighbours(task.design[order], task.targets[order], round(len(order) ** 0.5))
+    order = generator.permutation(len(rows))
+    return Neighbours(rows.values[order], rows.outcome.targets[order], round(len(order) ** 0.5))

@@ -7,11 +7,14 @@ from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue
 
-Imputation = Literal["median", "minimum", "forest"]
+if TYPE_CHECKING:
+    from fanfold.methods.rows import Rows
+
+Imputation = Literal["auto", "median", "minimum", "forest"]
 Weighting = Literal["nnls", "log_likelihood"]
 
 DEFAULT_LEARNERS = ("logistic", "elastic_net", "svm", "random_forest", "xgboost")
@@ -88,9 +91,13 @@ LearnerChoice = Annotated[
 ]
 
 
-def check_learners(learners: Sequence[Any], classes: int) -> None:
+def check_learners(learners: Sequence[Any], rows: "Rows") -> None:
     """Raises ValueError for a learner that does not exist or does not suit the outcome."""
-    wanted = "classifier" if classes else "regressor"
+    wanted, reason = "regressor", "The outcome is continuous"
+    if rows.adjusted or rows.outcome.direct() is None:
+        reason = "With covariates, a batch, counts or a time to event, learners fit residuals"
+    elif rows.outcome.classes:
+        wanted, reason = "classifier", "The outcome has classes"
     for choice in learners:
         if is_built_in(choice):
             _checked(choice)
@@ -101,7 +108,7 @@ def check_learners(learners: Sequence[Any], classes: int) -> None:
         tagged = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
         if not tagged or estimator.__sklearn_tags__().estimator_type != wanted:
             raise ValueError(
-                f"The outcome {'has classes' if classes else 'is continuous'}, but the learner "
+                f"{reason}, but the learner "
                 f'"{_label(choice)}" is not a {wanted}. Replace it with one that is.'
             )
 
@@ -125,7 +132,7 @@ class Options:
     rounds: int = 100
     """Of boosting. The learning rate falls as they rise."""
     weighting: Weighting = "nnls"
-    imputation: Imputation = "median"
+    imputation: Imputation = "auto"
     balance: bool = False
     """Top up the smaller classes by SMOTE."""
 

@@ -5,8 +5,7 @@ tells what it would have predicted for rows that it had not seen (approximate le
 Rad and Maleki 2020), at a small part of the cost of refitting.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -15,23 +14,11 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse import csc_array
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints
-
-# From (scores, target): the total loss, and by row its negative slope and its curvature.
-Loss = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
+from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.outcomes.losses import Loss, Response
 
 # Keeps the Hessian positive definite where the loss is flat or two columns are equal.
 _JITTER = 1e-8
-
-
-def squared_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
-    residual = target - scores
-    return float(residual @ residual) / 2, residual, np.ones(len(target))
-
-
-def logistic_loss(scores: Floats, target: Floats) -> tuple[float, Floats, Floats]:
-    risk = expit(scores)
-    return np.logaddexp(0, scores).sum() - target @ scores, target - risk, risk * (1 - risk)
 
 
 def binomial_loss(weights: Floats, scores: Floats, shares: Floats) -> tuple[float, Floats, Floats]:
@@ -72,19 +59,29 @@ class Penalty:
 class Problem:
     terms: Floats
     """From `with_intercept`."""
-    target: Floats
+    target: Numbers
     loss: Loss
+    offset: Floats | float = 0.0
+    """Added to each row's score."""
+
+    def scores(self, point: Floats) -> Floats:
+        return self.terms @ point + self.offset
+
+    def null_residual(self) -> Floats:
+        """The residuals, less their mean, when every coefficient is 0."""
+        residual = self.loss(np.zeros(len(self.terms)) + self.offset, self.target)[1]
+        return residual - residual.mean()
 
     def solve(self, penalty: Penalty, start: Floats, tolerance: float = 1e-4) -> Floats:
         """The coefficients, once a step gains less than `tolerance` of the objective."""
         point = start
-        value, residual, curvature = self.loss(self.terms @ point, self.target)
+        value, residual, curvature = self.loss(self.scores(point), self.target)
         value += penalty.of(point)
         for _ in range(50):
             step = self._step(point, residual, curvature, penalty, value * tolerance**2)
             for _ in range(30):
                 moved = point + step
-                reached, residual, curvature = self.loss(self.terms @ moved, self.target)
+                reached, residual, curvature = self.loss(self.scores(moved), self.target)
                 reached += penalty.of(moved)
                 if reached <= value * (1 + 1e-12):
                     break
@@ -117,7 +114,7 @@ class Problem:
         moves the fit by (I − A)⁻¹u. That is taken as u / (1 − uᵀAu / uᵀu), which is the same for a
         single row or for copies of one, and needs no solve for each group.
         """
-        scores = self.terms @ point
+        scores = self.scores(point)
         _, residual, curvature = self.loss(scores, self.target)
         terms = self.terms[:, _in_use(point)] if penalty.l1 else self.terms
         factor = _hessian_factor(terms, curvature, penalty)
@@ -174,12 +171,12 @@ def dual_coefficients(factor: Floats, coefficients: Floats) -> Floats:
     return solve_triangular(factor, coefficients, lower=True, trans="T", check_finite=False)
 
 
-def platt_scaling(scores: Floats, target: Floats) -> Floats:
-    """The intercept and slope that turn held-out scores into log odds (Platt 1999)."""
-    problem = Problem(with_intercept(scores[:, None]), target, logistic_loss)
+def calibration_line(scores: Floats, response: Response, offset: Floats | float = 0.0) -> Floats:
+    """The intercept and slope that suit held-out scores best. For classes, this is Platt's."""
+    problem = Problem(with_intercept(scores[:, None]), *response, offset)
     # The slight ridge keeps the slope finite when the scores separate the classes.
     line = problem.solve(Penalty(0.0, 0.1), np.zeros(2))
     if line[1] >= 0:
         return line
     # Held-out scores of noise lean the wrong way. That is an artefact, not a signal to invert.
-    return Problem(problem.terms * [1, 0], target, logistic_loss).solve(Penalty(0.0, 0.1), 0 * line)
+    return replace(problem, terms=problem.terms * [1, 0]).solve(Penalty(0.0, 0.1), 0 * line)

@@ -11,15 +11,15 @@ from scipy.linalg import solve_triangular
 
 from fanfold.methods.arrays import Floats
 from fanfold.methods.learners.distances import squared_distances
-from fanfold.methods.learners.linear import Linear
+from fanfold.methods.learners.linear import Linear, gives_probabilities
 from fanfold.methods.learners.penalised import (
     Penalty,
     dual_coefficients,
     kernel_factor,
     squared_hinge_loss,
 )
-from fanfold.methods.learners.task import Task
-from fanfold.methods.learners.tuning import Search
+from fanfold.methods.learners.tuning import Search, problems_of
+from fanfold.methods.rows import Rows
 
 # Beyond this many rows the kernel is approximated on a random few of them (Nyström).
 _LANDMARKS = 400
@@ -39,14 +39,18 @@ def radial_kernel(design: Floats, landmarks: Floats) -> Floats:
     return np.exp(squared_distances(design, landmarks) / -design.shape[1])
 
 
-def fit_svm(task: Task, generator: np.random.Generator) -> KernelMachine:
-    """For a continuous outcome, the least-squares SVM."""
-    exact = len(task.design) <= _LANDMARKS
-    landmarks = task.design if exact else generator.choice(task.design, _LANDMARKS, replace=False)
+def fit_svm(
+    rows: Rows, generator: np.random.Generator, synthetic: int = 0
+) -> tuple[KernelMachine, Floats]:
+    """With the held-out scores. The hinge is for plain classes; others keep their own loss."""
+    design, logistic = rows.values, gives_probabilities(rows)
+    exact = len(design) <= _LANDMARKS
+    landmarks = design if exact else generator.choice(design, _LANDMARKS, replace=False)
     features = factor = kernel_factor(radial_kernel(landmarks, landmarks))
     if not exact:
-        features = solve_triangular(factor, radial_kernel(landmarks, task.design), lower=True).T
-    search = Search(squared_hinge_loss, lambda _: _PENALTIES, patience=1, calibrate=True)
-    fitted = search.fit(features, task)
-    linear = Linear(fitted[0], dual_coefficients(factor, fitted[1:]), task.classes > 0)
-    return KernelMachine(landmarks, linear)
+        features = solve_triangular(factor, radial_kernel(landmarks, design), lower=True).T
+    hinge = squared_hinge_loss if logistic else None
+    search = Search(lambda _: _PENALTIES, patience=1, calibrate=True, surrogate=hinge)
+    fitted, held_out = search.fit(problems_of(features, rows), rows.groups, synthetic)
+    linear = Linear(fitted[0], dual_coefficients(factor, fitted[1:]), logistic)
+    return KernelMachine(landmarks, linear), held_out

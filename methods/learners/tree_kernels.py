@@ -5,7 +5,7 @@ Scalar loops on arrays that the caller allocates: NumPy calls are what make numb
 
 from numba import uint64
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.compiled import kernel
 
 BINS = 32
@@ -132,12 +132,23 @@ def grow_tree(
 # The arrays may come from a damaged file, so indices are checked and a walk only moves forward.
 @kernel(boundscheck=True)
 def add_leaves(
-    design: Floats, roots: Ints, splits: Ints, threshold: Floats, value: Floats, total: Floats
+    design: Floats,
+    roots: Ints,
+    splits: Ints,
+    threshold: Floats,
+    value: Floats,
+    counted: Mask,
+    total: Floats,
 ) -> None:
-    """Adds to `total` the value of the leaf that each row reaches in each tree."""
+    """Adds to `total` the value of the leaf that each row reaches in each tree.
+
+    `counted` is trees × rows, or empty if all count.
+    """
     for tree in range(len(roots)):
         root = roots[tree]
         for row in range(len(design)):
+            if len(counted) and not counted[tree, row]:
+                continue
             node = root
             while root + splits[node, 1] > node:
                 side = 1 if design[row, splits[node, 0]] < threshold[node] else 2

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 
 
 class Tree(NamedTuple):
@@ -29,13 +29,15 @@ class TreeSum:
     threshold: Floats
     value: Floats
 
-    def predict(self, design: Floats) -> Floats:
+    def predict(self, design: Floats, counted: Mask | None = None) -> Floats:
+        """`counted` is trees × rows. By default every tree counts for every row."""
         from fanfold.methods.learners.tree_kernels import add_leaves
 
         total = np.zeros((len(design), self.value.shape[1]))
         arrays = map(_writable, (self.roots, self.splits, self.threshold, self.value))
         roots, splits, threshold, value = arrays
-        add_leaves(single_precision(design), roots, splits, threshold, value, total)
+        counted = np.zeros((0, 0), dtype=bool) if counted is None else _writable(counted)
+        add_leaves(single_precision(design), roots, splits, threshold, value, counted, total)
         return total
 
 

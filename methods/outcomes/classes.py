@@ -90,6 +90,9 @@ class _Classes(Outcome):
     def ideal(self) -> Floats:
         return np.eye(len(self.labels))[self.strata]
 
+    def completed(self, predictions: Floats) -> Floats:
+        return as_probabilities(predictions[:, self._modelled])
+
     def squared_errors(self, predictions: Floats) -> Floats:
         """From 0 to 1 for two classes; for more, the sum over the classes, from 0 to 2."""
         return ((predictions - self.ideal)[:, self._modelled] ** 2).sum(axis=1)

@@ -44,7 +44,7 @@ def hazard_steps(time: Floats, event: Mask, ratios: Floats, times: Floats) -> Fl
     distinct, rank = np.unique(time, return_inverse=True)
     at_risk = np.bincount(rank, ratios)[::-1].cumsum()[::-1]
     steps = np.bincount(rank, event) / at_risk
-    return np.bincount(np.searchsorted(times, distinct), steps, len(times) + 1)[:-1]
+    return np.bincount(np.searchsorted(times, distinct), steps, len(times) + 1)[:-1].astype(float)
 
 
 def hazard_ratios(scores: Floats) -> Floats:

@@ -19,6 +19,10 @@ class Response(NamedTuple):
     """Its first axis is the rows."""
     function: Loss
 
+    @property
+    def logistic(self) -> bool:
+        return self.function is logistic_loss
+
     def loss(self, scores: Floats) -> tuple[float, Floats, Floats]:
         """The total loss, and each row's residual and curvature."""
         return self.function(scores, self.target)

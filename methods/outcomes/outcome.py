@@ -9,11 +9,12 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.measures import Measure
+from fanfold.methods.outcomes.cox import StepCurve
 from fanfold.methods.outcomes.losses import Response
 
 
 class Link(Protocol):
-    def __call__(self, scores: Floats) -> Floats:
+    def __call__(self, scores: Floats, /) -> Floats:
         """From rows × responses to predictions."""
 
 
@@ -28,6 +29,14 @@ class Risk(NamedTuple):
     cases: Mask
     weights: Floats
     """The inverse of the chance that a row's fate is known, or 0 where it is not known."""
+
+
+class FollowUp(NamedTuple):
+    name: str
+    time: Floats
+    incidence: StepCurve
+    competes: bool
+    """Whether other events can prevent this one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +71,9 @@ class Outcome(ABC):
         """A code for each row. Every split keeps the codes in proportion."""
         return np.zeros(len(self), dtype=np.intp)
 
-    @property
-    def strata_labels(self) -> tuple[str, ...]:
-        """The name of each code in `strata`. Empty if there is only one."""
-        return self.classes
+    def needed(self) -> dict[str, Mask]:
+        """The rows of each class, or with the event: every split must have some of each."""
+        return {label: self.strata == code for code, label in enumerate(self.classes)}
 
     @property
     def ordering(self) -> Floats | None:
@@ -122,6 +130,10 @@ class Outcome(ABC):
         """The one row that is predicted when nothing is known of a subject."""
         return (self.weights * self.ideal).mean(axis=0)
 
+    def completed(self, predictions: Floats) -> Floats:
+        """Valid predictions, from ones in which only the columns of `risks` are right."""
+        return predictions
+
     def squared_errors(self, predictions: Floats) -> Floats:
         """By row. Its mean is a proper score: the mean squared error, or the Brier score."""
         return (self.weights * (predictions - self.ideal) ** 2).mean(axis=1)
@@ -133,6 +145,10 @@ class Outcome(ABC):
     def risks(self) -> list[Risk]:
         """The predicted chances that can be checked for calibration and acted on."""
         return []
+
+    def follow_up(self) -> FollowUp | None:
+        """How the outcome unfolded, if it has a time."""
+        return None
 
     @property
     def phrase(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.concordance import Concordance, Pairs, cases_against_controls
 from fanfold.methods.evaluation.measures import MeanScore, Measure
 from fanfold.methods.outcomes.cox import (
@@ -20,7 +20,7 @@ from fanfold.methods.outcomes.cox import (
     still_followed,
 )
 from fanfold.methods.outcomes.losses import Response
-from fanfold.methods.outcomes.outcome import Link, Outcome, Risk
+from fanfold.methods.outcomes.outcome import FollowUp, Link, Outcome, Risk
 
 # Models are stacked on their Brier scores at the horizons and at these quantiles of the events.
 _EVENT_QUANTILES = (0.25, 0.5, 0.75)
@@ -74,9 +74,8 @@ class Survival(Outcome):
         """Horizons that are not given are chosen from the follow-up."""
         time, status = np.asarray(time, dtype=float), np.asarray(status, dtype=np.intp)
         horizons = sorted(set(map(float, horizons))) or default_horizons(time, status)
-        early = time[
-            (status == 1) & (time <= max(np.quantile(time, 1 - _STILL_AT_RISK), *horizons))
-        ]
+        last = max(float(np.quantile(time, 1 - _STILL_AT_RISK)), horizons[-1])
+        early = time[(status == 1) & (time <= last)]
         quantiles = np.quantile(early, _EVENT_QUANTILES).tolist() if len(early) else []
         names.setdefault("labels", ("censored", "event", "competing")[: max(status.max(), 1) + 1])
         times = tuple(sorted({*horizons, *quantiles}))
@@ -94,9 +93,8 @@ class Survival(Outcome):
     def strata(self) -> Ints:
         return self.status
 
-    @property
-    def strata_labels(self) -> tuple[str, ...]:
-        return self.labels
+    def needed(self) -> dict[str, Mask]:
+        return {self.labels[1]: self.status == 1}
 
     @property
     def _causes(self) -> range:
@@ -143,8 +141,9 @@ class Survival(Outcome):
     def _followed(self) -> StepCurve:
         return still_followed(self.time, self.status)
 
-    def incidence(self) -> StepCurve:
-        return cumulative_incidence(self.time, self.status)
+    def follow_up(self) -> FollowUp:
+        incidence = cumulative_incidence(self.time, self.status)
+        return FollowUp(self.time_name, self.time, incidence, len(self._causes) > 1)
 
     def measures(self) -> dict[str, Measure]:
         # A subject who had a competing event never has this one (Wolbers et al. 2014).
@@ -235,7 +234,7 @@ def default_horizons(time: Floats, status: Ints) -> list[float]:
     events = time[status == 1] if (status == 1).any() else time
     last = min(np.quantile(time, 1 - _STILL_AT_RISK), np.quantile(events, 0.9))
     wanted = (np.median(events[events <= last]) if (events <= last).any() else last, last)
-    return sorted({max(_rounded_down(each), events.min()) for each in wanted})
+    return sorted({max(_rounded_down(float(each)), events.min()) for each in wanted})
 
 
 def _rounded_down(time: float) -> float:

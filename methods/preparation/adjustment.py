@@ -57,7 +57,7 @@ def _cubics(lines: Floats, knots: Floats) -> Floats:
 
 def covariate_preparation(values: Floats, levels: Ints) -> Preparation:
     """A blank covariate sits at its median, with an indicator of its own where blanks occur."""
-    return fit_preparation(values, levels, indicated=np.isnan(values).any(axis=0))
+    return fit_preparation(values, levels, indicated=np.isnan(values).sum(axis=0) > 0)
 
 
 def batch_columns(batch: Ints | None, rows: int) -> Floats:

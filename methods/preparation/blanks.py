@@ -5,6 +5,9 @@ from scipy.special import logsumexp, softmax
 
 from fanfold.methods.arrays import Floats, Mask
 
+WINDOW = 2000
+"""Absent blocks are sought among this many neighbouring columns."""
+_MOST_ROWS = 2000
 _PARTNERS = 5
 # A block must hold this share of a feature's blanks, and this many rows.
 _MATERIAL, _FEWEST_ROWS = 0.2, 3
@@ -16,6 +19,8 @@ _PLACES = np.array([0.6, 0.35, 0.05])
 _EXCEPTION = 0.03
 # A feature that matters is expected to have about this chi-square.
 _EFFECT = 16.0
+# A chi-square this far above its expectation shows that an absent block goes with the outcome.
+_TELLING = 3.0
 
 
 def in_absent_blocks(missing: Mask) -> Mask:
@@ -24,6 +29,12 @@ def in_absent_blocks(missing: Mask) -> Mask:
     Such blanks mean that a source or a modality is absent. Values below a limit of detection are
     blank together too, but each further column leaves fewer rows that are blank in all.
     """
+    rows = missing[:: len(missing) // _MOST_ROWS + 1]
+    windows = np.array_split(rows, missing.shape[1] // WINDOW + 1, axis=1)
+    return np.concatenate([_in_absent_blocks(window) for window in windows])
+
+
+def _in_absent_blocks(missing: Mask) -> Mask:
     counts = missing.sum(axis=0)
     gappy = np.flatnonzero((counts >= _FEWEST_ROWS) & (counts < len(missing)))
     absent = np.zeros(missing.shape[1], dtype=bool)
@@ -78,6 +89,25 @@ def telling_blanks(missing: Mask, filled: Floats, residuals: Floats, width: int)
     lines /= np.maximum(np.linalg.norm(lines, axis=0), 1e-300)
     beyond = indicators - lines * (lines * indicators).sum(axis=0)
     return _chi_squares(beyond, residuals) - len(residuals) > 2 * np.log(width) + 3
+
+
+def disguised(
+    values: Floats, neutral: Mask, residuals: Floats, generator: np.random.Generator
+) -> Floats:
+    """Where an absent block goes with the outcome, its blanks take values drawn from other rows.
+
+    A forest would otherwise recognise the source by its rows all lying at the median.
+    """
+    features = np.flatnonzero(neutral)
+    missing = np.isnan(values[:, features])
+    telling = _chi_squares(missing.astype(float), residuals) > _TELLING + len(residuals)
+    values = values.copy() if telling.any() else values
+    # Each row copies one donor as far as it can, so that the features stay correlated.
+    donors = generator.random(len(values))
+    for feature, blank in zip(features[telling], missing.T[telling], strict=True):
+        known = values[~blank, feature]
+        values[blank, feature] = known[(donors[blank] * len(known)).astype(np.intp)]
+    return values
 
 
 def _chi_squares(columns: Floats, residuals: Floats) -> Floats:

@@ -9,8 +9,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.options import Imputation
-from fanfold.methods.learners.trees import TreeSum
-from fanfold.methods.preparation.forest_imputation import Refill, fit_refills
+from fanfold.methods.preparation.forest_imputation import ImputingForest, fit_imputing_forests
 
 # A feature's rarer categories go without, so that a column of postcodes cannot exhaust memory.
 _MOST_DUMMIES = 100
@@ -31,7 +30,7 @@ class Preparation:
     centre: Floats
     spread: Floats
     """Infinite for a column that did not vary, which is then 0 whatever a new row holds."""
-    refills: tuple[Refill, ...] = ()
+    refills: tuple[ImputingForest, ...] = ()
 
     @property
     def numeric(self) -> Mask:
@@ -47,10 +46,6 @@ class Preparation:
         return design
 
 
-PREPARATION_TYPES = (Preparation, Refill, TreeSum)
-"""All that `from_state` needs to restore a preparation."""
-
-
 def fit_preparation(
     values: Floats,
     levels: Ints,
@@ -58,13 +53,15 @@ def fit_preparation(
     generator: np.random.Generator | None = None,
     scale: bool = True,
     indicated: Mask | None = None,
+    fill: Floats | None = None,
 ) -> Preparation:
     """A missing category becomes the commonest one, unless a forest predicts it.
 
-    A feature with two categories gets one dummy, and one with more gets a dummy for each.
+    A feature with two categories gets one dummy, and one with more gets a dummy for each. Each
+    `indicated` feature gets one more, for being blank. `fill` replaces the numeric features' own.
     """
     missing = np.isnan(values)
-    fill = _typical_values(values, imputation == "minimum")
+    fill = typical_values(values, imputation == "minimum") if fill is None else fill.copy()
     categories = [np.array([NUMERIC])] * len(levels)
     for feature in np.flatnonzero(levels):
         codes = values[~missing[:, feature], feature].astype(np.intp)
@@ -85,7 +82,7 @@ def fit_preparation(
     if imputation != "forest":
         return preparation
     generator = generator or np.random.default_rng(0)
-    refills = fit_refills(preparation.apply(values), missing, source, generator)
+    refills = fit_imputing_forests(preparation.apply(values), missing, source, generator)
     return replace(preparation, refills=refills)
 
 
@@ -106,7 +103,7 @@ def independent_design(values: Floats, preparation: Preparation) -> tuple[Floats
     return design[:, varying[kept]], owners[kept]
 
 
-def _typical_values(values: Floats, minimum: bool) -> Floats:
+def typical_values(values: Floats, minimum: bool = False) -> Floats:
     """Each feature's median or minimum; 0 if it has no value. Far quicker than `nanmedian`."""
     ascending = np.sort(values, axis=0)
     last = np.maximum(len(values) - 1 - np.isnan(values).sum(axis=0), 0)

@@ -18,7 +18,7 @@ _MOST_ROWS = 2_000
 
 
 @dataclass(frozen=True)
-class Refill:
+class ImputingForest:
     """Predicts one feature's columns from others."""
 
     feature: int
@@ -31,9 +31,9 @@ class Refill:
         design[rows, self.columns] = self.forest.predict(design[rows, self.predictors])
 
 
-def fit_refills(
+def fit_imputing_forests(
     design: Floats, missing: Mask, source: Ints, generator: np.random.Generator
-) -> tuple[Refill, ...]:
+) -> tuple[ImputingForest, ...]:
     """Refines the gaps of `design` in place, and returns the steps to replay on new rows."""
     gaps = missing.sum(axis=0)
     features = [f for f in np.argsort(gaps, kind="stable") if 0 < gaps[f] < len(design) - 1]
@@ -45,8 +45,8 @@ def fit_refills(
         rows = generator.permutation(np.flatnonzero(~missing[:, feature]))[:_MOST_ROWS]
         known = design[rows]
         predictors = _predictors(known, columns)
-        forest = fit_forest(known[:, predictors], known[:, columns], 0, _TREES, generator)
-        refills.append(Refill(int(feature), columns, predictors, forest))
+        forest = fit_forest(known[:, predictors], known[:, columns], False, _TREES, generator)
+        refills.append(ImputingForest(int(feature), columns, predictors, forest))
         refills[-1].apply(design, missing)
     return tuple(refills)
 

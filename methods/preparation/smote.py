@@ -6,8 +6,9 @@ from scipy.special import expit
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.convex import trimmed_log
 from fanfold.methods.learners.distances import nearest
-from fanfold.methods.learners.penalised import platt_scaling
-from fanfold.methods.learners.task import as_probabilities, as_targets, expected_targets
+from fanfold.methods.learners.penalised import calibration_line
+from fanfold.methods.outcomes import Outcome
+from fanfold.methods.outcomes.classes import as_probabilities, expected_targets
 
 _NEIGHBOURS = 5
 _MOST_CANDIDATES = 2_000
@@ -47,13 +48,12 @@ def _partners(rows: Floats, chosen: Ints, generator: np.random.Generator) -> Int
     return near[chosen, picks]
 
 
-def fit_recalibration(out_of_fold: Floats, outcome: Ints) -> Floats:
-    """Targets × (intercept, slope): takes a learner trained on balanced rows back to real risks.
+def fit_recalibration(out_of_fold: Floats, outcome: Outcome) -> Floats:
+    """Responses × (intercept, slope): takes a learner trained on balanced rows back to real risks.
 
     Shifting by the known change of prevalence would overcorrect a forest, which SMOTE moves less.
     """
-    targets = as_targets(outcome, out_of_fold.shape[1])
-    return np.array(list(map(platt_scaling, _log_odds(out_of_fold).T, targets.T)))
+    return np.array(list(map(calibration_line, _log_odds(out_of_fold).T, outcome.responses())))
 
 
 def recalibrated(probabilities: Floats, lines: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.evaluation.metrics import auroc
+from fanfold.methods.evaluation.concordance import auroc
 from fanfold.methods.score_fusion.fusion_gain import predict_fusion
 from fanfold.methods.score_fusion.pair_fusion import summed_auroc
 
@@ -35,7 +35,7 @@ class Choice:
             if len(systems):
                 # Rounding restores the ties that the order of addition breaks.
                 fused = self.ranks[systems][:, subjects].mean(axis=0).round(12)
-                areas[strategy] = auroc(is_case[subjects], np.column_stack([1 - fused, fused]))
+                areas[strategy] = auroc(is_case[subjects], fused)
         return areas
 
 

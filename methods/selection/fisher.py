@@ -21,6 +21,17 @@ def fisher_scores(design: Floats, outcome: Ints) -> Floats:
         return np.divide(between, within, out=np.zeros_like(between), where=varies)
 
 
+def association_scores(design: Floats, residuals: Floats) -> Floats:
+    """The same ratio for any outcome: the variance that `residuals` explain over the rest.
+
+    `residuals` is responses × rows. For the indicators of classes, this is the Fisher score.
+    """
+    centred = design - design.mean(axis=0)
+    slopes = np.linalg.lstsq((residuals - residuals.mean(axis=1, keepdims=True)).T, centred)[0]
+    between = (slopes * (residuals @ centred)).sum(axis=0)
+    return between / np.maximum((centred**2).sum(axis=0) - between, 1e-12)
+
+
 def best_first(scores: Floats) -> Ints:
     """The columns in order of falling score; of equal ones, the earlier comes first."""
     return np.argsort(-scores, kind="stable")

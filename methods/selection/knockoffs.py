@@ -71,11 +71,10 @@ def semidefinite_gaps(correlation: Floats) -> Floats:
 def lasso_statistics(
     design: Floats,
     knockoffs: Floats,
-    outcome: Numbers,
-    classes: int,
+    targets: Floats,
     generator: np.random.Generator,
 ) -> Floats:
-    """Each column's absolute lasso coefficient minus its knockoff's, summed over the classes.
+    """Each column's absolute lasso coefficient minus its knockoff's, summed over the `targets`.
 
     The lasso is least squares and its penalty is chosen by generalised cross-validation, so it sees
     the data only through inner products, as fixed-X knockoffs require.
@@ -85,7 +84,6 @@ def lasso_statistics(
     order = generator.permutation(2 * width)
     both = np.asfortranarray(_standardised(np.hstack([design, knockoffs])[:, order])[0])
     gram = both.T @ both if 2 * width < 4 * len(both) else False
-    targets = [outcome == code for code in range(classes)] if classes > 2 else [outcome]
     sizes = np.empty(2 * width)
     sizes[order] = sum(np.abs(_lasso(both, gram, target - target.mean())) for target in targets)
     return sizes[:width] - sizes[width:]

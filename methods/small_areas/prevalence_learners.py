@@ -13,8 +13,7 @@ from scipy.special import logit
 
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.learners.boosting import read_booster
-from fanfold.methods.learners.penalised import Penalty, binomial_loss, with_intercept
-from fanfold.methods.learners.task import Task
+from fanfold.methods.learners.penalised import Penalty, Problem, binomial_loss, with_intercept
 from fanfold.methods.learners.trees import TreeSum, single_precision
 from fanfold.methods.learners.tuning import Search
 from fanfold.methods.learners.xgboost_library import import_xgboost
@@ -73,9 +72,9 @@ def fit_prevalence_learners(
     shares = (positive / tested * weights.sum() + 0.25) / (weights.sum() + 0.5)
 
     def tuned(terms: Floats, penalties: list[Penalty]) -> Floats:
-        loss = partial(binomial_loss, weights)
-        search = Search(loss, lambda _: penalties, patience=3, calibrate=False)
-        return search.fit(terms, Task(terms, shares, 2, groups))[:, 0]
+        problem = Problem(with_intercept(terms), shares, partial(binomial_loss, weights))
+        search = Search(lambda _: penalties, patience=3, calibrate=False)
+        return search.fit([problem], groups)[0][:, 0]
 
     covariates = _covariates(design)
     spans = np.ptp(covariates, axis=0)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from fanfold.methods.fusion.training import Modality, Training
+from fanfold.methods.learners.modalities import Modalities, Modality
+from fanfold.methods.outcomes import class_outcome
+from fanfold.methods.rows import Rows
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 
 
@@ -91,13 +93,5 @@ def as_training(tables, outcome, rows=None, trees=100, groups=None):
         name: Modality(np.arange(start, end))
         for name, start, end in zip("abcdefgh", ends[:-1], ends[1:], strict=False)
     }
-    return Training(
-        values=np.hstack(tables)[:rows],
-        levels=np.zeros(ends[-1], dtype=int),
-        modalities=modalities,
-        outcome=outcome[:rows],
-        classes=outcome.max() + 1,
-        groups=np.arange(len(outcome))[:rows] if groups is None else groups[:rows],
-        seed=0,
-        trees=trees,
-    )
+    every = Rows.of(np.hstack(tables), class_outcome(outcome, int(outcome.max()) + 1), groups)
+    return Modalities(every[:rows], modalities, seed=0, trees=trees)

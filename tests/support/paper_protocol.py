@@ -4,8 +4,9 @@ import numpy as np
 
 from fanfold.jobs.cbda.campaign import plan
 from fanfold.jobs.cbda.paper.protocol import subsample_stages
-from fanfold.jobs.cbda.paper.split import split_study
+from fanfold.jobs.cbda.paper.split import split_rows
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 
@@ -29,5 +30,5 @@ def signal_study(rows=100, features=12, classes=2, groups=None):
 def first_stage(study, **changes):
     """The first experiment's stage, and the test rows."""
     settings = cheap_settings(study, **changes)
-    training, test = split_study(study, settings.test_share, np.random.default_rng(0))
+    training, test = split_rows(study_rows(study), settings.test_share, np.random.default_rng(0))
     return subsample_stages(training, settings, MemoryRun(0))[0], test

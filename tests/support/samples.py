@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fanfold.methods.evaluation import concordance
 from fanfold.methods.outcomes import Continuous, class_outcome
+from fanfold.methods.rows import Rows
 
 
 def as_outcome(values, classes):
     return class_outcome(values, classes) if classes else Continuous(values)
+
+
+def auroc(outcome, predictions):
+    """Of class codes and their probabilities: the mean over each class against the rest."""
+    codes = [1] if predictions.shape[1] == 2 else np.unique(outcome)
+    return np.mean([concordance.auroc(outcome == code, predictions[:, code]) for code in codes])
 
 
 class Sample(NamedTuple):
@@ -19,6 +27,9 @@ class Sample(NamedTuple):
 
     def rows(self, chosen):
         return Sample(self.values[chosen], self.outcome[chosen], self.classes)
+
+    def held(self, groups=None, **more):
+        return Rows.of(self.values, as_outcome(self.outcome, self.classes), groups, **more)
 
     def error(self, predictions):
         """Squared error, as a share of that of the best constant."""

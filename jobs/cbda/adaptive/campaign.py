@@ -9,15 +9,17 @@ from fanfold.jobs.cbda.adaptive.alone import association_stage
 from fanfold.jobs.cbda.adaptive.defaults import design_of, resolved
 from fanfold.jobs.cbda.adaptive.effects import describe_effects
 from fanfold.jobs.cbda.adaptive.knockoff_route import knockoff_seconds
+from fanfold.jobs.cbda.adaptive.prediction import model_seconds
 from fanfold.jobs.cbda.adaptive.tables import all_tables
 from fanfold.jobs.cbda.adaptive.validation import (
     Analysis,
+    deal_folds,
     mine_and_validate,
-    model_seconds,
     validates_on_workers,
 )
-from fanfold.jobs.cbda.predict import saved_model
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.model import SavedModel
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
 from fanfold.tables.study import Study
@@ -29,7 +31,8 @@ def plan(study: Study, settings: Settings) -> Plan:
     settings = resolved(study, settings)
     assert settings.jobs
     design, rows, width = design_of(study, settings), study.rows, len(study.features)
-    folds = min(settings.validation_folds, int(study.groups.max()) + 1)
+    validation = deal_folds(study_rows(study), settings, 0)
+    folds = validation.fold_splits + len(validation.batches)
     judged, chains = (
         finalists.finalist_count(rows, width, settings.finalists),
         finalists.CHAINS + folds * finalists.FOLD_CHAINS,
@@ -68,17 +71,14 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
         tables=tables,
         summary=_summary(analysis, tables["features"]),
         preview=tables["features"][_PREVIEW].head(min(15, len(study.features))),
-        model=saved_model(study, analysis.panel, analysis.learner),
+        model=SavedModel.of(study, analysis.rows.outcome, analysis.panel, analysis.stack).saved(),
     )
 
 
 def _summary(analysis: Analysis, features: pd.DataFrame) -> dict[str, Any]:
-    classes = analysis.training.outcome.classes
     return {
         "protocol": "adaptive",
-        "classes": list(classes),
-        "positive": classes[1] if len(classes) == 2 else None,
-        "performance": analysis.performance,
+        **analysis.assessment.summary(),
         "fdr": analysis.settings.fdr,
         "error_control": analysis.settings.error_control,
         "discoveries": len(analysis.discoveries),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
+from fanfold.jobs.cbda.adaptive.prediction import MOST_ROWS
+from fanfold.jobs.cbda.adaptive.validation import Analysis
 from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.intervals import clustered_variance

@@ -82,7 +82,7 @@ def _filter(
     if uses_fixed_x(study) and len(values) > 2 * _columns(study):
         design, source = independent_design(values, fit_preparation(values, levels))
         knockoffs = fixed_x_knockoffs(design, generator, "equi")
-        statistics = lasso_statistics(design, knockoffs, sample.outcome, 0, generator)
+        statistics = lasso_statistics(design, knockoffs, sample.outcome[None], generator)
     else:
         basis = expand(values, levels, orders=1)
         design, source = basis.columns.T.astype(np.float64), basis.source

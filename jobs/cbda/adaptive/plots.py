@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.effects import Effect
-from fanfold.jobs.supervised.performance import class_phrase
 from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
 from fanfold.tables.study import OutcomeColumn
@@ -63,7 +62,7 @@ def _effect_plot(effects: Sequence[Effect], outcome: OutcomeColumn, number: int)
     down = math.ceil(len(effects) / across)
     measure = f"Mean\n{shortened(outcome.name, 24)}"
     if len(outcome.classes) == 2:
-        measure = f"Share with\n{class_phrase(outcome, outcome.classes[1])}"
+        measure = f"Share with\n{shortened(outcome.name, 20)} = {shortened(outcome.classes[1], 24)}"
     elif outcome.classes:
         measure = "Share in\neach class"
     caption = measure.replace("\n", " ")

@@ -9,19 +9,17 @@ from fanfold.jobs.cbda.adaptive import finalists, pairs, plots
 from fanfold.jobs.cbda.adaptive.defaults import design_of
 from fanfold.jobs.cbda.adaptive.effects import Effect
 from fanfold.jobs.cbda.adaptive.knockoff_route import uses_fixed_x
-from fanfold.jobs.cbda.adaptive.validation import MOST_ROWS, Analysis
-from fanfold.jobs.supervised.performance import (
-    outcome_phrase,
-    performance_listing,
-    performance_phrase,
+from fanfold.jobs.cbda.adaptive.prediction_findings import (
+    prediction_methods,
+    prediction_sections,
+    prediction_sentences,
 )
-from fanfold.jobs.supervised.plots import prediction_plot
-from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase, learner_title
+from fanfold.jobs.cbda.adaptive.validation import Analysis
 from fanfold.methods.selection.credit import BAGS
-from fanfold.phrases import counted, joined, some_of
+from fanfold.phrases import counted, some_of
 from fanfold.pipeline.findings import Listing, Plot, Section
 
-_NAMED, _PANEL_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 12, 8, 30, 48
+_NAMED, _RUNNERS_UP, _MOST_SHOWN, _MOST_DRAWN = 5, 8, 30, 48
 _STEADY = 0.5
 _HEADINGS = {
     "feature": "Feature",
@@ -33,18 +31,12 @@ _HEADINGS = {
 
 
 def answer(analysis: Analysis) -> str:
-    panel = counted(len(analysis.panel), "feature")
-    # The size is given, or the score would be taken for that of the discoveries alone.
-    return (
-        f"{_verdict(analysis)} The prediction model uses {panel}. In cross-validation that repeats "
-        "the whole search, it has "
-        f"{performance_phrase(analysis.performance)}."
-    )
+    return analysis.assessment.answer(f"{_verdict(analysis)} {prediction_sentences(analysis)}")
 
 
 def _verdict(analysis: Analysis) -> str:
     names, fdr = analysis.names(analysis.discoveries), analysis.settings.fdr
-    width, outcome = len(analysis.study.features), outcome_phrase(analysis.training.outcome)
+    width, outcome = len(analysis.study.features), analysis.rows.outcome.phrase
     estimated = "an estimated" if analysis.settings.error_control == "posterior" else "a"
     rate = f"at {estimated} false discovery rate of {100 * fdr:g}%"
     if names:
@@ -74,7 +66,7 @@ def sections(
         drawn = plots.effect_plots(effects[:_MOST_DRAWN], analysis.training.outcome)
         note = "The points of every discovery are in tables/effects.csv."
         found.append(Section("Shapes of the effects", [*drawn, note]))
-    return [*found, Section("Prediction", _prediction(analysis, tables["learners"]))]
+    return [*analysis.assessment.gain_sections(), *found, *prediction_sections(analysis)]
 
 
 def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot | Listing]:
@@ -120,24 +112,6 @@ def _discoveries(analysis: Analysis, features: pd.DataFrame) -> list[str | Plot 
     return parts
 
 
-def _prediction(analysis: Analysis, learners: pd.DataFrame) -> list[str | Plot | Listing]:
-    held_out, classes = analysis.held_out, analysis.training.outcome.classes
-    rows = f"{len(held_out):,} rows, each predicted by a search and a model that never saw it"
-    panel = analysis.names(analysis.panel)
-    learners = learners.assign(learner=learners["learner"].map(learner_title))
-    learners = learners if learners["failure"].any() else learners.drop(columns="failure")
-    return [
-        performance_listing(
-            analysis.performance, held_out.outcome, held_out.classes, f"Performance on {rows}."
-        ),
-        prediction_plot(held_out.outcome, analysis.predictions, held_out.groups, classes, rows),
-        f"The final model uses {counted(len(panel), 'feature')} (in_model in tables/features.csv): "
-        f"{some_of(panel, _PANEL_NAMED)}. A feature can help to predict without being certain "
-        "enough to be a discovery.",
-        Listing("The learners in the final model.", learners.rename(columns=str.capitalize)),
-    ]
-
-
 def methods_paragraph(analysis: Analysis) -> str:
     settings, study = analysis.settings, analysis.study
     assert settings.jobs
@@ -146,9 +120,8 @@ def methods_paragraph(analysis: Analysis) -> str:
     judged = len(analysis.selection.finalists)
     chain_rows = finalists.chain_rows(study.rows, judged)
     grouped = study.groups.max() + 1 < study.rows
-    learners = joined([learner_phrase(name) for name in analysis.learner.names])
     sentences = [
-        f"Predictors of {outcome_phrase(analysis.training.outcome)} were sought among "
+        f"Predictors of {analysis.rows.outcome.phrase} were sought among "
         f"{counted(width, 'feature')} in {study.rows:,} rows, by adaptive compressive big data "
         "analytics (after Marino et al. 2018).",
         f"In {counted(rounds, 'round')}, {BAGS * settings.jobs:,} subsamples of cases and "
@@ -160,15 +133,9 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"features; features that correlated at {settings.copy_correlation:g} or more and could "
         "not be told apart were judged as a group.",
         f"{_error_control(analysis)}. Features with q ≤ {settings.fdr:g} were selected.",
-        f"A super learner ({learners}) was fitted to a panel of "
-        f"{counted(len(analysis.panel), 'feature')}, its missing values filled with "
-        f"{IMPUTATIONS[settings.imputation]}.",
-        f"Performance and stability were estimated by {len(analysis.fold_selections)}-fold "
-        "cross-validation of the whole procedure, selection included, with the variance of each "
-        "estimate doubled for the overlap between training sets.",
+        prediction_methods(analysis),
         "Splits and permutations moved whole groups." * int(grouped),
         f"Each chain used {chain_rows:,} rows, drawn afresh." * (chain_rows < study.rows),
-        f"Each model was fitted to {MOST_ROWS:,} rows at most." * (study.rows > MOST_ROWS),
     ]
     return " ".join(filter(None, sentences))
 

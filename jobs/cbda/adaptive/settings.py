@@ -25,3 +25,7 @@ class AdaptiveSettings(Table):
     validation_folds: Annotated[int, Field(ge=2, le=100)] = 5
     """Folds of the cross-validation, each of which repeats the whole procedure. Adaptive
     protocol."""
+
+    validation_repeats: Annotated[int | None, Field(ge=1, le=100)] = None
+    """How many times the rows are dealt into those folds afresh. By default once from about 130
+    subjects up, rising to five times for 40 or fewer. Adaptive protocol."""

@@ -6,22 +6,18 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.effects import Effect, effects_table
+from fanfold.jobs.cbda.adaptive.prediction_findings import prediction_tables
 from fanfold.jobs.cbda.adaptive.validation import Analysis
 from fanfold.jobs.cbda.features import feature_table
-from fanfold.jobs.supervised.model import prediction_columns
 
 _SHARED_WITH_COPIES = ["score", "q_value", "selected", "stability", "group", "q_value_alone"]
 
 
 def all_tables(analysis: Analysis, effects: Sequence[Effect]) -> dict[str, pd.DataFrame]:
-    learner = analysis.learner
     return {
         "features": _with_exact_copies(_features(analysis, effects), analysis),
         "effects": effects_table(effects),
-        "predictions": _predictions(analysis),
-        "learners": pd.DataFrame(
-            {"learner": learner.names, "weight": learner.weights, "failure": learner.errors}
-        ),
+        **prediction_tables(analysis),
     }
 
 
@@ -59,19 +55,3 @@ def _with_exact_copies(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
         table.loc[list(copies), column] = table.loc[originals, column].to_numpy()
     table = table.sort_values("rank", kind="stable").reset_index()
     return table.assign(rank=np.arange(1, len(table) + 1))
-
-
-def _predictions(analysis: Analysis) -> pd.DataFrame:
-    """Each row as predicted by the fold that left it out."""
-    held_out, classes, folds = (
-        analysis.held_out,
-        analysis.training.outcome.classes,
-        analysis.training.folds,
-    )
-    assert folds is not None
-    known = {
-        "id": analysis.study.ids[held_out.positions],
-        "fold": folds[held_out.positions] + 1,
-        "observed": np.array(classes)[held_out.outcome] if classes else held_out.outcome,
-    }
-    return pd.DataFrame(known).join(prediction_columns(analysis.predictions, classes))

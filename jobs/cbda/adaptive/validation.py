@@ -1,48 +1,48 @@
 """The final model, and the cross-validation of everything that leads to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.alone import q_values_alone
+from fanfold.jobs.cbda.adaptive.prediction import Panel, PanelProcedure, model_seconds
 from fanfold.jobs.cbda.adaptive.selection import Selection, select
 from fanfold.jobs.cbda.adaptive.training import Training
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.assessment import Assessment
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.cross_validation import CrossValidation
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.evaluation.intervals import CROSS_VALIDATION_INFLATION, Interval
-from fanfold.methods.evaluation.metrics import performance
-from fanfold.methods.evaluation.resampling import assign_folds
-from fanfold.methods.learners.options import Options
-from fanfold.methods.learners.super_learner import SuperLearner
-from fanfold.methods.outcomes import coded
+from fanfold.methods.learners.stack import Stack
+from fanfold.methods.rows import Rows
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.stage import Arrays, Output, Run, Stage
+from fanfold.pipeline.stage import Run
 from fanfold.tables.study import Study
 
-MOST_ROWS = 20_000
-# With none, all predictions would tie, and folds would be ranked by their shares of the classes.
-_LEAST_TRUST = 0.1
+# By default the folds are dealt afresh until about this many subjects have been held out.
+_HELD_OUT_SUBJECTS, _MOST_REPEATS = 200, 5
 
 
 @dataclass(frozen=True)
 class Analysis:
-    training: Training
-    """All rows, with the fold of each."""
+    study: Study
     settings: Settings
+    validation: CrossValidation
     selection: Selection
     fold_selections: Sequence[Selection]
     q_values_alone: Floats
     panel: Ints
-    learner: SuperLearner
-    held_out: Rows
-    predictions: Floats
-    performance: dict[str, Interval]
+    stack: Stack
+    assessment: Assessment
 
     @property
-    def study(self) -> Study:
-        return self.training.study
+    def rows(self) -> Rows:
+        return self.validation.rows
+
+    @property
+    def training(self) -> Training:
+        return Training(self.study)
 
     @property
     def discoveries(self) -> Ints:
@@ -64,105 +64,45 @@ class Analysis:
         return [self.study.features[position].name for position in features]
 
 
-@dataclass(frozen=True)
-class _Model:
-    """All that is needed to fit one training set's model."""
-
-    training: Training
-    panel: Ints
-    certainty: float
-    """The mean probability of the panel's features."""
-    any_signal: float
-    options: Options
-
-    @classmethod
-    def of(cls, training: Training, selection: Selection, settings: Settings) -> "_Model":
-        assert settings.top
-        panel = selection.panel(settings.top)
-        certainty = float(selection.probabilities[panel].mean())
-        # Without a refit every learner is kept, so the weights can still be changed.
-        options = settings.ensemble(Options(refit=False, trees=100))
-        return cls(training, panel, certainty, selection.any_signal, options)
-
-    def fit(self, generator: np.random.Generator) -> SuperLearner:
-        sample = self.training.draw(MOST_ROWS, generator, balance=False)
-        learner = sample.fit(sample.values(self.panel), self.panel, self.options, generator)
-        return replace(learner, weights=self._tempered(learner))
-
-    def _tempered(self, learner: SuperLearner) -> Floats:
-        """Weights that allow for the panel having been chosen on the rows that set them.
-
-        Those rows flatter whichever learner trusts a lucky panel most. So the weights move towards
-        equal ones as far as the panel is in doubt, and towards the mean if there may be no signal.
-        """
-        working = np.array([not error for error in learner.errors])
-        working[0] = not working[1:].any()
-        weights = self.certainty * learner.weights + (1 - self.certainty) * working / working.sum()
-        trust = max(self.any_signal, _LEAST_TRUST)
-        return trust * weights + (1 - trust) * (np.arange(len(weights)) == 0)
+def deal_folds(rows: Rows, settings: Settings, seed: int) -> CrossValidation:
+    """In a small cohort, the score of a single dealing is largely its luck."""
+    repeats = settings.validation_repeats
+    if rows.subjects <= settings.validation_folds:
+        repeats = 1  # Each group is a fold, however they are dealt.
+    repeats = repeats or int(np.clip(round(_HELD_OUT_SUBJECTS / rows.subjects), 1, _MOST_REPEATS))
+    if not settings.validation_repeats and len(rows) > 5 * _HELD_OUT_SUBJECTS:
+        repeats = 1
+    return CrossValidation.deal(rows, settings.validation_folds, repeats, seed)
 
 
-def draw_folds(study: Study, count: int, run: Run) -> Ints:
-    outcome = Training(study).outcome
-    classes, generator = len(outcome.classes), run.generator("folds")
-    return assign_folds(coded(outcome.values, classes), study.groups, count, generator).astype(
-        np.int8
-    )
-
-
-def model_seconds(rows: int) -> float:
-    return 0.2 + 5e-4 * min(rows, MOST_ROWS)
-
-
-def validates_on_workers(rows: int, folds: int) -> bool:
+def validates_on_workers(rows: int, splits: int) -> bool:
     """A few small models take less time to fit than each worker would take to import XGBoost."""
-    return folds * model_seconds(rows) > 3
+    return splits * model_seconds(rows) > 3
 
 
 def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
-    folds = draw_folds(study, settings.validation_folds, run)
-    trainings = [Training(study, folds, left_out) for left_out in range(-1, folds.max() + 1)]
+    rows = study_rows(study)
+    validation = deal_folds(rows, settings, run.seed)
+    trainings = [
+        Training(study, (~np.isin(rows.positions, each.positions)).astype(np.int8), 1)
+        for each in (rows, *validation.trainings())
+    ]
     selections = select(run, trainings, settings)
-    final, *models = (
-        _Model.of(training, found, settings)
-        for training, found in zip(trainings, selections, strict=True)
+    final, *panels = (Panel.of(selection, settings) for selection in selections)
+    stages = validation.stages(
+        "validation", PanelProcedure(panels), model_seconds(len(rows)), ["fdr"]
     )
-    rows, predictions = _predict_folds(run, models, folds)
-    held_out = Rows.of(study)[rows]
+    results = (run if validates_on_workers(len(rows), len(panels)) else MemoryRun(run.seed))(
+        *stages
+    )
     return Analysis(
-        trainings[0],
+        study,
         settings,
+        validation,
         selections[0],
-        selections[1:],
+        selections[1 : 1 + validation.fold_splits],
         q_values_alone(study, run),
-        final.panel,
-        final.fit(run.generator("final-model")),
-        held_out,
-        predictions,
-        performance(held_out.outcome, predictions, held_out.groups, CROSS_VALIDATION_INFLATION),
+        final.features,
+        final.fit(rows, run.generator("final-model")),
+        Assessment.cross_validated(study, validation, results),
     )
-
-
-def _predict_folds(run: Run, models: Sequence[_Model], folds: Ints) -> tuple[Ints, Floats]:
-    """Rows in order, and what the model that never saw each of them predicts."""
-    order = run.generator("held-out").permutation(len(folds))
-    scored = [np.sort(order[folds[order] == fold][:MOST_ROWS]) for fold in range(len(models))]
-    columns = max(len(models[0].training.outcome.classes), 1)
-    outputs = {"prediction": Output("float64", {"row": max(map(len, scored)), "column": columns})}
-    inputs, seconds = (models, scored), model_seconds(len(folds))
-    [results] = (run if validates_on_workers(len(folds), len(models)) else MemoryRun(run.seed))(
-        Stage("validation", len(models), _predict, inputs, outputs, seconds, unaffected_by=["fdr"])
-    )
-    padded, rows = results["prediction"], np.concatenate(scored)
-    predictions = np.concatenate([padded[fold, : len(some)] for fold, some in enumerate(scored)])
-    return np.sort(rows), predictions[np.argsort(rows)]
-
-
-def _predict(
-    inputs: tuple[Sequence[_Model], Sequence[Ints]], fold: int, generator: np.random.Generator
-) -> Arrays:
-    models, scored = inputs
-    model, rows = models[fold], scored[fold]
-    predictions = model.fit(generator).predict(model.training.study.values(model.panel, rows))
-    padding = ((0, max(map(len, scored)) - len(rows)), (0, 0))
-    return {"prediction": np.pad(predictions, padding, constant_values=np.nan)}

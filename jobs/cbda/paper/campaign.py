@@ -17,9 +17,9 @@ from fanfold.jobs.cbda.paper.protocol import (
     run_protocol,
 )
 from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, enough_rows
-from fanfold.jobs.cbda.predict import saved_model
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.model import SavedModel
 from fanfold.methods.preparation.design import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
@@ -27,13 +27,18 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    settings = resolved(study, settings)
-    experiments, rows, width = designs(settings), Rows.of(study), len(study.features)
+    rows = study_rows(study)
+    settings = resolved(study, rows, settings)
+    experiments, width = designs(settings), len(study.features)
     pool, sizes = pool_size(study, settings), nested_sizes(width)
     checked, final = (min(pool, times * enough_rows(rows)) for times in (CHECK_ROWS, FINAL_ROWS))
     pieces, piece_seconds = association_cost(checked, width)
-    subsamples = sum(design.jobs * job_seconds(study, settings, design) for design in experiments)
-    nested = sum(fit_seconds(checked, size, rows.classes, job_options(settings)) for size in sizes)
+    subsamples = sum(
+        design.jobs * job_seconds(rows[: int(pool)], settings, design) for design in experiments
+    )
+    nested = sum(
+        fit_seconds(checked, size, rows.outcome[:2], job_options(settings)) for size in sizes
+    )
     cases = np.array([design.case_range[1] * pool for design in experiments])
     columns = np.array(
         [design.feature_range[1] * design_width(study.levels) for design in experiments]
@@ -47,7 +52,7 @@ def plan(study: Study, settings: Settings) -> Plan:
         memory=int(
             max(80 * np.max((cases + 4 * columns) * columns), 100 * checked * width / pieces, 30e6)
         ),
-        reduce_seconds=2 + fit_seconds(final, 15, rows.classes, final_options(settings)),
+        reduce_seconds=2 + fit_seconds(final, 15, rows.outcome[:2], final_options(settings)),
     )
 
 
@@ -62,17 +67,17 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
         tables=found,
         summary=_summary(analysis),
         preview=found["features"][shown].head(min(15, len(study.features))),
-        model=saved_model(study, analysis.final.panel, analysis.final.learner),
+        model=SavedModel.of(
+            study, analysis.outcome, analysis.final.panel, analysis.final.stack
+        ).saved(),
     )
 
 
 def _summary(analysis: Analysis) -> dict[str, Any]:
-    order, outcome = analysis.ranking.tally.order, analysis.outcome
+    order = analysis.ranking.tally.order
     return {
         "protocol": "paper",
-        "classes": list(outcome.classes),
-        "positive": outcome.classes[1] if len(outcome.classes) == 2 else None,
-        "performance": analysis.final.performance,
+        **analysis.final.assessment.summary(),
         "training_rows": len(analysis.training.rows),
         "test_rows": len(analysis.final.test),
         "top_features": analysis.names(order[:15]),

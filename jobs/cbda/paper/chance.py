@@ -10,10 +10,12 @@ import numpy as np
 
 from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Shuffling, benjamini_hochberg
 from fanfold.jobs.cbda.paper.design import AMENDABLE
-from fanfold.jobs.cbda.paper.split import Training
+from fanfold.jobs.cbda.paper.split import Split
+from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats
 from fanfold.methods.selection.association import association_seconds
 from fanfold.pipeline.stage import Stage
+from fanfold.tables.study import Study
 
 _MOST_CELLS = 4_000_000
 
@@ -24,10 +26,12 @@ def association_cost(rows: float, width: int) -> tuple[int, float]:
     return pieces, association_seconds(rows, width / pieces)
 
 
-def association_stage(training: Training) -> Stage[Shuffling]:
-    rows, width = training.checked, len(training.checked.study.features)
+def association_stage(study: Study, training: Split) -> Stage[Shuffling]:
+    rows, width = training.checked, training.checked.width
     pieces, seconds = association_cost(len(rows), width)
-    shuffling = Shuffling(lambda _: rows, pieces, ceil(width / pieces), training.folds)
+    shuffling = Shuffling(
+        lambda _: Rows.of(study)[rows.positions], pieces, ceil(width / pieces), training.folds
+    )
     return shuffling.stage(seconds, unaffected_by=AMENDABLE)
 
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from fanfold.jobs.cbda.paper.design import Design, job_options, pool_size
+from fanfold.jobs.cbda.paper.design import Design, job_options
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import Options
+from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.design import design_width
-from fanfold.tables.study import Study
+from fanfold.methods.rows import Rows
 
 
-def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> float:
+def fit_seconds(rows: float, columns: float, outcome: Outcome, options: Options) -> float:
     """Of one super learner, from timings of each learner's three folds."""
     cells = rows * columns
     milliseconds = {
@@ -24,22 +25,21 @@ def fit_seconds(rows: float, columns: float, classes: int, options: Options) -> 
         "bart": 1000 + 5 * rows,
     }
     three_folds = sum(milliseconds.get(name, 100 + 3e-3 * cells) for name in options.names)
-    targets = 1 + 0.9 * max(classes - 2, 0)
+    targets = 1 + 0.9 * (len(outcome.responses()) - 1)
     return three_folds * targets * (options.folds + options.refit) / 3000
 
 
-def job_seconds(study: Study, settings: Settings, design: Design) -> float:
-    assert study.outcome is not None
-    rows = float(np.mean(design.case_range)) * pool_size(study, settings)
-    columns = max(float(np.mean(design.feature_range)) * design_width(study.levels), 1)
+def job_seconds(pool: Rows, settings: Settings, design: Design) -> float:
+    rows = float(np.mean(design.case_range)) * len(pool)
+    columns = max(float(np.mean(design.feature_range)) * design_width(pool.levels), 1)
     knockoffs = 1.5e-3 + 1.5e-7 * rows * columns + 5e-10 * columns**3
     if settings.knockoff_solver == "sdp":
         knockoffs += 5e-3 + 3e-8 * columns**3
     # A column with no gap needs no forest, and only injected gaps are known in advance.
     forests = 0.03 * columns if settings.imputation == "forest" and design.missing else 0
     return (
-        fit_seconds(rows, columns, len(study.outcome.classes), job_options(settings))
+        fit_seconds(rows, columns, pool.outcome[:2], job_options(settings))
         + knockoffs * (settings.knockoff_method != "none")
         + forests
-        + 1.5e-7 * study.rows
+        + 1.5e-7 * len(pool)
     )

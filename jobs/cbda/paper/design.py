@@ -10,9 +10,9 @@ import numpy as np
 from fanfold.errors import InputError
 from fanfold.jobs.cbda.paper.experiments import Experiment
 from fanfold.jobs.cbda.paper.split import FIXED_SHARE, enough_rows
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.learners.options import QUICK, Options
+from fanfold.methods.rows import Rows
 from fanfold.tables.study import Study
 
 AMENDABLE = ("jobs", "top", "fdr", "rank_by", "stopping_rule", "true_features")
@@ -65,13 +65,13 @@ def pool_size(study: Study, settings: Settings) -> float:
     return study.rows * (1 - settings.test_share) * kept
 
 
-def resolved(study: Study, settings: Settings) -> Settings:
+def resolved(study: Study, rows: Rows, settings: Settings) -> Settings:
     """The settings with every default filled in. Raises InputError if they cannot be run."""
-    _check_outcome(study, settings)
+    _check_outcome(rows, settings)
     _check_true_features(study, settings)
     pool = pool_size(study, settings)
     feature_range = settings.feature_range or _default_feature_range(len(study.features), pool)
-    most = min(0.8, enough_rows(Rows.of(study)) / pool)
+    most = min(0.8, enough_rows(rows) / pool)
     filled = settings.model_copy(
         update={
             "feature_range": feature_range,
@@ -106,28 +106,27 @@ def _rounded(share: float) -> float:
     return float(f"{share:.3g}")
 
 
-def _check_outcome(study: Study, settings: Settings) -> None:
-    outcome = study.outcome
-    assert outcome is not None
-    unit = "rows" if study.groups.max() + 1 == study.rows else "groups"
-    for code, label in enumerate(outcome.classes):
-        count = len(np.unique(study.groups[outcome.values == code]))
+def _check_outcome(rows: Rows, settings: Settings) -> None:
+    outcome = rows.outcome
+    unit = "rows" if rows.subjects == len(rows) else "groups"
+    for label, members in outcome.needed().items():
+        count = len(np.unique(rows.groups[members]))
         if count < _FEWEST_GROUPS:
             raise InputError(
                 f'Column "{outcome.name}": "{label}" occurs in only {count} of the {unit}. To '
                 f"train, score and test on separate {unit}, each class needs {_FEWEST_GROUPS}. "
                 "Merge it with another class, or remove its rows."
             )
-    if study.groups.max() + 1 < _FEWEST_GROUPS:
+    if rows.subjects < _FEWEST_GROUPS:
         raise InputError(
-            f"The data have only {study.groups.max() + 1} {unit}. To train, score and test on "
+            f"The data have only {rows.subjects} {unit}. To train, score and test on "
             f"separate {unit} takes {_FEWEST_GROUPS}. Check data.path and data.group."
         )
     for key in ("rank_by", "stopping_rule"):
         if not outcome.classes and getattr(settings, key).startswith("accuracy"):
             raise InputError(
-                f'cbda.{key} is "{getattr(settings, key)}", but column "{outcome.name}" is '
-                "continuous and has no accuracy. Remove that setting."
+                f'cbda.{key} is "{getattr(settings, key)}", but column "{outcome.name}" has '
+                "no classes, and so no accuracy. Remove that setting."
             )
 
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
-from fanfold.jobs.supervised.performance import outcome_phrase
 from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase
-from fanfold.methods.preparation.smote import shortfalls
+from fanfold.methods.learners.super_learner import is_balanced_by_smote
 from fanfold.phrases import counted, joined
 
 STOPPING_RULES = {
@@ -35,12 +34,12 @@ def preparation(analysis: Analysis) -> list[str]:
 
 def methods_paragraph(analysis: Analysis) -> str:
     settings, final = analysis.settings, analysis.final
-    weighting = "log-likelihood" if final.learner.pools_log_odds else "least-squares"
-    learners = joined([learner_phrase(name) for name in job_options(settings).names])
+    weighting = "log-likelihood" if final.stack.pools_log_odds else "least-squares"
+    learners = joined([learner_phrase(name) for name in job_options(settings).names[1:]])
     scored = "a fixed set of training rows" if settings.score_on == "fixed" else "training rows"
     measure = "mean squared error" if settings.rank_by == "mse" else "accuracy"
     sentences = [
-        f"Predictors of {outcome_phrase(analysis.outcome)} were sought by compressive big data "
+        f"Predictors of {analysis.outcome.phrase} were sought by compressive big data "
         "analytics (Marino et al. 2018).",
         _split(analysis),
         _subsamples(analysis),
@@ -56,8 +55,9 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"Models of the leading features were compared by {FOLDS}-fold cross-validation on the "
         f"training rows. The final one, of {counted(len(final.panel), 'feature')}, was "
         f"{STOPPING_RULES[settings.stopping_rule]}, and was evaluated once on the test rows.",
+        final.assessment.methods(),
     ]
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _split(analysis: Analysis) -> str:
@@ -75,7 +75,7 @@ def _cleaning(analysis: Analysis) -> str:
         "Within every fit, from its own rows alone, any missing values were filled with "
         f"{IMPUTATIONS[analysis.settings.imputation]}, and features were scaled."
     )
-    if analysis.settings.balance and rows.classes and shortfalls(rows.outcome).any():
+    if is_balanced_by_smote(rows, job_options(analysis.settings)):
         return f"{sentence} Smaller classes were topped up by SMOTE, and risks then recalibrated."
     return sentence
 

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
 from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
-from fanfold.jobs.cbda.rows import Rows
+from fanfold.jobs.supervised.cross_validation import covariates_alone
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.evaluation.intervals import clustered_variance
-from fanfold.methods.evaluation.metrics import squared_errors
 from fanfold.methods.learners.options import Options
+from fanfold.methods.learners.super_learner import fit_super_learner
+from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output, Stage
 
 _SIZES = (5, 7, 10, 15, 20, 30, 40, 50, 75, 100)
@@ -37,7 +38,7 @@ class Nesting:
 
     @property
     def sizes(self) -> list[int]:
-        return nested_sizes(len(self.rows.study.features))
+        return nested_sizes(self.rows.width)
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,20 @@ class Curve:
     accuracy: Floats
     groups: int
     beats_no_features: bool
-    """Whether the best size leads the class shares, or the mean, by over a standard error."""
+    """Whether the best size leads a model with no features by over a standard error."""
 
     @classmethod
     def of(cls, inputs: Nesting, scores: Floats) -> "Curve":
         """From sizes × measures × rows."""
         rows, (mse, accuracy) = inputs.rows, scores.mean(axis=2).T
-        targets = np.eye(rows.classes)[rows.outcome] if rows.classes else rows.outcome[:, None]
-        constant = np.broadcast_to(targets.mean(axis=0), targets.shape)
-        excess = np.vstack([squared_errors(rows.outcome, constant), scores[:, 0]])
+        no_features = np.tile(rows.outcome.average, (len(rows), 1))
+        if rows.covariates.size:
+            no_features = covariates_alone(rows, rows)
+        excess = np.vstack([row_scores(rows, no_features)[0], scores[:, 0]])
         excess -= scores[mse.argmin(), 0]
         influence = (excess - excess.mean(axis=1, keepdims=True)) / len(rows)
         errors = np.sqrt([clustered_variance(row, rows.groups) for row in influence])
-        groups, useful = int(rows.groups.max()) + 1, bool(excess[0].mean() > errors[0])
+        groups, useful = rows.subjects, bool(excess[0].mean() > errors[0])
         return cls(np.array(inputs.sizes), mse, errors[1:], accuracy, groups, useful)
 
     def chosen_size(self, rule: str) -> int:
@@ -107,6 +109,6 @@ def cross_validate_size(
         features = inputs.orders[fold][: inputs.sizes[job]]
         held_out = inputs.folds == fold
         cases, scored = inputs.rows[~held_out], inputs.rows[held_out]
-        learner = cases.fit(cases.values(features), features, inputs.options, generator)
-        scores[:, held_out] = row_scores(scored, learner.predict(scored.values(features)))
+        stack = fit_super_learner(cases.only(features), generator, inputs.options)
+        scores[:, held_out] = row_scores(scored, stack.predict(scored.only(features).inputs))
     return {"scores": scores}

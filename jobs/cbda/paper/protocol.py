@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,19 +11,30 @@ from fanfold.jobs.cbda.paper.cost import fit_seconds, job_seconds
 from fanfold.jobs.cbda.paper.design import AMENDABLE, designs, job_options
 from fanfold.jobs.cbda.paper.mining import Cell, Mined, Tally, mine, pooled, summed
 from fanfold.jobs.cbda.paper.nested import Curve, Nesting, nested_sizes, nested_stage
-from fanfold.jobs.cbda.paper.split import FINAL_ROWS, FIXED_SHARE, Training, split_study
+from fanfold.jobs.cbda.paper.split import FINAL_ROWS, FIXED_SHARE, Split, split_rows
 from fanfold.jobs.cbda.paper.subsample import MEASURES, Subsampling, score_subsample
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.assessment import Assessment
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.cross_validation import (
+    COVARIATES_ALONE,
+    FEATURES_ALONE,
+    covariates_alone,
+)
+from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.evaluation.intervals import Interval
-from fanfold.methods.evaluation.metrics import performance
+from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.options import Options
-from fanfold.methods.learners.super_learner import SuperLearner
+from fanfold.methods.learners.stack import Stack
+from fanfold.methods.learners.super_learner import fit_super_learner
+from fanfold.methods.outcomes import Outcome
+from fanfold.methods.rows import Rows
+from fanfold.phrases import counted
 from fanfold.pipeline.stage import Run, Stage
-from fanfold.tables.study import OutcomeColumn, Study
+from fanfold.tables.study import Study
 
 _PREDICTED_AT_ONCE = 10_000
+_FINAL = "final"
 
 
 @dataclass(frozen=True)
@@ -41,29 +51,28 @@ class Ranking:
 @dataclass(frozen=True)
 class FinalModel:
     panel: Ints
-    learner: SuperLearner
+    stack: Stack
     fitted_rows: int
     test: Rows
-    predictions: Floats
+    assessment: Assessment
 
-    @cached_property
-    def performance(self) -> dict[str, Interval]:
-        return performance(self.test.outcome, self.predictions, self.test.groups)
+    @property
+    def predictions(self) -> Floats:
+        return self.assessment.scores.predictions[_FINAL][0]
 
 
 @dataclass(frozen=True)
 class Analysis:
     study: Study
     settings: Settings
-    training: Training
+    training: Split
     ranking: Ranking
     curve: Curve
     final: FinalModel
 
     @property
-    def outcome(self) -> OutcomeColumn:
-        assert self.study.outcome is not None
-        return self.study.outcome
+    def outcome(self) -> Outcome:
+        return self.training.rows.outcome
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -74,15 +83,15 @@ class Analysis:
 
 
 def run_protocol(study: Study, settings: Settings, run: Run) -> Analysis:
-    training, test = split_study(study, settings.test_share, run.generator("split"))
-    ranking = rank_features(training, settings, run)
+    training, test = split_rows(study_rows(study), settings.test_share, run.generator("split"))
+    ranking = rank_features(study, training, settings, run)
     curve = nested_curve(training, ranking, settings, run)
     panel = ranking.tally.order[: curve.chosen_size(settings.stopping_rule)]
-    final = _final_model(training, test, panel, settings, run.generator("final model"))
+    final = _final_model(study, training, test, panel, settings, run.generator("final model"))
     return Analysis(study, settings, training, ranking, curve, final)
 
 
-def subsample_stages(training: Training, settings: Settings, run: Run) -> list[Stage[Subsampling]]:
+def subsample_stages(training: Split, settings: Settings, run: Run) -> list[Stage[Subsampling]]:
     pool, fixed = training.rows, None
     if settings.score_on == "fixed":
         generator = run.generator("fixed rows")
@@ -96,7 +105,7 @@ def subsample_stages(training: Training, settings: Settings, run: Run) -> list[S
             score_subsample,
             inputs := Subsampling(settings, design, pool, fixed, training.enough, key),
             inputs.outputs,
-            job_seconds(pool.study, settings, design),
+            job_seconds(pool, settings, design),
             may_fail=True,
             unaffected_by=AMENDABLE,
         )
@@ -104,11 +113,11 @@ def subsample_stages(training: Training, settings: Settings, run: Run) -> list[S
     ]
 
 
-def rank_features(training: Training, settings: Settings, run: Run) -> Ranking:
+def rank_features(study: Study, training: Split, settings: Settings, run: Run) -> Ranking:
     assert settings.top
-    width = len(training.rows.study.features)
-    measures = MEASURES if training.rows.classes else MEASURES[:1]
-    shuffling = chance.association_stage(training)
+    width = training.rows.width
+    measures = MEASURES if training.rows.outcome.classes else MEASURES[:1]
+    shuffling = chance.association_stage(study, training)
     *results, associations = run(*subsample_stages(training, settings, run), shuffling)
     strengths = by_feature(associations["strength_without_fold"], width)
     experiments = [
@@ -121,15 +130,15 @@ def rank_features(training: Training, settings: Settings, run: Run) -> Ranking:
     return Ranking(experiments, measures, tally, association, q_values, q_values <= settings.fdr)
 
 
-def nested_curve(training: Training, ranking: Ranking, settings: Settings, run: Run) -> Curve:
+def nested_curve(training: Split, ranking: Ranking, settings: Settings, run: Run) -> Curve:
     rows = training.checked
-    sizes = nested_sizes(len(rows.study.features))
+    sizes = nested_sizes(rows.width)
     orders = [
         summed([each.fold_tallies[fold] for each in ranking.experiments]).order[: sizes[-1]]
         for fold in range(FOLDS)
     ]
     inputs = Nesting(rows, training.folds, orders, job_options(settings))
-    seconds = FOLDS * fit_seconds(len(rows), float(np.mean(sizes)), rows.classes, inputs.options)
+    seconds = FOLDS * fit_seconds(len(rows), float(np.mean(sizes)), rows.outcome, inputs.options)
     [results] = run(nested_stage(inputs, seconds))
     return Curve.of(inputs, results["scores"])
 
@@ -139,12 +148,25 @@ def final_options(settings: Settings) -> Options:
 
 
 def _final_model(
-    training: Training, test: Rows, panel: Ints, settings: Settings, generator: np.random.Generator
+    study: Study,
+    training: Split,
+    test: Rows,
+    panel: Ints,
+    settings: Settings,
+    generator: np.random.Generator,
 ) -> FinalModel:
-    rows = training.rows.thinned(FINAL_ROWS * training.enough, generator)
-    learner = rows.fit(rows.values(panel), panel, final_options(settings), generator)
-    predictions = [
-        learner.predict(test[start : start + _PREDICTED_AT_ONCE].values(panel))
-        for start in range(0, len(test), _PREDICTED_AT_ONCE)
-    ]
-    return FinalModel(panel, learner, len(rows), test, np.concatenate(predictions))
+    rows = training.rows.thinned(FINAL_ROWS * training.enough, generator).only(panel)
+    stack = fit_super_learner(rows, generator, final_options(settings))
+    predictions = {_FINAL: _predicted(stack, test, panel)}
+    if rows.covariates.size:
+        alone = fit_super_learner(rows.without_covariates(), generator, final_options(settings))
+        predictions[COVARIATES_ALONE] = covariates_alone(rows, test)
+        predictions[FEATURES_ALONE] = _predicted(alone, test.without_covariates(), panel)
+    scores = Scores(HeldOut.of(test), {name: each[None] for name, each in predictions.items()})
+    assessment = Assessment(study, scores, scores, f"the {counted(len(test), 'test row')}")
+    return FinalModel(panel, stack, len(rows), test, assessment)
+
+
+def _predicted(stack: Stack, test: Rows, panel: Ints) -> Floats:
+    pieces = (test[at : at + _PREDICTED_AT_ONCE] for at in range(0, len(test), _PREDICTED_AT_ONCE))
+    return np.concatenate([stack.predict(piece.only(panel).inputs) for piece in pieces])

@@ -10,12 +10,6 @@ from fanfold.jobs.cbda.paper import plots
 from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, preparation
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.tables import leader_count
-from fanfold.jobs.supervised.performance import (
-    outcome_phrase,
-    performance_listing,
-    performance_phrase,
-)
-from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.phrases import capitalised, counted, joined, p_text, some_of, with_interval
 from fanfold.pipeline.findings import Listing, Plot, Section
 
@@ -40,9 +34,9 @@ _PANEL_NAMED = 12
 def answer(analysis: Analysis) -> str:
     final = analysis.final
     panel = f"top {len(final.panel)} features" if len(final.panel) > 1 else "top feature"
-    return (
+    return final.assessment.answer(
         f"{_discoveries(analysis)} On {counted(len(final.test), 'test row')}, a model of the "
-        f"{panel} has {performance_phrase(final.performance)}."
+        f"{panel} has{',' * bool(analysis.study.batch)} {final.assessment.phrase}."
     )
 
 
@@ -51,7 +45,7 @@ def _discoveries(analysis: Analysis) -> str:
     order = ranking.tally.order
     selected = analysis.names(order[ranking.selected[order]])
     among = f"Of {counted(len(order), 'feature')}"
-    outcome = outcome_phrase(analysis.outcome)
+    outcome = analysis.outcome.phrase
     claim = f"out from chance in predicting {outcome}, at q ≤ {fdr:g}"
     if len(selected) > 1:
         names = f", led by {joined(selected[:3])}" if selected[5:] else f": {joined(selected)}"
@@ -72,6 +66,7 @@ def _associated(analysis: Analysis) -> int:
 
 def sections(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     return [
+        *analysis.final.assessment.gain_sections(),
         _features(analysis, tables["features"]),
         _convergence(analysis, tables),
         _nested(analysis, tables["nested"]),
@@ -197,12 +192,7 @@ def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
 
 def _performance(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> Section:
     final, test, classes = analysis.final, analysis.final.test, analysis.classes
-    rows = f"the {counted(len(test), 'test row')}"
-    caption = f"The final model on {rows}, which took no part in any choice."
-    parts: list[str | Plot | Listing] = [
-        performance_listing(final.performance, test.outcome, len(classes), caption),
-        prediction_plot(test.outcome, final.predictions, test.groups, classes, rows),
-    ]
+    parts = ["The test rows took no part in any choice.", *final.assessment.parts()]
     if len(test) < _FEW_TEST_ROWS:
         parts.append(
             "With so few test rows, another split could give a very different estimate: quote the "
@@ -254,7 +244,7 @@ def _learners(analysis: Analysis, learners: pd.DataFrame) -> Section:
     ]
     in_final = [
         f"{name} failed in the final model, which goes without it. {error}"
-        for name, error in analysis.final.learner.failures.items()
+        for name, error in analysis.final.stack.failures.items()
     ]
     plot = Plot("learner-weights", caption, partial(plots.draw_weights, learners=learners), inches)
     return Section("Which learners did the work", [plot, *in_jobs, *in_final])

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.paper.design import Design, job_options
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.evaluation.metrics import squared_errors
+from fanfold.methods.learners.baseline import outcome_residuals, with_baseline
+from fanfold.methods.learners.super_learner import fit_super_learner
 from fanfold.methods.preparation.design import fit_preparation, independent_design
+from fanfold.methods.rows import Rows
 from fanfold.methods.selection import knockoffs
 from fanfold.pipeline.stage import Output
 
@@ -34,7 +35,7 @@ class Subsampling:
 
     @property
     def most_features(self) -> int:
-        return max(1, round(self.design.feature_range[1] * len(self.pool.study.features)))
+        return max(1, round(self.design.feature_range[1] * self.pool.width))
 
     @property
     def most_cases(self) -> int:
@@ -47,18 +48,21 @@ class Subsampling:
             "features": Output("int32", drawn),
             "knockoff_picks": Output("bool", drawn),
             # Rounding within each class can add a row for each.
-            "cases": Output("int32", {"drawn_case": self.most_cases + self.pool.classes + 1}),
+            "cases": Output(
+                "int32", {"drawn_case": self.most_cases + int(self.pool.outcome.strata.max()) + 2}
+            ),
             "mse": Output("float64"),
             "accuracy": Output("float64"),
             "weights": Output("float32", {"learner": job_options(self.settings).names}),
         }
 
-    def values(self, rows: Rows, features: Ints) -> Floats:
-        values = rows.values(features)
+    def seen(self, rows: Rows, features: Ints) -> Rows:
+        """These features, with the experiment's share of their cells hidden."""
+        values = rows.columns(features)
         if self.design.missing:
             draws = cell_draws(rows.positions, features, self.missing_key)
             values[draws < self.design.missing] = np.nan
-        return values
+        return rows.holding(values, rows.levels[features], rows.neutral_blanks[features])
 
 
 def score_subsample(
@@ -66,27 +70,27 @@ def score_subsample(
 ) -> dict[str, ArrayLike]:
     """Lists are padded with −1. A learner that failed has NaN for its weight."""
     features, cases, scored = draw_subsample(inputs, generator)
-    values = inputs.values(cases, features)
-    learner = cases.fit(values, features, job_options(inputs.settings), generator)
-    scores = row_scores(scored, learner.predict(inputs.values(scored, features)))
-    picks = knockoff_picks(cases, values, features, inputs.settings, generator)
+    training = with_baseline(inputs.seen(cases, features))
+    stack = fit_super_learner(training, generator, job_options(inputs.settings))
+    scores = row_scores(scored, stack.predict(inputs.seen(scored, features).inputs))
+    picks = knockoff_picks(training, inputs.settings, generator)
     outputs = inputs.outputs
     return {
         "features": _padded(features, outputs["features"], NO_ENTRY),
         "knockoff_picks": _padded(picks, outputs["knockoff_picks"], False),
         "cases": _padded(cases.positions, outputs["cases"], NO_ENTRY),
         **dict(zip(MEASURES, scores.mean(axis=1), strict=True)),
-        "weights": np.where([bool(error) for error in learner.errors], np.nan, learner.weights),
+        "weights": np.where([bool(each.failure) for each in stack.members], np.nan, stack.weights),
     }
 
 
 def draw_subsample(inputs: Subsampling, generator: np.random.Generator) -> tuple[Ints, Rows, Rows]:
     """A job's features, the rows that it is fitted to, and the rows that score it."""
-    pool, width = inputs.pool, len(inputs.pool.study.features)
+    pool, width = inputs.pool, inputs.pool.width
     count = max(1, round(generator.uniform(*inputs.design.feature_range) * width))
     features = np.sort(generator.choice(width, count, replace=False))
     share = generator.uniform(*inputs.design.case_range)
-    least = min(0.5, _FEWEST_GROUPS / (pool.groups.max() + 1))
+    least = min(0.5, _FEWEST_GROUPS / pool.subjects)
     drawn, undrawn = pool.divided(max(share, least), generator)
     cases = drawn.thinned(inputs.most_cases, generator)
     scored = inputs.fixed or undrawn.thinned(inputs.most_scored, generator)
@@ -94,27 +98,32 @@ def draw_subsample(inputs: Subsampling, generator: np.random.Generator) -> tuple
 
 
 def row_scores(rows: Rows, predictions: Floats) -> Floats:
-    """Measures × rows. A continuous outcome has no accuracy."""
-    right = predictions.argmax(axis=1) == rows.outcome if rows.classes else np.nan
-    return np.array(np.broadcast_arrays(squared_errors(rows.outcome, predictions), right))
+    """Measures × rows. Only classes have an accuracy.
+
+    Each batch's mean error is removed first, so that no job gains by recognising a batch.
+    """
+    outcome = rows.outcome
+    for batch in () if rows.batch is None else np.unique(rows.batch):
+        own = rows.batch == batch
+        errors, weights = predictions[own] - outcome.ideal[own], outcome.weights[own]
+        predictions[own] -= (errors * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
+    right = predictions.argmax(axis=1) == outcome.strata if outcome.classes else np.nan
+    return np.array(np.broadcast_arrays(outcome.squared_errors(predictions), right))
 
 
-def knockoff_picks(
-    cases: Rows, values: Floats, features: Ints, settings: Settings, generator: np.random.Generator
-) -> Mask:
+def knockoff_picks(cases: Rows, settings: Settings, generator: np.random.Generator) -> Mask:
     """From the real rows: SMOTE's would count as evidence."""
     if settings.knockoff_method == "none":
-        return np.zeros(len(features), dtype=bool)
-    levels = cases.study.levels[features]
-    preparation = fit_preparation(values, levels, settings.imputation, generator)
-    design, source = independent_design(values, preparation)
+        return np.zeros(cases.width, dtype=bool)
+    preparation = fit_preparation(cases.values, cases.levels, settings.imputation, generator)
+    design, source = independent_design(cases.values, preparation)
     if not len(source):
-        return np.zeros(len(features), dtype=bool)
+        return np.zeros(cases.width, dtype=bool)
     fixed = settings.knockoff_method == "fixed-x" and len(design) > 2 * len(source)
     build = knockoffs.fixed_x_knockoffs if fixed else knockoffs.model_x_knockoffs
     copies = build(design, generator, settings.knockoff_solver)
-    by_column = knockoffs.lasso_statistics(design, copies, cases.outcome, cases.classes, generator)
-    statistics = np.bincount(source, by_column, len(features)).astype(float)
+    by_column = knockoffs.lasso_statistics(design, copies, outcome_residuals(cases), generator)
+    statistics = np.bincount(source, by_column, cases.width).astype(float)
     return knockoffs.knockoff_q_values(statistics, settings.knockoff_plus) <= settings.knockoff_fdr
 
 

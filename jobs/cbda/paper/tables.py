@@ -6,7 +6,7 @@ import pandas as pd
 from fanfold.jobs.cbda.features import feature_table
 from fanfold.jobs.cbda.paper.mining import Cell, Tally, density, grid, pooled
 from fanfold.jobs.cbda.paper.protocol import Analysis
-from fanfold.jobs.supervised.model import prediction_columns
+from fanfold.jobs.supervised.model import prediction_table
 from fanfold.methods.evaluation.confusion import (
     class_statistics,
     confusion_matrix,
@@ -23,6 +23,7 @@ def all_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
         "learners": learners(analysis),
         "performance": performance(analysis),
         "test_predictions": held_out_predictions(analysis),
+        **analysis.final.assessment.tables(),
     }
     if len(analysis.ranking.experiments) > 1:
         tables["experiment_features"] = experiment_features(analysis)
@@ -130,13 +131,13 @@ def nested(analysis: Analysis) -> pd.DataFrame:
 
 
 def learners(analysis: Analysis) -> pd.DataFrame:
-    mined, final = analysis.ranking.experiments, analysis.final.learner
+    mined, final = analysis.ranking.experiments, analysis.final.stack
     every = np.vstack([experiment.weights for experiment in mined], dtype=np.float64)
     cell = Cell(analysis.settings.rank_by)
     top = np.vstack([each.weights[each.top_jobs[cell]] for each in mined], dtype=np.float64)
     return pd.DataFrame(
         {
-            "learner": final.names,
+            "learner": final.labels,
             "weight_in_all_jobs": np.nan_to_num(every).mean(axis=0),
             "weight_in_top_jobs": np.nan_to_num(top).mean(axis=0),
             "weight_in_final_model": final.weights,
@@ -149,12 +150,14 @@ def performance(analysis: Analysis) -> pd.DataFrame:
     """The paper's Table 4, AUROC and the Brier score, on the test rows."""
     test, classes = analysis.final.test, analysis.classes
     by_class = {}
-    overall = analysis.final.performance
+    overall = analysis.final.assessment.scores.performance
     if classes:
         called = analysis.final.predictions.argmax(axis=1)
-        overall = overall | overall_statistics(test.outcome, called, len(classes), test.groups)
+        overall = overall | overall_statistics(
+            test.outcome.strata, called, len(classes), test.groups
+        )
         by_class = {
-            classes[code]: class_statistics(test.outcome, called, code, test.groups)
+            classes[code]: class_statistics(test.outcome.strata, called, code, test.groups)
             for code in ([1] if len(classes) == 2 else range(len(classes)))
         }
     return pd.DataFrame(
@@ -166,14 +169,14 @@ def performance(analysis: Analysis) -> pd.DataFrame:
 
 def confusion(analysis: Analysis) -> pd.DataFrame:
     final, classes = analysis.final, analysis.classes
-    counts = confusion_matrix(final.test.outcome, final.predictions.argmax(axis=1), len(classes))
+    counts = confusion_matrix(
+        final.test.outcome.strata, final.predictions.argmax(axis=1), len(classes)
+    )
     observed = {f"observed {name}": column for name, column in zip(classes, counts.T, strict=True)}
     return pd.DataFrame({"predicted": classes, **observed})
 
 
 def held_out_predictions(analysis: Analysis) -> pd.DataFrame:
-    test, classes = analysis.final.test, analysis.classes
-    table = prediction_columns(analysis.final.predictions, classes)
-    table.insert(0, "observed", np.array(classes)[test.outcome] if classes else test.outcome)
-    table.insert(0, "id", np.asarray(analysis.study.ids)[test.positions])
-    return table
+    test = analysis.final.test
+    ids = np.asarray(analysis.study.ids)[test.positions]
+    return prediction_table(test.outcome, analysis.final.predictions, id=ids)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import auroc
 from scipy import stats
 
 import fanfold
@@ -8,7 +9,6 @@ from fanfold.jobs.clinical import campaign
 from fanfold.jobs.clinical.baseline import baseline_table
 from fanfold.jobs.clinical.example import example
 from fanfold.jobs.clinical.settings import Settings
-from fanfold.methods.evaluation.metrics import auroc
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study, study_from_arrays
 

@@ -4,7 +4,6 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist
 from scipy.stats import special_ortho_group
 from sklearn.decomposition import PCA, KernelPCA
-from sklearn.manifold import LocallyLinearEmbedding
 
 from fanfold.methods.fusion import embeddings
 
@@ -33,9 +32,9 @@ def test_the_kernel_map_agrees_with_scikit_learn():
     assert_same_up_to_sign(ours(NEW), theirs.transform(NEW))
 
 
-def test_locally_linear_embedding_agrees_with_scikit_learn():
-    theirs = LocallyLinearEmbedding(n_neighbors=10, n_components=3).fit(POINTS).transform(NEW)
-    assert_same_up_to_sign(embeddings.locally_linear(POINTS, 3, 10)(NEW), theirs)
+def test_copies_of_a_row_do_not_change_the_locally_linear_embedding():
+    once, twice = (embeddings.locally_linear(np.tile(POINTS, (n, 1)), 3, 10) for n in (1, 2))
+    np.testing.assert_allclose(once(NEW), twice(NEW))
 
 
 def test_graph_axes_solve_the_generalised_eigenproblem():

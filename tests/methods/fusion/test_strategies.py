@@ -6,23 +6,22 @@ import pytest
 from fusion_problems import SUITED, as_training, one_good_modality
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import auroc
 from scipy.spatial.distance import cdist
 
-from fanfold.methods.evaluation.metrics import auroc
 from fanfold.methods.fusion import strategy as parts
-from fanfold.methods.fusion.auto import fit_auto
 from fanfold.methods.fusion.combination import ConsensusDistances
-from fanfold.methods.fusion.decisions import plain_member
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import STRATEGIES, Strategy
 from fanfold.methods.fusion.weighting import alignment_weights
+from fanfold.methods.learners.auto import fit_auto
 
 
 def fitted(training, name):
     if name == "auto":
         return fit_auto(training)
     if name == "concatenation":
-        return plain_member(training.joined)
+        return training.joined.member()
     return fit_strategy(training, STRATEGIES[name], 10)[0]
 
 
@@ -93,7 +92,7 @@ def test_tiny_tied_and_constant_modalities_give_probabilities(rows, width, class
 def test_dd_is_the_product_of_the_modalities_probabilities():
     tables, outcome = two_modalities(60)
     training, new = as_training(tables, outcome, 40, trees=10), np.hstack(tables)[40:]
-    first, second = (plain_member(source).predict(new)[:, 1] for source in training.sources)
+    first, second = (table.member().predict(new)[:, 1] for table in training.each)
     np.testing.assert_allclose(fitted(training, "dd").predict(new)[:, 1], first * second, atol=2e-3)
 
 
@@ -113,7 +112,7 @@ def test_a_modality_that_only_recognises_subjects_gets_no_weight():
     groups = np.arange(40) // 4
     outcome = groups % 2
     recognising, telling = groups[:, None] == groups, 0.1 * (outcome[:, None] == outcome)
-    assert alignment_weights([recognising * 1.0, telling], outcome, groups)[0][0] < 0.01
+    assert alignment_weights([recognising * 1.0, telling], telling > 0, groups)[0][0] < 0.01
 
 
 def test_a_blend_falls_back_on_a_modality_that_had_no_weight():

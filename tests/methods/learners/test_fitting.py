@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from samples import Sample, signal_sample, through_json
 
-from fanfold.methods.learners.fitting import LEARNER_TYPES, fit_learner
+from fanfold.methods.learners.fitting import fit_learner
 from fanfold.methods.learners.options import DEFAULT_LEARNERS, QUICK, NamedEstimator
+from fanfold.methods.learners.saved_form import from_saved, to_saved
 from fanfold.methods.preparation.design import fit_preparation
-from fanfold.methods.state import from_state, to_state
 
 FAST = (*DEFAULT_LEARNERS, "knn")
 EVERY = (*FAST, pytest.param("bart", marks=pytest.mark.slow))
@@ -15,12 +15,11 @@ EVERY = (*FAST, pytest.param("bart", marks=pytest.mark.slow))
 def fit(choice, sample, groups=None):
     if choice == "bart":
         pytest.importorskip("stochtree")
-    groups = np.arange(len(sample.values)) if groups is None else groups
-    return fit_learner(choice, *sample, groups, np.random.default_rng(0), QUICK)
+    return fit_learner(choice, sample.held(groups), np.random.default_rng(0), QUICK)
 
 
 def restored(learner):
-    return from_state(through_json(to_state(learner)), LEARNER_TYPES)
+    return from_saved(through_json(to_saved(learner)))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -95,7 +94,7 @@ def test_the_elastic_net_lets_features_in_on_skewed_wide_data(real_data):
     values, outcome = proteins.to_numpy(), np.unique(outcome, return_inverse=True)[1]
     design = fit_preparation(values, np.zeros(values.shape[1], int)).apply(values)
     fits = [
-        fit_learner("elastic_net", design, outcome, 2, np.arange(len(design)), generator)
+        fit_learner("elastic_net", Sample(design, outcome, 2).held(), generator)
         for generator in np.random.default_rng(0).spawn(8)
     ]
     assert sum(np.count_nonzero(learner.model.slopes) > 3 for learner in fits) >= 3

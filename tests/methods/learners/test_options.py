@@ -1,8 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
+from samples import signal_sample
 
 from fanfold.methods.learners import options
 from fanfold.methods.learners.options import LearnerChoice, Options, check_learners
@@ -13,7 +15,8 @@ validate = TypeAdapter(LearnerChoice).validate_python
 def test_checking_a_built_in_name_imports_nothing_heavy():
     script = (
         "import sys; from fanfold.methods.learners.options import *;"
-        "check_learners(DEFAULT_LEARNERS, 2); print(*sys.modules)"
+        "from pydantic import TypeAdapter;"
+        "TypeAdapter(list[LearnerChoice]).validate_python(DEFAULT_LEARNERS); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "numba", "sklearn", "xgboost"} & set(loaded)
@@ -44,9 +47,10 @@ def test_bart_without_its_package_names_the_extra(monkeypatch):
 
 
 def test_a_learner_must_suit_the_outcome():
-    check_learners(["svm", "Ridge"], 0)
+    check_learners(["svm", "Ridge"], signal_sample(0, 9)[0].held())
+    check_learners(["svm", "Ridge"], signal_sample(2, 9)[0].held(batch=np.arange(9) % 2))
     with pytest.raises(ValueError, match='"Ridge" is not a classifier'):
-        check_learners(["svm", "Ridge"], 2)
+        check_learners(["svm", "Ridge"], signal_sample(2, 9)[0].held())
 
 
 def test_the_mean_comes_first_and_names_are_distinct():

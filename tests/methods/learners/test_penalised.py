@@ -12,13 +12,12 @@ from fanfold.methods.learners.descent_kernel import descend
 from fanfold.methods.learners.penalised import (
     Penalty,
     Problem,
-    logistic_loss,
-    platt_scaling,
+    calibration_line,
     squared_hinge_loss,
-    squared_loss,
     with_intercept,
 )
 from fanfold.methods.learners.tuning import cross_validating
+from fanfold.methods.outcomes.losses import Response, logistic_loss, squared_loss
 
 
 def solved(values, target, loss, penalty):
@@ -113,5 +112,7 @@ def test_cross_validated_scores_are_those_of_refits():
 
 def test_platt_scaling_never_inverts_scores():
     target = (np.arange(40) < 10).astype(float)
-    np.testing.assert_allclose(platt_scaling(-target, target), [np.log(1 / 3), 0], atol=1e-4)
-    assert 3 < platt_scaling(target, target)[1] < 20
+    np.testing.assert_allclose(
+        calibration_line(-target, Response(target, logistic_loss)), [np.log(1 / 3), 0], atol=1e-4
+    )
+    assert 3 < calibration_line(target, Response(target, logistic_loss))[1] < 20

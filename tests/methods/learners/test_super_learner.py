@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,23 +11,14 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from fanfold.methods.evaluation.resampling import assign_folds
-from fanfold.methods.learners.fitting import LEARNER_TYPES
 from fanfold.methods.learners.options import DEFAULT_LEARNERS, QUICK
-from fanfold.methods.learners.super_learner import Library, SuperLearner, fit_super_learner
-from fanfold.methods.preparation.design import PREPARATION_TYPES
+from fanfold.methods.learners.saved_form import from_saved, to_saved
+from fanfold.methods.learners.super_learner import fit_super_learner
 
 
 def fit(sample, groups=None, levels=None, **changes):
-    rows, features = sample.values.shape
-    return fit_super_learner(
-        sample.values,
-        np.zeros(features, int) if levels is None else levels,
-        sample.outcome,
-        sample.classes,
-        np.arange(rows) if groups is None else groups,
-        np.random.default_rng(0),
-        replace(QUICK, **changes),
-    )
+    rows = sample.held(groups, levels=levels)
+    return fit_super_learner(rows, np.random.default_rng(0), replace(QUICK, **changes))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -39,7 +30,7 @@ def test_the_ensemble_finds_a_signal_and_survives_saving(classes, changes):
     model = fit(train, **changes)
     assert model.weights.sum() == pytest.approx(1)
     assert new.error(model.predict(new.values)) < 0.55
-    restored = SuperLearner.from_state(through_json(model.state()))
+    restored = from_saved(through_json(to_saved(model.trimmed())))
     np.testing.assert_allclose(restored.predict(new.values), model.predict(new.values), atol=1e-10)
 
 
@@ -120,9 +111,8 @@ def test_a_row_has_no_say_in_what_is_predicted_for_its_fold():
             return seen[-len(numbers) :]
 
         options = replace(QUICK, balance=True, imputation="forest")
-        arguments = np.zeros(5, int), sample.outcome, 2, np.arange(60), np.random.default_rng(0)
-        model = fit_super_learner(sample.values, *arguments, options, recording)
-        assert model.recalibration is not None
+        model = fit_super_learner(sample.held(), np.random.default_rng(0), options, recording)
+        assert model.members[1].recalibration is not None
         return seen[folds[row]].held_out[:, beside[folds == folds[row]]]
 
     np.testing.assert_allclose(fold_predictions(changed), fold_predictions(train), atol=1e-12)
@@ -132,7 +122,7 @@ def test_smote_shows_no_signal_in_noise():
     values = np.random.default_rng(0).standard_normal((400, 10))
     outcome = (np.arange(400) < 40).astype(int)
     model = fit(Sample(values, outcome, 2), balance=True)
-    assert max(roc_auc_score(outcome, each[:, 1]) for each in model.out_of_fold) < 0.62
+    assert max(roc_auc_score(outcome, each[:, 1]) for each in model.out_of_fold.predictions) < 0.62
 
 
 @pytest.mark.parametrize("learner", DEFAULT_LEARNERS)
@@ -142,7 +132,7 @@ def test_after_smote_probabilities_follow_the_real_prevalence(learner):
     outcome = (generator.random(3600) < expit(1.5 * values[:, 0] - 3.4)).astype(int)
     train = Sample(values[:600], outcome[:600], 2)
     model = fit(train, learners=[learner], balance=True)
-    risk = model.predict_each(values[600:])[1, :, 1]
+    risk = model.members[1].predict(values[600:])[:, 1]
     assert risk.mean() == pytest.approx(train.outcome.mean(), rel=0.2)
     assert roc_auc_score(outcome[600:], risk) > 0.72
 
@@ -153,7 +143,12 @@ def test_repeated_visits_are_not_mistaken_for_skill():
     visits = people.rows(groups)
     by_row = fit(visits, learners=["random_forest"])
     by_person = fit(visits, groups, learners=["random_forest"])
-    assert visits.error(by_row.out_of_fold[1]) < 0.5 < 0.9 < visits.error(by_person.out_of_fold[1])
+    assert (
+        visits.error(by_row.out_of_fold.predictions[1])
+        < 0.5
+        < 0.9
+        < visits.error(by_person.out_of_fold.predictions[1])
+    )
 
 
 class Raises(DummyRegressor):
@@ -188,27 +183,6 @@ def test_when_every_learner_fails_the_mean_predicts():
 
 
 def test_a_saved_model_cannot_name_a_type_of_its_own():
-    state = fit(signal_sample(2, 20)[0], learners=[]).state()
+    saved = to_saved(fit(signal_sample(2, 20)[0], learners=[]))
     with pytest.raises(ValueError, match='unknown type "Popen"'):
-        SuperLearner.from_state({**state, "libraries": [{"type": "Popen"}]})
-
-
-def test_the_names_in_saved_models_do_not_change():
-    """Old campaign folders hold these. Add fields with defaults; never rename or remove one."""
-    kinds = (SuperLearner, Library, *PREPARATION_TYPES, *LEARNER_TYPES)
-    assert {kind.__name__: " ".join(field.name for field in fields(kind)) for kind in kinds} == {
-        "SuperLearner": "names weights errors classes pools_log_odds libraries recalibration "
-        "out_of_fold",
-        "Library": "preparation learners",
-        "Preparation": "fill source category centre spread refills",
-        "Refill": "feature columns predictors forest",
-        "Learner": "model classes seen centre spread",
-        "Constant": "expected",
-        "Linear": "intercepts slopes logistic",
-        "KernelMachine": "landmarks linear",
-        "Neighbours": "rows targets count",
-        "TreeSum": "roots splits threshold value",
-        "Boosted": "start trees logistic",
-        "Posterior": "offsets draws probit",
-        "Recipe": "name parameters seed design outcome classes groups",
-    }
+        from_saved({**saved, "members": [{"part": "Popen"}]})

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from samples import Sample, auroc
 from scipy.special import ndtri
 
 from fanfold.methods.evaluation.clinical_value import calibration_slope
-from fanfold.methods.evaluation.metrics import auroc
 from fanfold.methods.learners.bayesian_ridge import fit_bayesian_ridge
-from fanfold.methods.learners.untuned_elastic_net import fit_untuned_elastic_net
+from fanfold.methods.learners.linear import fit_untuned_elastic_net
 from fanfold.methods.preparation.normal_scores import fit_normal_scores
 
 OUTCOME = (np.arange(2100) % 4 == 0).astype(int)
@@ -19,22 +19,25 @@ def shifted(features, effect):
 
 def test_the_ridge_is_calibrated_and_its_left_out_risks_foretell_new_rows():
     design = shifted(200, 0.2)
-    learner, left_out = fit_bayesian_ridge(design[:100], OUTCOME[:100], 2)
+    learner, left_out = fit_bayesian_ridge(Sample(design[:100], OUTCOME[:100], 2).held())
     new = learner.predict(design[100:])
     assert auroc(OUTCOME[:100], left_out) == pytest.approx(auroc(OUTCOME[100:], new), abs=0.07)
-    assert 0.6 < calibration_slope(OUTCOME[100:] == 1, new[:, 1]) < 1.7
+    assert 0.6 < calibration_slope(OUTCOME[100:] == 1, new[:, 1], np.ones(2000)) < 1.7
 
 
 def test_on_noise_left_out_risks_are_at_chance():
     pieces = np.split(shifted(0, 0)[:2080], 52)
-    areas = [auroc(OUTCOME[:40], fit_bayesian_ridge(each, OUTCOME[:40], 2)[1]) for each in pieces]
+    areas = [
+        auroc(OUTCOME[:40], fit_bayesian_ridge(Sample(each, OUTCOME[:40], 2).held())[1])
+        for each in pieces
+    ]
     assert np.mean(areas) == pytest.approx(0.5, abs=0.05)
 
 
 def test_the_untuned_elastic_net_finds_a_few_strong_features():
-    learner = fit_untuned_elastic_net(shifted(3, 1.5)[:100], OUTCOME[:100], 2)
-    assert set(np.argsort(-learner.model.slopes[:, 0])[:3]) == {0, 1, 2}
-    assert np.count_nonzero(learner.model.slopes) < 30
+    model, _ = fit_untuned_elastic_net(Sample(shifted(3, 1.5)[:100], OUTCOME[:100], 2).held())
+    assert set(np.argsort(-model.slopes[:, 0])[:3]) == {0, 1, 2}
+    assert np.count_nonzero(model.slopes) < 30
 
 
 def test_normal_scores_undo_skew_bound_outliers_and_leave_dummies():

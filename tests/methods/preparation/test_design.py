@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import through_json
 
-from fanfold.methods.preparation.design import PREPARATION_TYPES, fit_preparation
+from fanfold.methods.learners.saved_form import from_saved, to_saved
+from fanfold.methods.preparation.design import fit_preparation
 from fanfold.methods.preparation.smote import shortfalls, smote
-from fanfold.methods.state import from_state, to_state
 
 NAN = np.nan
 
@@ -42,7 +42,7 @@ def test_a_new_row_is_prepared_alone_as_among_others_and_after_saving(seed, rows
     preparation = fit_preparation(values[:rows], np.array([0, 3, 0, 5]), imputation, generator)
     together = preparation.apply(values[rows:])
     assert np.isfinite(together).all()
-    restored = from_state(through_json(to_state(preparation)), PREPARATION_TYPES)
+    restored = from_saved(through_json(to_saved(preparation)))
     alone = np.vstack([restored.apply(row[None]) for row in values[rows:]])
     np.testing.assert_array_equal(alone, together)
 

@@ -82,7 +82,7 @@ def test_knockoff_plus_holds_its_fdr_and_has_power(build):
         design = autoregressive(160, 48, 0.4, generator)
         outcome = 0.5 * design[:, ::4].sum(axis=1) + generator.standard_normal(160)
         knockoffs = build(design, generator, "equi")
-        statistics = lasso_statistics(design, knockoffs, outcome, 0, generator)
+        statistics = lasso_statistics(design, knockoffs, outcome[None], generator)
         kept = knockoff_q_values(statistics) <= 0.2
         false.append((kept.sum() - kept[::4].sum()) / max(kept.sum(), 1))
         found.append(kept[::4].mean())
@@ -97,6 +97,6 @@ def test_single_copied_and_constant_columns_give_finite_statistics(build, solver
     generator = np.random.default_rng(0)
     design = np.column_stack([generator.standard_normal((30, 3)), np.full(30, 0.1)])[:, columns]
     knockoffs = build(design, generator, solver)
-    statistics = lasso_statistics(design, knockoffs, np.arange(30) % 3, 3, generator)
+    statistics = lasso_statistics(design, knockoffs, np.tile(np.eye(3), 10), generator)
     assert np.isfinite(statistics).all()
     assert not statistics[np.equal(columns, 3)].any()

@@ -8,6 +8,7 @@ from adaptive_protocol import autoregressive, cases, quick_settings, selected
 
 from fanfold.jobs.cbda.adaptive import validation
 from fanfold.jobs.cbda.adaptive.training import Training
+from fanfold.jobs.supervised.cross_validation import CrossValidation
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import MemoryMatrix, study_from_arrays
 
@@ -18,7 +19,8 @@ def analysed(study, seed=0):
 
 def test_a_held_out_row_is_predicted_the_same_whatever_else_its_fold_holds(monkeypatch):
     generator, folds = np.random.default_rng(0), np.arange(90) % 3
-    monkeypatch.setattr(validation, "draw_folds", lambda *_: folds)
+    dealt = folds[None], folds >= 0, np.arange(90)
+    monkeypatch.setattr(validation, "deal_folds", lambda rows, *_: CrossValidation(rows, *dealt))
     values = generator.standard_normal((90, 40))
     values[generator.random(values.shape) < 0.05] = np.nan
     study = study_from_arrays(values, cases(np.nan_to_num(values[:, 0]), generator), 2)
@@ -29,9 +31,10 @@ def test_a_held_out_row_is_predicted_the_same_whatever_else_its_fold_holds(monke
         study, matrix=MemoryMatrix(altered), outcome=replace(study.outcome, values=outcome)
     )
     before, after = analysed(study), analysed(other)
-    assert np.array_equal(before.predictions[0], after.predictions[0])
+    one, other = (each.assessment.scores.pooled("panel") for each in (before, after))
+    assert np.array_equal(one[0], other[0])
     assert np.array_equal(before.fold_selections[0].order, after.fold_selections[0].order)
-    assert not np.array_equal(before.predictions[1], after.predictions[1])
+    assert not np.array_equal(one[1], other[1])
 
 
 def test_a_bounded_draw_keeps_a_rare_class_and_no_held_out_row():

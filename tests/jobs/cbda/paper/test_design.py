@@ -36,7 +36,7 @@ def test_a_rare_class_makes_the_default_subsample_larger():
         ({}, {"case_range": [0.01, 0.5]}, "1 of about 80 training rows"),
         ({}, {"experiments": [{"case_range": [1, 1]}]}, 'experiment-01.*score_on = "fixed"'),
         ({}, {"true_features": ["x0003"]}, 'Did you mean "x00003"'),
-        ({"classes": 0}, {"rank_by": "accuracy"}, "continuous and has no accuracy"),
+        ({"classes": 0}, {"rank_by": "accuracy"}, "no classes, and so no accuracy"),
         ({"classes": 0}, {"learners": ["GaussianNB"]}, "cbda.learners.*not a regressor"),
         ({"rows": 9, "classes": 3}, {}, "only 3 of the rows"),
         ({"classes": 0, "groups": np.arange(100) % 3}, {}, "only 3 groups"),

@@ -7,7 +7,8 @@ import pytest
 from paper_protocol import cheap_settings, signal_study
 
 from fanfold.jobs.cbda.paper.protocol import rank_features, run_protocol
-from fanfold.jobs.cbda.paper.split import split_study
+from fanfold.jobs.cbda.paper.split import split_rows
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.methods.selection.synthetic import binomial_data, null_data
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import MemoryMatrix, study_from_arrays
@@ -18,8 +19,8 @@ def analysed(study, seed=0, **changes):
 
 
 def ranked(study, **changes):
-    training, _ = split_study(study, 0.2, np.random.default_rng(0))
-    return training, rank_features(training, cheap_settings(study, **changes), MemoryRun(0))
+    training, _ = split_rows(study_rows(study), 0.2, np.random.default_rng(0))
+    return training, rank_features(study, training, cheap_settings(study, **changes), MemoryRun(0))
 
 
 def with_rows_spoilt(study, rows):
@@ -36,9 +37,12 @@ def test_nothing_but_the_last_look_depends_on_the_test_rows():
     assert np.array_equal(first.ranking.association, second.ranking.association)
     assert np.array_equal(first.curve.mse, second.curve.mse)
     probe = signal_study().values(first.final.panel)
-    assert np.array_equal(first.final.learner.predict(probe), second.final.learner.predict(probe))
+    assert np.array_equal(first.final.stack.predict(probe), second.final.stack.predict(probe))
     assert np.isfinite(second.final.predictions).all()
-    assert first.final.performance["brier"] != second.final.performance["brier"]
+    assert (
+        first.final.assessment.scores.performance["brier"]
+        != second.final.assessment.scores.performance["brier"]
+    )
 
 
 def test_a_folds_ranking_does_not_depend_on_its_rows():
@@ -59,7 +63,7 @@ def test_on_pure_noise_every_reported_figure_is_chance():
         study = study_from_arrays(values, np.arange(100) % 2, 2)
         runs.append(analysed(study, seed, jobs=100, test_share=0.4, knockoff_method="none"))
     for name in ("accuracy", "auroc"):
-        scores = [run.final.performance[name]["estimate"] for run in runs]
+        scores = [run.final.assessment.scores.performance[name]["estimate"] for run in runs]
         assert np.mean(scores) == pytest.approx(0.5, abs=0.06)
     assert np.mean([run.curve.accuracy for run in runs]) < 0.55
     assert np.median([len(run.final.panel) for run in runs]) == 5
@@ -81,4 +85,4 @@ def test_the_papers_binomial_features_are_found():
     analysis = analysed(study, jobs=1500, knockoff_method="none")
     assert np.isin(data.true_features, analysis.ranking.tally.order[:15]).sum() >= 9
     assert analysis.ranking.selected[data.true_features].sum() >= 6
-    assert analysis.final.performance["auroc"]["low"] > 0.75
+    assert analysis.final.assessment.scores.performance["auroc"]["low"] > 0.75

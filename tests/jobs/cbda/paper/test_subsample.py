@@ -53,12 +53,12 @@ def test_a_job_stores_what_it_drew_and_is_seeded_by_its_number():
 
 def test_injected_missingness_hides_the_same_cells_from_every_job():
     inputs = first_stage(signal_study(500, 50), experiments=[{"missing": 0.2}])[0].inputs
-    hidden = np.isnan(inputs.values(inputs.pool, np.arange(50)))
-    some = np.isnan(inputs.values(inputs.pool[::3], np.array([4, 9])))
+    hidden = np.isnan(inputs.seen(inputs.pool, np.arange(50)).values)
+    some = np.isnan(inputs.seen(inputs.pool[::3], np.array([4, 9])).values)
     assert np.array_equal(some, hidden[::3, [4, 9]])
     assert hidden.mean() == pytest.approx(0.2, abs=0.01)
     assert np.abs(np.corrcoef(hidden.T) - np.eye(50)).max() < 0.25
-    assert not np.isnan(inputs.pool.values(np.arange(50))).any()
+    assert not np.isnan(inputs.pool.columns(np.arange(50))).any()
 
 
 @pytest.mark.parametrize("method", ["model-x", "fixed-x"])

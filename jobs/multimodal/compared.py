@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fanfold.jobs.comparison.contest import AUTO
+from fanfold.jobs.comparison.design import AUTO, Methods
 from fanfold.methods.arrays import Floats
-from fanfold.methods.fusion.auto import auto_alone, fit_auto, modality_weights
-from fanfold.methods.fusion.decisions import plain_member
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import Strategy
-from fanfold.methods.fusion.training import Training
+from fanfold.methods.learners.auto import auto_alone, fit_auto, modality_weights
+from fanfold.methods.learners.modalities import Modalities
 from fanfold.pipeline.stage import Output
 
 CONCATENATION = "concatenation"
@@ -20,8 +19,7 @@ def alone(modality: str) -> str:
 
 
 @dataclass(frozen=True)
-class FusionEntrants:
-    modalities: tuple[str, ...]
+class FusionMethods(Methods):
     strategies: Mapping[str, Strategy]
     dimensions: int
 
@@ -43,22 +41,24 @@ class FusionEntrants:
 
     @property
     def details(self) -> Mapping[str, Output]:
-        shape = {"weighted_method": self.weighted, "modality": self.modalities}
+        shape = {"weighted_method": self.weighted, "modality": list(self.modalities)}
         return {"weights": Output("float64", shape)}
 
-    def compete(
-        self, training: Training, held_out: Floats
+    def predictions(
+        self, training: Modalities, held_out: Floats
     ) -> tuple[Mapping[str, Floats], Mapping[str, list[Floats]]]:
         auto = fit_auto(training)
         predictions = {AUTO: auto.predict(held_out)}
-        weights = {AUTO: modality_weights(auto, self.modalities)}
+        weights = {AUTO: modality_weights(auto, list(self.modalities))}
         plain = zip(
-            (*self.modalities, CONCATENATION), (*training.sources, training.joined), strict=True
+            (*self.modalities, CONCATENATION), (*training.each, training.joined), strict=True
         )
-        for name, source in plain:
-            predictions[name] = plain_member(source).predict(held_out)
-        for name, source in zip(self.modalities, training.sources, strict=True):
-            predictions[alone(name)] = auto_alone(auto, source).predict(held_out)
+        for name, table in plain:
+            predictions[name] = table.member().predict(held_out)
+        for name, table in zip(self.modalities, training.each, strict=True):
+            predictions[alone(name)] = auto_alone(auto, table, training.rows.outcome).predict(
+                held_out
+            )
         for name, strategy in self.strategies.items():
             model, weights[name] = fit_strategy(training, strategy, self.dimensions)
             predictions[name] = model.predict(held_out)

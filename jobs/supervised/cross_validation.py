@@ -1,0 +1,200 @@
+"""The one cross-validation. A job fits on the training rows of a split, and predicts the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.learners.baseline import fit_baseline
+from fanfold.methods.rows import Rows
+from fanfold.pipeline.stage import Output, Results, Stage, job_generator
+
+PREVALENCE = "prevalence"
+"""Always predicts the training rows' average."""
+COVARIATES_ALONE, FEATURES_ALONE = "covariates_alone", "features_alone"
+
+_MOST_SCORED = 100_000
+_BASELINE_ROWS = 20_000
+# Batches are left out in turn if there are this many, and then only the largest of them.
+_FEWEST_BATCHES, _MOST_BATCHES, _FEWEST_BATCH_ROWS = 3, 12, 10
+
+
+class Procedure(Protocol):
+    """Everything that a kind fits and chooses. It is given nothing but a split's training rows."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its methods. The first is the one that `predict` applies."""
+
+    @property
+    def details(self) -> Mapping[str, Output]:
+        """What else is kept of each fold."""
+
+    def recommended(
+        self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
+    ) -> Floats:
+        """The first method's predictions."""
+
+    def all_methods(
+        self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
+    ) -> tuple[Mapping[str, Floats], Mapping[str, ArrayLike]]:
+        """Each method's predictions, and the details."""
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """Splits are numbered fold by fold through the repeats, and then come the left-out batches."""
+
+    rows: Rows
+    folds: Ints
+    """Repeats × rows."""
+    compared: Mask
+    """The rows on which every method can be scored. Others serve the methods that can use them."""
+    scored: Ints
+    """The rows that are predicted: all of them, up to a bound."""
+
+    @classmethod
+    def deal(
+        cls, rows: Rows, folds: int, repeats: int, seed: int, compared: Mask | None = None
+    ) -> "CrossValidation":
+        """The compared rows are dealt first, so that they are in balance."""
+        compared = np.ones(len(rows), dtype=bool) if compared is None else compared
+        of_group = np.empty((repeats, rows.subjects), dtype=np.int16)
+        for repeat, dealt in enumerate(of_group):
+            generator = job_generator(seed, "/splits", repeat)
+            for some in (compared, ~np.isin(rows.groups, rows.groups[compared])):
+                if some.any():
+                    dealt[rows.groups[some]] = rows[some].folds(folds, generator)
+        order = job_generator(seed, "/scored", 0).permutation(len(rows))
+        return cls(rows, of_group[:, rows.groups], compared, np.sort(order[:_MOST_SCORED]))
+
+    @property
+    def fold_count(self) -> int:
+        return int(self.folds.max()) + 1
+
+    @property
+    def fold_splits(self) -> int:
+        return len(self.folds) * self.fold_count
+
+    @cached_property
+    def batches(self) -> Ints:
+        return batches_to_leave_out(self.rows)
+
+    def held_out(self, split: int) -> Mask:
+        if split >= self.fold_splits:
+            return self.rows.batch == self.batches[split - self.fold_splits]
+        repeat, fold = divmod(split, self.fold_count)
+        return self.folds[repeat] == fold
+
+    def training(self, split: int) -> Mask:
+        """A subject who was seen in a left-out batch is left out of the others too."""
+        return ~np.isin(self.rows.groups, self.rows.groups[self.held_out(split)])
+
+    def trainings(self) -> list[Rows]:
+        splits = range(self.fold_splits + len(self.batches))
+        return [self.rows[self.training(split)] for split in splits]
+
+    def method_names(self, procedure: Procedure) -> tuple[str, ...]:
+        references = (COVARIATES_ALONE, FEATURES_ALONE) if self.rows.covariates.size else ()
+        return (*procedure.names, *references, PREVALENCE)
+
+    def stages(
+        self, name: str, procedure: Procedure, seconds: float, unaffected_by: Sequence[str]
+    ) -> list[Stage[tuple["CrossValidation", Procedure]]]:
+        """One for the folds and, if there are batches to leave out, one for those."""
+        row, column = {"row": len(self.scored)}, {"class": self.rows.outcome.columns}
+        outputs = {
+            "held_out": Output("bool", row),
+            "predictions": Output(
+                "float64", {"method": self.method_names(procedure), **row, **column}
+            ),
+            **procedure.details,
+        }
+        inputs, of_batch = (self, procedure), {"predictions": Output("float64", row | column)}
+        stages = [
+            Stage(name, self.fold_splits, _fold, inputs, outputs, seconds, False, unaffected_by),
+            Stage(
+                "batches",
+                len(self.batches),
+                _batch,
+                inputs,
+                of_batch,
+                seconds,
+                False,
+                unaffected_by,
+            ),
+        ]
+        return [stage for stage in stages if stage.jobs]
+
+    def gathered(self, results: Results) -> Floats:
+        """Methods × repeats × scored rows × columns, NaN where a method cannot predict a row."""
+        methods, rows, columns = results.outputs["predictions"].shape
+        predictions = np.empty((methods, len(self.folds), rows, columns))
+        for block in results.blocks("held_out", "predictions"):
+            jobs = zip(block["job"], block["held_out"], block["predictions"], strict=True)
+            for job, held_out, predicted in jobs:
+                predictions[:, job // self.fold_count, held_out] = predicted[:, held_out]
+        return predictions
+
+
+def batches_to_leave_out(rows: Rows) -> Ints:
+    """Those that can be scored alone, and that leave rows of every class to train on."""
+    if rows.batch is None or len(np.unique(rows.batch)) < _FEWEST_BATCHES:
+        return np.arange(0)
+    sizes, outcome, chosen = np.bincount(rows.batch), rows.outcome, []
+    measure = outcome.headline
+    for batch in np.argsort(-sizes, kind="stable")[: 4 * _MOST_BATCHES]:
+        inside = rows.batch == batch
+        rest = ~np.isin(rows.groups, rows.groups[inside])
+        if sizes[batch] < _FEWEST_BATCH_ROWS or rest.sum() < _FEWEST_BATCH_ROWS:
+            continue
+        own, one = outcome[inside], np.zeros(sizes[batch], dtype=np.intp)
+        scorable = np.isfinite(own.measures()[measure].estimate(own.ideal, one, one).value)
+        if scorable and set(outcome.strata[rest]) == set(outcome.strata):
+            chosen.append(batch)
+    return np.sort(np.array(chosen[:_MOST_BATCHES] if len(chosen) > 1 else [], dtype=np.intp))
+
+
+def covariates_alone(training: Rows, held_out: Rows) -> Floats:
+    rows = training.thinned(_BASELINE_ROWS, np.random.default_rng(0))
+    baseline = fit_baseline(rows)
+    context = baseline.context.of_new(np.hstack([held_out.covariates, held_out.depth]))
+    return baseline.learner(rows).predict(context, context)
+
+
+def _fold(
+    inputs: tuple[CrossValidation, Procedure], split: int, generator: np.random.Generator
+) -> dict[str, ArrayLike]:
+    validation, procedure = inputs
+    rows, kept = validation.rows, validation.training(split)
+    unseen = validation.held_out(split)[validation.scored]
+    training, held_out = rows[kept], rows[validation.scored[unseen]]
+    found, details = procedure.all_methods(training, held_out, split, generator)
+    # Those who lack a modality may have another prevalence, and make the reference too easy.
+    predicted = {**found, PREVALENCE: rows.outcome[kept & validation.compared].average}
+    if rows.covariates.size:
+        predicted[COVARIATES_ALONE] = covariates_alone(training, held_out)
+        predicted[FEATURES_ALONE] = procedure.recommended(
+            training.without_covariates(), held_out.without_covariates(), split, generator
+        )
+    names = validation.method_names(procedure)
+    predictions = np.full((len(names), len(unseen), len(rows.outcome.columns)), np.nan)
+    for position, name in enumerate(names):
+        predictions[position, unseen] = predicted[name]
+    return {"held_out": unseen, "predictions": predictions, **details}
+
+
+def _batch(
+    inputs: tuple[CrossValidation, Procedure], job: int, generator: np.random.Generator
+) -> dict[str, ArrayLike]:
+    validation, procedure = inputs
+    rows, split = validation.rows, validation.fold_splits + job
+    unseen = validation.held_out(split)[validation.scored]
+    training, held_out = rows[validation.training(split)], rows[validation.scored[unseen]]
+    predictions = np.full((len(unseen), len(rows.outcome.columns)), np.nan)
+    predictions[unseen] = procedure.recommended(training, held_out, split, generator)
+    return {"predictions": predictions}
