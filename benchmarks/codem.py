@@ -22,7 +22,7 @@ from scipy.special import kl_div
 import fanfold
 from fanfold.jobs.codem.example import CONFIG, simulate_panel
 from fanfold.jobs.codem.fitting import fit_mixed, fit_process
-from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.small_areas.mixed_model import MixedDesign, fit_mixed_model
@@ -153,7 +153,7 @@ def mixed(_, __):
         table = simulate_panel(np.random.default_rng(0), shape, rate=5e-3).query("deaths > 0")
         table = table.reset_index(drop=True).eval("log_rate = log(deaths / population)")
         study = Study((), MemoryMatrix(np.empty(0)), np.arange(len(table)), named=table)
-        panel = read_panel(study, Settings(**SIMULATED))
+        panel = read_mortality(study, Settings(**SIMULATED)).panel
         location, stratum, _ = panel.grid_index
         slopes = table[["year", *names]].to_numpy() - [2000, 0, 0, 0]
         design = MixedDesign(stratum, panel.strata, slopes, location, panel.parents)

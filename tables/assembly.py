@@ -23,12 +23,18 @@ from fanfold.tables.checks.subjects import (
 )
 from fanfold.tables.joins.aligned import AlignedTable, holder, no_column
 from fanfold.tables.names import folded, is_unnamed, listed, quoted, tidy
-from fanfold.tables.needs import Needs
+from fanfold.tables.needs import Needs, marks_column
 from fanfold.tables.screening import DROPPED, InputColumn, Screening, settle
 from fanfold.tables.settings import Data
 from fanfold.tables.store import StoredMatrix
 from fanfold.tables.study import Feature, SetAside, Study
-from fanfold.tables.types.columns import Column, as_labels, as_numbers, as_spelled_alike
+from fanfold.tables.types.columns import (
+    Column,
+    as_labels,
+    as_numbers,
+    as_spelled_alike,
+    split_marks,
+)
 from fanfold.tables.types.outcome import ReadOutcome, check_splittable, read_outcome
 
 
@@ -157,7 +163,12 @@ def _check_listed_columns(views: Sequence[AlignedTable], data: Data) -> None:
 
 def _named_columns(views: Sequence[AlignedTable], needs: Needs) -> pd.DataFrame | None:
     numbers, labels = named_by(needs)
-    columns = {name: pd.Series(as_numbers(_column(views, tidy(name)))) for name in numbers}
+    columns = {}
+    for name in numbers:
+        column, marks = split_marks(_column(views, tidy(name)), needs.marks.get(name))
+        columns[name] = pd.Series(as_numbers(column))
+        if marks is not None:
+            columns[marks_column(name)] = pd.Series(marks, dtype="str")
     for name in labels:
         columns[name] = pd.Series(as_spelled_alike(_column(views, tidy(name))), dtype="str")
     return pd.DataFrame(columns) if columns else None

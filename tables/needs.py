@@ -18,3 +18,10 @@ class Needs:
     features: bool = True
     numbers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    marks: Mapping[str, str] = field(default_factory=dict)
+    """By column of `numbers`, a pattern of text such as `<10` that the kind interprets itself.
+    Such cells are blank in the column, and their text is in its `marks_column`."""
+
+
+def marks_column(name: str) -> str:
+    return f"{name} (marks)"

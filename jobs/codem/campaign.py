@@ -5,17 +5,16 @@ import numpy as np
 from fanfold.jobs.codem import stages
 from fanfold.jobs.codem.components import Fitting, Library, Selection, Smoothing, Split
 from fanfold.jobs.codem.draws import Drawing
-from fanfold.jobs.codem.estimates import fold_draws
+from fanfold.jobs.codem.estimates import check_outputs, fold_draws
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.predictions import GATHERED, Predictions, gather
 from fanfold.jobs.codem.ranking import share_draws
-from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.report import findings
 from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB, Settings
 from fanfold.jobs.codem.tables import Ensemble
 from fanfold.jobs.codem.validation import TEST_SHARE, draw_splits, final_test, rank_components
-from fanfold.jobs.named_columns import named_table
 from fanfold.methods.small_areas.covariate_sets import CovariateSet, select_covariate_sets
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Results, Run
@@ -23,7 +22,9 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    panel = read_panel(study, settings)
+    mortality = read_mortality(study, settings)
+    panel = mortality.panel
+    check_outputs(mortality, settings)
     responses = len(_responses(settings))
     selections = responses if settings.covariates else 0
     fits = (responses + bool(settings.all_deaths)) * (settings.knockouts + 2)
@@ -39,15 +40,17 @@ def plan(study: Study, settings: Settings) -> Plan:
             5 * study.rows * settings.draws + 4 * predicted * responses * len(Smoothing) * sets
         ),
         memory=stages.job_bytes(panel),
-        reduce_seconds=1 + 7e-8 * study.rows * settings.draws,
+        reduce_seconds=1 + (1e-7 + 1e-6 * settings.save_draws) * study.rows * settings.draws,
+        cautions=mortality.cautions,
     )
 
 
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
-    panel = read_panel(study, settings)
+    mortality = read_mortality(study, settings)
+    panel = mortality.panel
     splits = draw_splits(panel, settings.knockouts, run.generator("knock-outs"))
     library = _choose_covariates(panel.hiding(splits[-1].hidden), settings, run)
-    everything = np.ones(study.rows, dtype=bool)
+    everything = np.ones(len(panel.cell), dtype=bool)
     validation, final = run(
         stages.fitting_stage("knock-outs", Fitting(panel, library, splits), for_draws=False),
         stages.fitting_stage(
@@ -59,14 +62,16 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     test = final_test(panel, splits[-1], second, ranking, run.generator("test 2"))
 
     shares = share_draws(ranking.weights, settings.draws)
-    [predictions] = _predictions(library, final, [study.rows])
+    [predictions] = _predictions(library, final, [len(panel.cell)])
     fitted = {name: final[name] for name in ("precision", "kernel_variances", "slope")}
     component = np.repeat(np.arange(len(shares)), shares)
-    kept = predictions.variance_kept(ranking.weights)
-    drawing = Drawing(panel, library, predictions, kept, fitted, component)
+    expected = ranking.weights @ predictions.rates
+    drawing = Drawing(
+        panel, mortality.shocks, mortality.parts, library, predictions, expected, fitted, component
+    )
     [draws] = run(stages.draws_stage(drawing))
-    estimates, totals = fold_draws(named_table(study), panel, settings, draws)
-    return findings(Ensemble(panel, settings, library, ranking, test, shares, estimates, totals))
+    tables = fold_draws(mortality, settings, draws)
+    return findings(Ensemble(mortality, settings, library, ranking, test, shares, tables))
 
 
 def _responses(settings: Settings) -> list[Response]:

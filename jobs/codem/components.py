@@ -118,7 +118,7 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
 
     noise = smoothed.fit.dispersion * slope**2
     if response is Response.COUNTS:
-        noise /= np.maximum(panel.population[split.predicted] * np.exp(linked), 1e-6)
+        noise /= np.maximum(panel.exposure[split.predicted] * np.exp(linked), 1e-6)
     padding = (0, inputs.longest - len(cell))
     return {
         "log_values": log_values,
@@ -147,7 +147,8 @@ def _means(
     columns = np.concatenate([smoothed.observed, smoothed.observed - borrowed[..., None]], axis=-1)
     means = process.mean(columns, effects) + lift[..., None]
     return {
-        Smoothing.NONE: mixed,
+        # Hidden cells rank a mixed model, so they cannot show that it misses the known ones.
+        Smoothing.NONE: np.where(process.precision > 0, means[..., 0], mixed),
         Smoothing.PROCESS: means[..., 0],
         Smoothing.SPACE_TIME: borrowed + means[..., 1],
     }

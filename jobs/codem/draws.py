@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from fanfold.jobs.codem.components import Library
 from fanfold.jobs.codem.fitting import condition, process_design
@@ -11,6 +12,7 @@ from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.predictions import Predictions, drawn_deaths, drawn_rates
 from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
+from fanfold.jobs.codem.shocks import Shocks
 from fanfold.methods.arrays import Floats, Ints, Numbers
 
 DRAWS_AT_ONCE = 25
@@ -19,9 +21,13 @@ DRAWS_AT_ONCE = 25
 @dataclass(frozen=True)
 class Drawing:
     panel: Panel
+    shocks: Shocks
+    parts: sparse.csr_array
+    """Rows of the table × rows of the panel that they add up."""
     library: Library
     predictions: Predictions
-    variance_kept: Floats
+    expected: Floats
+    """The ensemble's rate in each row of the panel."""
     fitted: Mapping[str, Floats]
     """Each response's `precision`, `kernel_variances` and `slope`."""
     component: Ints
@@ -29,21 +35,33 @@ class Drawing:
 
 
 def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) -> dict[str, Numbers]:
+    """Every draw is about the ensemble's mean, with the errors of its own component's process.
+
+    About their own means, the few draws of a poor component would decide the ends of intervals.
+    """
     component = inputs.component[job * DRAWS_PER_JOB : (job + 1) * DRAWS_PER_JOB]
-    predictions, population = inputs.predictions, inputs.panel.population
-    rates, deaths = np.zeros((2, len(population), DRAWS_PER_JOB), dtype=np.float32)
+    panel, predictions, shocks = inputs.panel, inputs.predictions, inputs.shocks
+    exposure = np.where(panel.completeness > 0, panel.exposure, panel.population)
+    rates, deaths = np.zeros((2, len(exposure), DRAWS_PER_JOB), dtype=np.float32)
     for position in np.unique(predictions.response[component]):
         own = predictions.response[component] == position
         response = inputs.library.responses[position]
         deviations = _deviations(inputs, response, int(own.sum()), generator)
         if response is Response.CAUSE_FRACTION:
             deviations += _deviations(inputs, Response.ALL_CAUSES, int(own.sum()), generator)
-        expected = predictions.rates[component[own]].T
-        kept = inputs.variance_kept[position, :, None]
-        variance = kept * predictions.variance[position, :, None]
-        drawn = drawn_rates(expected, variance, np.sqrt(kept) * deviations)
-        noise = predictions.noise[position, :, None]
-        rates[:, own], deaths[:, own] = drawn, drawn_deaths(drawn, population, noise, generator)
+        centre, variance, noise = (
+            each[position, :, None]
+            for each in (predictions.centre, predictions.variance, predictions.noise)
+        )
+        drawn = drawn_rates(inputs.expected[:, None], centre, variance, deviations, generator)
+        if len(shocks.rows):
+            drawn[shocks.rows] = shocks.draw_rates(drawn[shocks.rows], generator)
+        rates[:, own], deaths[:, own] = drawn, drawn_deaths(drawn, exposure, noise, generator)
+    if inputs.parts.shape[0] > len(rates):
+        people = (panel.population + 1e-9)[:, None]
+        total = inputs.parts @ people
+        total[total == 0] = np.nan
+        rates, deaths = inputs.parts @ (people * rates) / total, inputs.parts @ deaths + 0 * total
     return {"rate": rates, "deaths": deaths, "component": component}
 
 

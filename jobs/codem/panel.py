@@ -24,9 +24,19 @@ class Panel:
     cell: Ints
     """Of each row of the table: series × years + year. Several sources may share one."""
     deaths: Floats
-    """Of each row; NaN where none were recorded."""
-    population: Floats
+    """Of each row; NaN where none were recorded. Of a suppressed count, the least it may be."""
+    deaths_width: Floats
+    """How much more a suppressed count may be. 0 for an exact one."""
     all_deaths: Floats
+    all_deaths_width: Floats
+    population: Floats
+    completeness: Floats
+    """The share of the deaths that are registered."""
+
+    @property
+    def exposure(self) -> Floats:
+        """The people whose deaths are registered."""
+        return self.population * self.completeness
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,12 +67,17 @@ class Panel:
     @property
     def observed(self) -> Mask:
         """The rows that say something about the rate."""
-        return ~np.isnan(self.deaths) & (self.population > 0)
+        return ~np.isnan(self.deaths) & (self.exposure > 0)
 
     @property
     def grid_index(self) -> tuple[Ints, Ints, Ints]:
         """Each row's place in an array of locations × strata × years."""
         return self.location[self.series], self.stratum[self.series], self.year
+
+    def without(self, rows: Mask) -> "Panel":
+        """The panel with no counts in these rows."""
+        deaths, all_deaths = (np.where(rows, np.nan, x) for x in (self.deaths, self.all_deaths))
+        return replace(self, deaths=deaths, all_deaths=all_deaths)
 
     def hiding(self, rows: Mask) -> "Panel":
         """The panel with these rows made to look like its real gaps."""
@@ -88,4 +103,7 @@ class Panel:
             deaths=self.deaths[rows],
             population=self.population[rows],
             all_deaths=self.all_deaths[rows],
+            deaths_width=self.deaths_width[rows],
+            all_deaths_width=self.all_deaths_width[rows],
+            completeness=self.completeness[rows],
         )

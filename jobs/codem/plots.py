@@ -38,9 +38,10 @@ def draw_series(ensemble: Ensemble, figure: Figure) -> None:
         rows = panel.series == series
         estimates = ensemble.estimates[rows].sort_values(settings.year)
         _draw_estimates(axes, estimates, settings.year)
-        rows &= panel.observed
-        rates = PER * panel.deaths[rows] / panel.population[rows]
-        axes.plot(panel.years[panel.year[rows]], rates, ".", color="black", markersize=4)
+        seen = ensemble.estimates[rows]
+        rates = PER * seen["observed_deaths"] / np.maximum(panel.population[rows], 1e-9)
+        axes.plot(seen[settings.year], rates, ".", color="black", markersize=4)
+        axes.plot(seen[settings.year], rates.where(seen["outlier"]), "o", color="C1", mfc="none")
         labels = [name for name in (settings.location[-1], settings.sex, settings.age) if name]
         axes.set_title(textwrap.fill(", ".join(estimates[labels].iloc[0]), 26), fontsize="small")
     figure.supylabel(RATE_LABEL, fontsize="medium")

@@ -10,8 +10,6 @@ from fanfold.jobs.codem.responses import Response
 from fanfold.methods.arrays import Floats, Ints
 
 GATHERED = ("log_values", "centre", "variance", "noise")
-LEAST_KEPT = 0.5
-FARTHEST_SD = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,21 +24,6 @@ class Predictions:
     """Responses × rows: of that log rate."""
     noise: Floats
     """Responses × rows: the squared relative error of a count, beyond Poisson."""
-
-    def variance_kept(self, weights: Floats) -> Floats:
-        """Responses × rows: the share of `variance` that each component's own draws should have.
-
-        The ensemble's squared error is that variance plus its squared distance from `centre`. The
-        spread between the components already gives the draws a part of this.
-        """
-        logs = np.log(self.rates)
-        mean = weights @ logs
-        # A far component with few draws adds much to the variance, but little to the percentiles.
-        between = weights @ np.minimum(
-            (logs - mean) ** 2, FARTHEST_SD**2 * self.variance[self.response]
-        )
-        kept = 1 - (between - (mean - self.centre) ** 2) / self.variance
-        return kept.clip(LEAST_KEPT, 1).astype(np.float32)
 
 
 def gather(library: Library, fitted: Mapping[str, Floats], rows: int) -> Predictions:
@@ -58,9 +41,21 @@ def gather(library: Library, fitted: Mapping[str, Floats], rows: int) -> Predict
     return Predictions(rates, response, centre, variance, noise)
 
 
-def drawn_rates(expected: Floats, variance: Floats, deviations: Floats) -> Floats:
-    """Rows × draws of log-normal rates that have this mean."""
-    return np.minimum(expected * np.exp(deviations - variance / 2), 1)
+def drawn_rates(
+    expected: Floats,
+    centre: Floats,
+    variance: Floats,
+    deviations: Floats,
+    generator: np.random.Generator,
+) -> Floats:
+    """Rows × draws of log-normal rates whose mean is the ensemble's, `expected`.
+
+    `deviations` are the errors of a process, with this `variance`, about its own `centre`. The
+    distance from there to the ensemble counts as a further error, which all rows share.
+    """
+    apart = np.log(expected) - centre
+    errors = deviations + apart * generator.standard_normal(deviations.shape[1])
+    return np.minimum(expected * np.exp(errors - (variance + apart**2) / 2), 1)
 
 
 def drawn_deaths(

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from fanfold.jobs.codem.panel import Panel
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.small_areas.count_ranges import range_moments
 
 PSI_GRID = np.array([1.1, 1.15, 1.2, 1.3, 1.5, 2, 3])
 ERROR_FLOOR = 0.01
@@ -19,6 +20,7 @@ class HiddenRows:
     """Hidden rows, in the order of the table."""
 
     deaths: Floats
+    """Of a suppressed count, its mean within its range."""
     population: Floats
     typical: Floats
     """The components' median count. It sets each row's weight, the same for all of them."""
@@ -28,11 +30,12 @@ class HiddenRows:
 
     @classmethod
     def of(cls, panel: Panel, rows: Mask, rates: Floats) -> "HiddenRows":
-        cell, population = panel.cell[rows], panel.population[rows]
+        cell, population = panel.cell[rows], panel.exposure[rows]
         order = np.argsort(cell, kind="stable")
         follows = (np.diff(cell[order]) == 1) & (panel.year[rows][order][1:] > 0)
         typical = np.median(rates, axis=0) * population
-        return cls(panel.deaths[rows], population, typical, order[:-1][follows], order[1:][follows])
+        deaths, _ = range_moments(typical, panel.deaths[rows], panel.deaths_width[rows])
+        return cls(deaths, population, typical, order[:-1][follows], order[1:][follows])
 
     @property
     def variance(self) -> Floats:

@@ -1,127 +1,166 @@
-"""From the named columns to a panel, refusing the rows that cannot be right."""
+"""From the named columns to a panel. Each reading is certain, asked about or cautioned."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from fanfold.errors import InputError
-from fanfold.jobs.codem.ages import sorted_ages
+from fanfold.jobs.codem.checks import check_enough, check_rows, repeated_cells
+from fanfold.jobs.codem.counts import read_counts, suppression_questions
 from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel_building import build_panel, with_covariates
+from fanfold.jobs.codem.registration import (
+    Departure,
+    YearlyDeaths,
+    declared_completeness,
+    matching,
+    shortfall_question,
+)
 from fanfold.jobs.codem.settings import Settings
-from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.small_areas.hierarchy import Parents
-from fanfold.tables.study import Study
+from fanfold.jobs.codem.shocks import Shocks
+from fanfold.jobs.codem.total_rows import TotalRows
+from fanfold.jobs.named_columns import code_questions, named_table, rows_text
+from fanfold.methods.arrays import Mask
+from fanfold.phrases import some_of
+from fanfold.tables.questions import Question, ask
+from fanfold.tables.study import Caution, Study
 
-FEWEST_CELLS = 20
-MOST_YEARS = 300
+
+@dataclass(frozen=True)
+class Mortality:
+    table: pd.DataFrame
+    in_panel: Mask
+    """The rows of the table that are no totals of other rows."""
+    parts: sparse.csr_array
+    """Rows of the table × rows of the panel that they add up."""
+    panel: Panel
+    shocks: Shocks
+    use: pd.Series
+    """How each row's count was used."""
+    extrapolated: Mask
+    """Rows of the panel that have a covariate, or a year, outside the range of the data."""
+    cautions: list[Caution]
 
 
-def read_panel(study: Study, settings: Settings) -> Panel:
-    table = named_table(study)
-    _check_rows(study, settings)
-    parents, location = _tiers(table, settings.location)
-    age, sex = age_codes(table, settings), sex_codes(table, settings)
-    ages, sexes = int(age.max()) + 1, int(sex.max()) + 1
-    years, year = np.unique(table[settings.year].to_numpy(float), return_inverse=True)
-    codes, series = np.unique((location * sexes + sex) * ages + age, return_inverse=True)
-    cell = series * len(years) + year
-    covariates = np.zeros((len(codes), len(years), len(settings.covariates)))
-    for position, name in enumerate(sorted(settings.covariates)):
-        covariates[..., position] = _covariate(table[name], cell, len(codes), years)
-    panel = Panel(
-        parents=parents,
-        sexes=sexes,
-        ages=ages,
-        years=years,
-        location=codes // (sexes * ages),
-        stratum=codes % (sexes * ages),
-        covariates=covariates,
-        cell=cell,
-        deaths=table[settings.deaths].to_numpy(float),
-        population=table[settings.population].to_numpy(float),
-        all_deaths=(
-            table[settings.all_deaths].to_numpy(float)
-            if settings.all_deaths
-            else np.full(len(table), np.nan)
-        ),
+def read_mortality(study: Study, settings: Settings) -> Mortality:
+    check_rows(study, settings)
+    table = named_table(study).reset_index(drop=True)
+    if (table[settings.year] % 1 == 0).all():
+        table = table.astype({settings.year: np.int64})
+    totals = TotalRows(table, settings)
+    kept = ~totals.is_total
+    cells = table[kept].reset_index(drop=True)
+    counts = [read_counts(study, name, settings) for name in (settings.deaths, settings.all_deaths)]
+    completeness, answered = declared_completeness(cells, settings)
+    registered = build_panel(
+        cells, settings, counts[0].only(kept), counts[1].only(kept), completeness
     )
-    _check_enough(panel, settings)
-    return panel
 
+    silent = list(YearlyDeaths(registered, cells, settings, all_causes=True).zeros())
+    panel = registered.without(_rows_of(silent, len(cells)))
+    declared = _declared_shocks(cells, settings)
+    in_shock = np.any([np.zeros(len(cells), dtype=bool), *declared], axis=0)
+    doubts = [
+        *totals.questions,
+        *repeated_cells(study, cells, settings),
+        *suppression_questions(study, settings),
+        *code_questions(study, sorted(settings.covariates), settings.as_given, "codem"),
+        *_shortfalls(panel, cells, settings, ~answered & ~in_shock),
+    ]
+    ask(each for each in doubts if isinstance(each, Question))
 
-def age_codes(table: pd.DataFrame, settings: Settings) -> Ints:
-    if not settings.age:
-        return np.zeros(len(table), dtype=np.int64)
-    labels = table[settings.age]
-    return pd.Index(sorted_ages(list(labels.unique()))).get_indexer(labels)
+    outliers = []
+    if settings.find_outliers:
+        outliers = list(YearlyDeaths(panel, cells, settings).outliers(~in_shock))
+    shocks = _shocks(panel, [*declared, *(each.rows for each in outliers)])
+    check_enough(panel, settings)
+    with_data = panel.years[panel.year[panel.observed]]
+    panel, held = with_covariates(panel, cells, sorted(settings.covariates))
 
-
-def sex_codes(table: pd.DataFrame, settings: Settings) -> Ints:
-    if not settings.sex:
-        return np.zeros(len(table), dtype=np.int64)
-    return pd.factorize(table[settings.sex], sort=True)[0]
-
-
-def _tiers(table: pd.DataFrame, columns: list[str]) -> tuple[Parents, Ints]:
-    """A place is its whole path, so two states may each have a Washington County."""
-    parents, above = [], np.zeros(len(table), dtype=np.int64)
-    for name in columns:
-        codes, labels = pd.factorize(table[name], sort=True)
-        paths, above = np.unique(above * len(labels) + codes, return_inverse=True)
-        parents.append(paths // len(labels))
-    return parents, above
-
-
-def _covariate(column: pd.Series, cell: Ints, series: int, years: Floats) -> Floats:
-    """Series × years, standardised. A gap takes its nearby years, or else the year's mean."""
-    if column.nunique() < 2:
-        raise InputError(
-            f'codem.covariates: column "{column.name}" has fewer than two different values, so it '
-            "can explain nothing. Remove it."
+    use = np.where(panel.deaths_width > 0, "range", "count").astype(object)
+    use[~panel.observed], use[shocks.rows] = "not used", "shock"
+    uses = pd.Series("total", table.index, dtype=object)
+    uses[kept] = np.where(np.isnan(counts[0].least[kept]), "no data", use)
+    outside = ~cells[settings.year].between(with_data.min(), with_data.max()).to_numpy()
+    cautions = [
+        *totals.cautions(),
+        *(each for each in doubts if isinstance(each, Caution)),
+        *_registration_cautions(silent, outliers, settings),
+    ]
+    for name, rows in held.items():
+        where = rows_text(study, np.isin(np.arange(len(table)), np.flatnonzero(kept)[rows]))
+        text = (
+            f"{name} is far outside the values that it has beside data, in {where}. It was held at "
+            "the end of their range, and those rows are marked as extrapolated. Check its units."
         )
-    by_cell = ((column - column.mean()) / column.std()).groupby(cell).mean()
-    grid = by_cell.reindex(range(series * len(years))).to_numpy(copy=True).reshape(series, -1)
-    for values in grid:
-        known = ~np.isnan(values)
-        if known.any():
-            values[:] = np.interp(years, years[known], values[known])
-    return np.where(np.isnan(grid), np.nanmean(grid, axis=0), grid)
+        cautions.append(Caution(text, (name,)))
+    return Mortality(
+        table,
+        kept,
+        totals.parts,
+        panel.without(use == "shock"),
+        shocks,
+        uses,
+        np.any([outside, *held.values()], axis=0),
+        cautions,
+    )
 
 
-def _check_rows(study: Study, settings: Settings) -> None:
-    table = named_table(study)
-    refuse_empty(study, [*settings.keys, settings.population])
-    counts = [name for name in (settings.deaths, settings.all_deaths) if name]
-    for name in (*counts, settings.population):
-        refuse_rows(study, name, table[name] < 0, "is negative")
-    for name in counts:
-        too_many = table[name] > table[settings.population]
-        refuse_rows(study, name, too_many, f'is more deaths than people in "{settings.population}"')
-    if settings.all_deaths:
-        too_many = table[settings.deaths] > table[settings.all_deaths]
-        problem = f'is more than the deaths from all causes in "{settings.all_deaths}"'
-        refuse_rows(study, settings.deaths, too_many, problem)
+def _rows_of(departures: list[Departure], count: int) -> Mask:
+    return np.any([np.zeros(count, dtype=bool), *(each.rows for each in departures)], axis=0)
 
 
-def _check_enough(panel: Panel, settings: Settings) -> None:
-    cells = len(np.unique(panel.cell[panel.observed]))
-    if cells < FEWEST_CELLS:
-        raise InputError(
-            f'codem.deaths: column "{settings.deaths}" has data for {cells} cells. Ranking and '
-            f"testing the models needs at least {FEWEST_CELLS}: add years, ages or locations."
+def _declared_shocks(cells: pd.DataFrame, settings: Settings) -> list[Mask]:
+    """Each year of an entry is a shock of its own."""
+    years = cells[settings.year].to_numpy()
+    entries = [matching(cells, entry, settings, "shocks") for entry in settings.shocks]
+    return [rows & (years == year) for rows in entries for year in np.unique(years[rows])]
+
+
+def _shocks(panel: Panel, shocks: list[Mask]) -> Shocks:
+    number = np.full(len(panel.cell), -1)
+    for position, own in enumerate(shocks):
+        number[own & panel.observed] = position
+    rows = np.flatnonzero(number >= 0)
+    deaths = (panel.deaths + panel.deaths_width / 2)[rows]
+    return Shocks(
+        rows, np.unique(number[rows], return_inverse=True)[1], deaths, panel.exposure[rows]
+    )
+
+
+def _shortfalls(
+    panel: Panel, cells: pd.DataFrame, settings: Settings, open_rows: Mask
+) -> Iterator[Question]:
+    if not settings.find_outliers:
+        return
+    # A trough in the deaths from all causes is hardly ever real, and shows even for a rare cause.
+    everything = YearlyDeaths(panel, cells, settings, all_causes=True)
+    found = list(everything.shortfalls(open_rows, any_trough=True))
+    cause = YearlyDeaths(panel, cells, settings)
+    found += cause.shortfalls(open_rows & ~_rows_of(found, len(cells)), any_trough=False)
+    open_rows = open_rows & ~_rows_of(found, len(cells))
+    found += [each for each in cause.zeros() if open_rows[each.rows].any()]
+    if found:
+        yield shortfall_question(found, settings)
+
+
+def _registration_cautions(
+    silent: list[Departure], outliers: list[Departure], settings: Settings
+) -> Iterator[Caution]:
+    if silent:
+        yield Caution(
+            f"{settings.all_deaths} is zero in {some_of(list(map(str, silent)), 3)}. That was "
+            "taken to mean no report, and those rows were estimated from the rest.",
+            (settings.all_deaths or "",),
         )
-    if not panel.deaths[panel.observed].any():
-        raise InputError(
-            f'codem.deaths: column "{settings.deaths}" is zero wherever it is filled in, so there '
-            "is no rate to model. Check that it is the right column."
-        )
-    if settings.all_deaths and (panel.all_deaths[panel.observed] > 0).sum() < FEWEST_CELLS:
-        raise InputError(
-            f'codem.all_deaths: column "{settings.all_deaths}" is above zero in fewer than '
-            f"{FEWEST_CELLS} of the rows with data. Fill it in, or remove the key."
-        )
-    if len(panel.years) > MOST_YEARS:
-        raise InputError(
-            f'codem.year: column "{settings.year}" has {len(panel.years)} different values, and '
-            f"at most {MOST_YEARS} can be modelled. Round them to whole years."
+    if outliers:
+        largest = sorted(outliers, key=lambda each: -abs(each.deaths - each.usual))
+        yield Caution(
+            f"{settings.deaths} is far from the neighbouring years in "
+            f"{some_of(list(map(str, largest)), 3)}. These were taken as shocks: counted as "
+            "registered, and kept from affecting other years. If one is an error, give it a "
+            "completeness of 0 in codem.registration.",
+            (settings.deaths,),
         )

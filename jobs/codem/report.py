@@ -9,10 +9,16 @@ import pandas as pd
 from fanfold.jobs.codem import plots
 from fanfold.jobs.codem.responses import Response
 from fanfold.jobs.codem.tables import Ensemble, component_table, covariate_table, psi_table
-from fanfold.phrases import counted, joined, number_text
+from fanfold.phrases import counted, joined, number_text, with_interval
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 
 LOWEST_COVERAGE = 0.9
+PLACES_LISTED = 12
+_MEASURES = {
+    "expected_deaths": ("Deaths", 1, 0),
+    "standardised_rate": ("Age-standardised, per 100,000", plots.PER, 1),
+    "years_of_life_lost": ("Years of life lost", 1, 0),
+}
 _COMPONENT_HEADINGS = {
     "rank": "Rank",
     "response": "Response",
@@ -30,13 +36,13 @@ def findings(ensemble: Ensemble) -> Findings:
         answer=_answer(ensemble),
         sections=[
             _estimates_section(ensemble),
+            _planning_section(ensemble),
             _test_section(ensemble, summary["test_2"]),
             _ensemble_section(ensemble, components, covariates),
         ],
         methods=_methods(ensemble),
         tables={
-            "estimates": ensemble.estimates,
-            "totals": ensemble.totals,
+            **ensemble.tables,
             "components": components,
             "covariates": covariates,
             "psi": psi_table(ensemble),
@@ -87,10 +93,48 @@ def _answer(ensemble: Ensemble) -> str:
     return (
         f"In {last[ensemble.settings.year]:g} there were an estimated {deaths:,.0f} deaths{cause} "
         f"(95% interval {low:,.0f} to {high:,.0f}) in all the places and ages of the table, or "
-        f"{number_text(plots.PER * last['rate'])} per 100,000. When data were hidden from the "
-        f"model, its 95% intervals held {coverage:.0%} of the hidden counts"
-        + (": take them as too narrow." if coverage < LOWEST_COVERAGE else ".")
+        f"{number_text(plots.PER * last['rate'])} per 100,000.{_trend(ensemble)} "
+        f"When data were hidden from the model, its 95% intervals held {coverage:.0%} of the "
+        "hidden counts" + (": take them as too narrow." if coverage < LOWEST_COVERAGE else ".")
     )
+
+
+def _trend(ensemble: Ensemble) -> str:
+    change = ensemble.whole(ensemble.tables["change"]).dropna(subset="percent_change")
+    for measure, words in (("standardised_rate", "age-standardised"), ("rate", "crude")):
+        for row in change[change["measure"] == measure].itertuples():
+            percent = with_interval(row.percent_change, row.low, row.high, 1)
+            return (
+                f" From {row.from_year:g} to {row.to_year:g} the {words} rate changed by "
+                f"{percent.replace(' (', '% (')}."
+            )
+    return ""
+
+
+def _planning_section(ensemble: Ensemble) -> Section:
+    settings, totals = ensemble.settings, ensemble.tables["totals"]
+    year = ensemble.overall.query("not extrapolated")[settings.year].iloc[-1]
+    narrower = [name for name in settings.keys[1:] if name != settings.year]
+    rows = totals[(totals[settings.year] == year) & totals[narrower].isna().all(axis=1)]
+    rows = rows.nlargest(PLACES_LISTED, "expected_deaths")
+    listed = pd.DataFrame({"Place": rows[settings.location[0]].fillna("All places")})
+    for name, (title, scale, digits) in _MEASURES.items():
+        if name in rows:
+            ends = scale * rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+            listed[title] = [with_interval(*each, digits=digits) for each in ends]
+    parts: list[str | Listing] = [
+        Listing(f"The places with most deaths in {year:g}, with 95% intervals.", listed),
+        "Every place and year is in tables/totals.csv, totals_by_sex.csv and totals_by_age.csv, "
+        "and the change between years is in change.csv. For the draws behind them, set "
+        "save_draws = true and run again.",
+    ]
+    if "standardised_rate" not in totals:
+        parts.append(
+            "There are no age-standardised rates, since the table has no age labels that state "
+            "distinct ages. If it has age groups, give codem.standard_population and "
+            "codem.life_expectancy."
+        )
+    return Section("Totals and trends", parts)
 
 
 def _estimates_section(ensemble: Ensemble) -> Section:
@@ -105,7 +149,8 @@ def _estimates_section(ensemble: Ensemble) -> Section:
             Plot(
                 "series",
                 "Series from the best recorded to the worst. Points are data; the band is the 95% "
-                "interval of the underlying rate, which single counts scatter beyond.",
+                "interval of the underlying rate, which single counts scatter beyond. "
+                "Outliers are ringed.",
                 partial(plots.draw_series, ensemble),
                 inches=(7.0, 4.6),
             ),
@@ -116,24 +161,21 @@ def _estimates_section(ensemble: Ensemble) -> Section:
 
 def _gaps(ensemble: Ensemble) -> str:
     panel = ensemble.panel
-    cells, sources = np.unique(panel.cell[panel.observed], return_counts=True)
+    cells = np.unique(panel.cell[panel.observed])
     unseen = panel.locations - len(np.unique(panel.grid_index[0][panel.observed]))
     beyond = ensemble.overall["extrapolated"].sum()
+    zeros = np.mean((panel.deaths + panel.deaths_width)[panel.observed] == 0)
     sentences = [
         f"{len(cells):,} of the {len(np.unique(panel.cell)):,} cells have data, and "
-        f"{np.mean(panel.deaths[panel.observed] == 0):.0%} of the counts are zero."
+        f"{zeros:.0%} of the counts are zero."
     ]
     if unseen:
         sentences.append(
             f"Locations with no data: {unseen} of {panel.locations}. Their estimates rest on "
             "covariates and on the places around them."
         )
-    if (sources > 1).any():
-        sentences.append(
-            f"Cells with several rows: {(sources > 1).sum():,}. Those rows were taken as sources "
-            "for the same people; if they are different people, name the column that "
-            "separates them."
-        )
+    if suppressed := np.count_nonzero(panel.deaths_width[panel.observed]):
+        sentences.append(f"Suppressed counts, each taken as a range: {suppressed:,}.")
     if beyond:
         sentences.append(
             f"Years outside the range of the data: {beyond}. They are marked as extrapolated, and "
@@ -153,7 +195,8 @@ def _test_section(ensemble: Ensemble, test: dict[str, Any]) -> Section:
             f"Test 2 is {counted(test['rows'], 'row')} that took no part in choosing the model. "
             "Test 1 is other hidden rows, which ranked its components and chose ψ. "
             f"The 95% predictive intervals held {test['coverage']:.1%} of the counts of test 2. "
-            "Where counts are small, intervals of whole numbers hold more than 95%.",
+            "Where counts are small, intervals of whole numbers hold more than 95%. Shocks are in "
+            "neither test: a shock that was not registered cannot be foreseen.",
             Listing("Errors on test 2. They include the counts' own chance variation.", errors),
             Plot(
                 "test",
@@ -210,7 +253,27 @@ def _methods(ensemble: Ensemble) -> str:
         f"Components were ranked by RMSE plus trend error over {settings.knockouts} further "
         f"knock-outs of 15% (test 1), and weighted by ψ^(N − rank) with "
         f"ψ = {ensemble.ranking.psi:g}, also chosen on test 1. After refitting on all data, "
-        f"{settings.draws:,} draws were shared among them by weight. Estimates are the means of "
-        "the draws, and intervals their 2.5th and 97.5th percentiles. Errors and coverage are "
-        "from test 2."
+        f"{settings.draws:,} draws were taken about their weighted mean. Estimates are "
+        "the means of the draws, and intervals their 2.5th and 97.5th percentiles. Errors and "
+        f"coverage are from test 2.{_adjustments(ensemble)}"
     )
+
+
+def _adjustments(ensemble: Ensemble) -> str:
+    settings, panel, totals = ensemble.settings, ensemble.panel, ensemble.tables["totals"]
+    standard = "a given standard" if settings.standard_population else "the WHO world standard"
+    life = "a given" if settings.life_expectancy else "the Global Burden of Disease 2019 reference"
+    sentences = {
+        "Suppressed counts entered the likelihood as ranges.": panel.deaths_width.any(),
+        "Populations at risk were scaled by the completeness of registration.": (
+            panel.completeness % 1
+        ).any(),
+        "Shocks were left out of the fit, and their registered deaths added back.": len(
+            ensemble.mortality.shocks.rows
+        ),
+        f"Rates were standardised directly to {standard} population, over the ages of the table.": (
+            "standardised_rate" in totals
+        ),
+        f"Years of life lost used {life} life table, undiscounted.": "years_of_life_lost" in totals,
+    }
+    return "".join(f" {text}" for text, applies in sentences.items() if applies)

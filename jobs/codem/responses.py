@@ -11,6 +11,10 @@ from scipy.special import expit, log_expit, logit
 
 from fanfold.jobs.codem.panel import Panel
 from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.small_areas.count_ranges import range_moments
+
+LEAST_INFORMATION = 1e-3
+"""Of a suppressed count, as a share of what the count itself would give."""
 
 
 class Response(Enum):
@@ -38,19 +42,25 @@ class Observations:
     response: Response
     cell: Ints
     events: Floats
+    """Of a suppressed count, the least that it may be."""
+    width: Floats
     exposure: Floats
 
     @classmethod
     def of(cls, panel: Panel, response: Response) -> "Observations":
-        events = panel.all_deaths if response is Response.ALL_CAUSES else panel.deaths
-        exposure = panel.all_deaths if response is Response.CAUSE_FRACTION else panel.population
+        events, width, exposure = panel.deaths, panel.deaths_width, panel.exposure
+        if response is Response.ALL_CAUSES:
+            events, width = panel.all_deaths, panel.all_deaths_width
+        elif response is Response.CAUSE_FRACTION:
+            exposure = np.where(panel.all_deaths_width > 0, np.nan, panel.all_deaths)
+            width = np.minimum(width, exposure - events)
         used = ~np.isnan(events) & (exposure > 0)
-        return cls(response, panel.cell[used], events[used], exposure[used])
+        return cls(response, panel.cell[used], events[used], width[used], exposure[used])
 
     @property
     def crude(self) -> float:
         """The pooled rate or fraction, on the scale of the link."""
-        share = (self.events.sum() + 0.5) / (self.exposure.sum() + 1)
+        share = (self.events.sum() + self.width.sum() / 2 + 0.5) / (self.exposure.sum() + 1)
         return float(logit(share) if self.response is Response.CAUSE_FRACTION else np.log(share))
 
     def working(self, linked: Floats, dispersion: float) -> Working:
@@ -61,8 +71,11 @@ class Observations:
         else:
             expected = information = self.exposure * np.exp(linked)
         excess = 1 / information if self.response is Response.COUNTS else np.ones_like(linked)
+        # A range has the score of its conditional mean, and loses its conditional variance.
+        events, unknown = range_moments(expected, self.events, self.width)
+        information = information * np.maximum(1 - unknown / expected, LEAST_INFORMATION)
         weight = 1 / (1 / information + dispersion * excess)
-        return Working((self.events - expected) / information, weight, excess)
+        return Working((events - expected) / information, weight, excess)
 
     def lift(self, linked: Floats, variance: Floats) -> Floats:
         """How far the link of the expected value lies above a normal predictor's mean."""

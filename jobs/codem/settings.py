@@ -3,13 +3,16 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from fanfold.jobs.column_settings import Columns, refuse_two_roles
 from fanfold.pipeline.settings import Amendable, KindSettings, Needs, Table
 
 DRAWS_PER_JOB = 50
 MOST_IN_A_LEVEL = 14
+WIDEST_RANGE = 100
+SUPPRESSED = r"(<=?|≤) *\d+|\d+ *(-|–|to) *\d+|\*+|supp(ressed)?|[sxc]|\[[sxc]\]"
+"""How tables write a count that is too small to publish."""
 
 
 class Covariate(Table):
@@ -37,11 +40,33 @@ class Settings(KindSettings):
     sex: str | None = None
     """The column of sexes, if the table has one."""
     deaths: str = "deaths"
-    """The column of deaths from the cause. Leave it empty in the rows that have no data."""
+    """The column of deaths from the cause. Leave it empty in the rows that have no data. A
+    suppressed count, such as `<10` or `1-4`, is read as that range."""
     population: str = "population"
     """The column of people, or person-years, among whom the deaths were counted."""
     all_deaths: str | None = None
     """The column of deaths from all causes. Naming it adds the cause-fraction components."""
+    completeness: str | None = None
+    """The column of the share of deaths that are registered, such as 0.85. Empty is 1."""
+    registration: list[dict[str, Any]] = Field(default=[])
+    """Completeness for chosen rows, as in `[{ year = 2019, completeness = 0.5 }]`. Any key column
+    may pick the rows. With 0, their counts are not used."""
+    shocks: list[dict[str, Any]] = Field(default=[])
+    """Epidemics and disasters, as in `[{ country = "Haiti", year = 2010 }]`. Their deaths are
+    counted as registered, and do not affect other years."""
+    find_outliers: bool = True
+    """Whether years that stand far apart are sought, and then asked about or taken as shocks."""
+    suppressed_below: int | None = Field(None, ge=0, le=WIDEST_RANGE)
+    """Deaths marked `*` or `Suppressed`, or if there is no such mark the empty ones, are fewer than
+    this. With 0, nothing is known of them."""
+    totals: Columns = Field(default=[])
+    """Places, ages or sexes whose rows add up other rows, beyond those that are recognised."""
+    not_totals: Columns = Field(default=[])
+    """Labels that only look like totals."""
+    sources: bool = False
+    """Confirms that several rows for one cell are different sources for the same people."""
+    as_given: Columns = Field(default=[])
+    """Covariates in which a value that looks like a code for no data, such as −99, is real."""
     covariates: dict[str, Covariate] = Field(default={})
     """The candidate covariates, by column."""
     covariate_sets: int = Field(8, ge=1, le=100)
@@ -50,11 +75,31 @@ class Settings(KindSettings):
     """How many times test 1 is drawn to rank the components."""
     draws: Annotated[int, Amendable.UPWARDS] = Field(1000, ge=100, multiple_of=DRAWS_PER_JOB)
     """The draws that the components share, by their weights."""
+    standard_population: Annotated[dict[str, NonNegativeFloat], Amendable.FREELY] = Field(
+        default={}
+    )
+    """A weight for each age label. Default: the WHO world standard."""
+    life_expectancy: Annotated[dict[str, NonNegativeFloat], Amendable.FREELY] = Field(default={})
+    """The years lost by a death, for each age label. Default: the reference life table of the
+    Global Burden of Disease 2019."""
+    compare_years: Annotated[list[tuple[float, float]], Amendable.FREELY] = Field(default=[])
+    """Pairs of years for `change.csv`. Default: the last year with data against the first, and
+    against the year before."""
+    save_draws: Annotated[bool, Amendable.FREELY] = False
+    """Whether to write `draws.csv`, with a column for each draw of the rate."""
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        counts = [self.deaths, self.population, self.all_deaths]
+        counts = [self.deaths, self.population, self.all_deaths, self.completeness]
         refuse_two_roles([*self.keys, *counts, *self.covariates])
+        for key, extra in (("shocks", set()), ("registration", {"completeness"})):
+            for entry in getattr(self, key):
+                for name in sorted(entry.keys() - {*self.keys, *extra}):
+                    raise ValueError(f'{key} names "{name}". Use any of: {", ".join(self.keys)}')
+        for entry in self.registration:
+            share = entry.get("completeness")
+            if not isinstance(share, int | float) or not 0 <= share <= 1.5:
+                raise ValueError("each entry of registration needs a completeness, such as 0.85")
         for level, count in Counter(each.level for each in self.covariates.values()).items():
             if count > MOST_IN_A_LEVEL:
                 raise ValueError(
@@ -70,7 +115,8 @@ class Settings(KindSettings):
 
     def needs(self) -> Needs:
         numbers = {
-            key: getattr(self, key) for key in ("year", "deaths", "population", "all_deaths")
+            key: getattr(self, key)
+            for key in ("year", "deaths", "population", "all_deaths", "completeness")
         }
         labels = {"age": self.age, "sex": self.sex}
         return Needs(
@@ -80,4 +126,5 @@ class Settings(KindSettings):
             | {"covariates": sorted(self.covariates)},
             labels={"location": self.location}
             | {key: [name] for key, name in labels.items() if name},
+            marks={name: SUPPRESSED for name in (self.deaths, self.all_deaths) if name},
         )

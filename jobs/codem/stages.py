@@ -15,7 +15,8 @@ from fanfold.jobs.codem.settings import DRAWS_PER_JOB
 from fanfold.methods.small_areas.nested_process import time_kernels
 from fanfold.pipeline.stage import Output, Stage
 
-BEFORE_DRAWS = ("draws",)
+AFTER_DRAWS = ("standard_population", "life_expectancy", "compare_years", "save_draws")
+BEFORE_DRAWS = ("draws", *AFTER_DRAWS)
 
 
 def selection_stage(inputs: Selection, names: Sequence[str]) -> Stage[Selection]:
@@ -61,14 +62,22 @@ def fitting_stage(name: str, inputs: Fitting, for_draws: bool) -> Stage[Fitting]
 
 
 def draws_stage(inputs: Drawing) -> Stage[Drawing]:
-    shape = {"row": len(inputs.panel.cell), "draw": DRAWS_PER_JOB}
+    shape = {"row": inputs.parts.shape[0], "draw": DRAWS_PER_JOB}
     outputs = {
         "rate": Output("float32", shape),
         "deaths": Output("float32", shape),
         "component": Output("int32", {"draw": DRAWS_PER_JOB}),
     }
     jobs = len(inputs.component) // DRAWS_PER_JOB
-    return Stage("draws", jobs, draw_estimates, inputs, outputs, draw_seconds(inputs.panel))
+    return Stage(
+        "draws",
+        jobs,
+        draw_estimates,
+        inputs,
+        outputs,
+        draw_seconds(inputs.panel),
+        unaffected_by=AFTER_DRAWS,
+    )
 
 
 def fit_seconds(panel: Panel, sets: int) -> float:

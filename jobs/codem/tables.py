@@ -7,6 +7,7 @@ import pandas as pd
 from fanfold.jobs.codem.components import Library
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.ranking import PSI_GRID
+from fanfold.jobs.codem.reading import Mortality
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.validation import FinalTest, Ranking
 from fanfold.methods.arrays import Ints
@@ -14,21 +15,34 @@ from fanfold.methods.arrays import Ints
 
 @dataclass(frozen=True)
 class Ensemble:
-    panel: Panel
+    mortality: Mortality
     settings: Settings
     library: Library
     ranking: Ranking
     test: FinalTest
     draws: Ints
     """Each component's share."""
-    estimates: pd.DataFrame
-    totals: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    """Those that come from the draws."""
+
+    @property
+    def panel(self) -> Panel:
+        return self.mortality.panel
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Of the rows of the panel."""
+        return self.tables["estimates"][self.mortality.in_panel]
 
     @property
     def overall(self) -> pd.DataFrame:
         """The totals of the whole table, by year."""
-        summed_over = [name for name in self.settings.keys if name != self.settings.year]
-        return self.totals[self.totals[summed_over].isna().all(axis=1)]
+        return self.whole(self.tables["totals"])
+
+    def whole(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows for all places, ages and sexes together."""
+        keys = [name for name in self.settings.keys if name != self.settings.year and name in table]
+        return table[table[keys].isna().all(axis=1)]
 
 
 def component_table(ensemble: Ensemble) -> pd.DataFrame:

@@ -105,23 +105,30 @@ def final_test(
         best_deviance=test.deviance(predictions.rates[ranking.best]),
         deaths=test.deaths,
         expected=mixtures[ranking.choice] * test.population,
-        covered=_covered(test, predictions, ranking.weights, generator),
+        covered=_covered(panel, split.predicted, predictions, ranking.weights, generator),
     )
 
 
 def _covered(
-    test: HiddenRows, predictions: Predictions, weights: Floats, generator: np.random.Generator
+    panel: Panel,
+    hidden: Mask,
+    predictions: Predictions,
+    weights: Floats,
+    generator: np.random.Generator,
 ) -> Mask:
-    component = np.repeat(np.arange(len(weights)), share_draws(weights, TEST_DRAWS))
-    response = predictions.response[component]
-    variances = predictions.variance * predictions.variance_kept(weights)
-    covered = np.zeros(len(test.deaths), dtype=bool)
+    """A suppressed count is covered if the interval reaches into its range."""
+    response = predictions.response.repeat(share_draws(weights, TEST_DRAWS))
+    least, exposure = panel.deaths[hidden], panel.exposure[hidden]
+    most, expected = least + panel.deaths_width[hidden], weights @ predictions.rates
+    covered = np.zeros(len(least), dtype=bool)
     for start in range(0, len(covered), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        variance = variances[response, rows].T
+        centre, variance, noise = (
+            each[response, rows].T
+            for each in (predictions.centre, predictions.variance, predictions.noise)
+        )
         deviations = np.sqrt(variance) * generator.standard_normal(variance.shape)
-        rates = drawn_rates(predictions.rates[component, rows].T, variance, deviations)
-        noise = predictions.noise[response, rows].T
-        low, high = interval(drawn_deaths(rates, test.population[rows], noise, generator))
-        covered[rows] = (low <= test.deaths[rows]) & (test.deaths[rows] <= high)
+        rates = drawn_rates(expected[rows, None], centre, variance, deviations, generator)
+        low, high = interval(drawn_deaths(rates, exposure[rows], noise, generator))
+        covered[rows] = (low <= most[rows]) & (least[rows] <= high)
     return covered

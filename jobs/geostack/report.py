@@ -168,7 +168,7 @@ def _methods(mapped: Mapped) -> str:
         f"{joined(settings.predictors[2:]) or 'the coordinates'}"
         f"{' (the trees, to the coordinates too)' if settings.predictors[2:] else ''}. "
         f"Their held-out log odds, from {settings.folds}-fold cross-validation, entered a binomial "
-        "model with non-negative weights, a sum of Matérn Gaussian processes over "
+        "model with non-negative weights, a sum of Gaussian processes over "
         f"space{' and time' if settings.time else ''} with {len(mapped.stack.field.knots)} knots, "
         f"{'smooth terms in the covariates, ' if settings.covariates else ''}and independent "
         "variation between sites, fitted by expectation propagation. Its prevalence was averaged "

@@ -38,6 +38,7 @@ def save(stack: Stack, columns: Sequence[str], reach: float) -> dict[str, Any]:
             "level": kernel.level,
             "variances": kernel.variances,
             "lengths": kernel.lengths,
+            "smooth": kernel.smooth,
             "decay_rates": kernel.decay_rates,
             "term_variances": kernel.term_variances,
             "nugget": kernel.nugget,
@@ -51,7 +52,15 @@ def save(stack: Stack, columns: Sequence[str], reach: float) -> dict[str, Any]:
 def load(model: Saved) -> Stack:
     model = model if "format" in model else _from_format_1(model["stack"])
     field, gam, first_time = model["field"], model["gam"], model["first_time"]
-    parameters = ("level", "variances", "lengths", "decay_rates", "term_variances", "nugget")
+    parameters = (
+        "level",
+        "variances",
+        "lengths",
+        "smooth",
+        "decay_rates",
+        "term_variances",
+        "nugget",
+    )
     return Stack(
         Geometry(model["degrees"], first_time is not None, first_time or 0.0),
         Scaling(model["medians"], model["centre"], model["spread"]),
@@ -114,6 +123,7 @@ def _from_format_1(stack: Saved) -> Saved:
             "level": 1.0,
             "variances": np.array([kernel["near_variance"], kernel["far_variance"]]),
             "lengths": kernel["length"] * np.array([1, 6]),
+            "smooth": np.zeros(2, dtype=bool),
             "decay_rates": np.full(2, geometry["timed"] / kernel["duration"]),
             "term_variances": np.empty(0),
             "nugget": kernel["nugget"],

@@ -13,7 +13,7 @@ from fanfold.methods.arrays import Floats
 from fanfold.methods.small_areas.spatial_field import Field
 
 FREQUENCIES = 256
-"""For each Matérn term."""
+"""For each spatial term."""
 
 
 class FieldDraws:
@@ -22,8 +22,8 @@ class FieldDraws:
         kernel, knots = field.kernel, field.knots
         self._frequencies = np.hstack(
             [
-                _matern_frequencies(knots.shape[1] - 1, length, rate, generator)
-                for length, rate in zip(kernel.lengths, kernel.decay_rates, strict=True)
+                _frequencies(knots.shape[1] - 1, *term, generator)
+                for term in zip(kernel.lengths, kernel.smooth, kernel.decay_rates, strict=True)
             ]
         )
         sizes = np.tile(np.sqrt(kernel.variances / FREQUENCIES).repeat(FREQUENCIES), 2)
@@ -51,10 +51,10 @@ class FieldDraws:
         return self._levels + np.hstack([np.cos(phases), np.sin(phases)]) @ self._amplitudes
 
 
-def _matern_frequencies(
-    dimensions: int, length: float, decay_rate: float, generator: np.random.Generator
+def _frequencies(
+    dimensions: int, length: float, smooth: bool, decay_rate: float, generator: np.random.Generator
 ) -> Floats:
-    """The spectrum is Student's t with 3 degrees of freedom in space, and Cauchy in time."""
+    """The spectrum is normal, or Student's t with 3 degrees of freedom, in space, and Cauchy in time."""
     scale, time, *space = qmc.Sobol(dimensions + 2, seed=generator).random(FREQUENCIES).T
-    in_space = ndtri(space) / (length * np.sqrt(chdtri(3, scale) / 3))
+    in_space = ndtri(space) / length / (1 if smooth else np.sqrt(chdtri(3, scale) / 3))
     return np.vstack([in_space, decay_rate * np.tan(np.pi * (time - 0.5))])

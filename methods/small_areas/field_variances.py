@@ -9,12 +9,14 @@ from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.small_areas.binomial_counts import NormalApproximation, pooled_log_odds
 from fanfold.methods.small_areas.spatial_field import MOST_KNOTS, Kernel, spreads
 
-LENGTHS = np.array([1 / 27, 1 / 9, 1 / 3, 1])
-"""Of the Matérn terms, in units of the sites' spread. Their variances say which the data need."""
+LENGTHS = np.array([1 / 27, 1 / 9, 1 / 3, 1, 1 / 4, 1 / 2])
+"""Of the spatial terms, in units of the sites' spread. Their variances say which the data need."""
+SMOOTH = np.array([False, False, False, False, True, True])
+"""With rough terms alone, sites that agree within clusters would imply too even a map."""
 LEVEL_VARIANCE = 4.0
 SPATIAL_VARIANCE, COVARIATE_VARIANCE, NUGGET = 1.5, 0.8, 0.1
 """Prior means, on the scale of log odds. The first two are shared out among their terms."""
-PRIOR_FREEDOM = 0.75
+PRIOR_FREEDOM = 1.0
 """Each variance has a scaled chi-squared prior with this many degrees of freedom."""
 BUMPS = 9
 STEPS = 20
@@ -42,6 +44,7 @@ def prior_kernel(places: Floats, term_count: int) -> Kernel:
         LEVEL_VARIANCE,
         np.full(count, SPATIAL_VARIANCE / count),
         np.tile(space * LENGTHS, len(rates)),
+        np.tile(SMOOTH, len(rates)),
         rates.repeat(len(LENGTHS)),
         np.full(term_count, COVARIATE_VARIANCE * (BUMPS + 1) / 2 / max(term_count, 1)),
         NUGGET,

@@ -17,11 +17,15 @@ LENGTH_SCALES = (2, 6, 18)
 
 
 def time_kernels(years: Floats) -> Floats:
-    """The terms of each tier's covariance: yearly shocks, a level, a slope and Matérn curves."""
+    """The terms of each tier's covariance: yearly shocks, a level, a slope, and curves.
+
+    One curve is as rough as a random walk, and the others are smooth.
+    """
     step = np.median(np.diff(years)) if len(years) > 1 else 1.0
     apart = np.abs(years[:, None] - years) / step
     scaled = (years - years.mean()) / (years.std() or 1.0)
-    curves = [_matern(apart / length) for length in LENGTH_SCALES]
+    curves = [np.exp(-apart / LENGTH_SCALES[-1])]
+    curves += [_matern(apart / length) for length in LENGTH_SCALES]
     return np.array([np.eye(len(years)), np.ones_like(apart), np.outer(scaled, scaled), *curves])
 
 

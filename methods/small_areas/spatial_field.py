@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 from scipy.spatial.distance import cdist
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.arrays import Floats, Mask
 
 EARTH_RADIUS_KM = 6371.0
 MOST_KNOTS = 600
@@ -23,12 +23,14 @@ _CELLS_IN_CACHE = 16_000
 
 @dataclass(frozen=True)
 class Kernel:
-    """A constant plus Matérn 3/2 terms, each of which may decay exponentially over time."""
+    """A constant plus spatial terms, each of which may decay exponentially over time."""
 
     level: float
     """The variance of the intercept."""
     variances: Floats
     lengths: Floats
+    smooth: Mask
+    """Whether each term is a squared exponential. The others are Matérn 3/2."""
     decay_rates: Floats
     """Per unit of time. 0 for a pattern that lasts."""
     term_variances: Floats
@@ -41,18 +43,16 @@ class Kernel:
         return self.level + float(self.variances.sum())
 
     def correlations(self, places: Floats, others: Floats) -> Iterator[Floats]:
-        """Places × others, for each Matérn term."""
-        distances = np.sqrt(3) * cdist(places[:, :-1], others[:, :-1])
-        over_space = {}
-        for length in np.unique(self.lengths):
-            scaled = distances / length
-            over_space[length] = (1 + scaled) * np.exp(-scaled)
+        """Places × others, for each spatial term."""
+        distances = cdist(places[:, :-1], others[:, :-1])
+        shapes = list(zip(self.lengths, self.smooth, strict=True))
+        over_space = {shape: _correlation(distances / shape[0], shape[1]) for shape in set(shapes)}
         over_time = {
             rate: np.exp(-rate * np.abs(places[:, -1:] - others[:, -1]))
             for rate in np.unique(self.decay_rates[self.decay_rates > 0])
         }
-        for length, rate in zip(self.lengths, self.decay_rates, strict=True):
-            yield over_space[length] * over_time[rate] if rate else over_space[length]
+        for shape, rate in zip(shapes, self.decay_rates, strict=True):
+            yield over_space[shape] * over_time[rate] if rate else over_space[shape]
 
     def covariance(self, places: Floats, others: Floats) -> Floats:
         covariance = np.full((len(places), len(others)), self.level, dtype=np.float64)
@@ -83,6 +83,13 @@ class Kernel:
         loadings = solve_triangular(self.root(knots), covariance.T, lower=True, check_finite=False)
         missed = self.prior_variance(terms) - np.einsum("kp,kp->p", loadings, loadings)
         return loadings, self.nugget + np.maximum(missed, 0)
+
+
+def _correlation(distances: Floats, smooth: bool) -> Floats:
+    if smooth:
+        return np.exp(-np.minimum(distances**2 / 2, 50))
+    scaled = np.sqrt(3) * distances
+    return (1 + scaled) * np.exp(-scaled)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, SupportsInt
 
@@ -81,6 +81,19 @@ def as_numbers(column: Column, remedy: str = "") -> NDArray[np.float64]:
     if (infinite := np.isinf(numbers)).any():
         raise InputError(_infinity(column, int(infinite.argmax())))
     return numbers
+
+
+def split_marks(column: Column, pattern: str | None) -> tuple[Column, NDArray[np.object_] | None]:
+    """The column without the words that match `pattern`, and those words by row, if any."""
+    words = column.words
+    marked = [
+        bool(pattern and re.fullmatch(pattern, t.strip(), re.IGNORECASE)) for t in words.texts
+    ]
+    if not any(marked):
+        return column, None
+    rows, texts = words.by_row(marked, False), words.by_row(words.texts, None)
+    others = pa.array(np.where(rows, None, texts), pa.large_string())
+    return replace(column, text=others), np.where(rows, texts, None)
 
 
 def as_categories(column: Column) -> tuple[NDArray[np.float64], tuple[str, ...]]:

@@ -9,13 +9,13 @@ from scipy.special import kl_div
 import fanfold
 from fanfold.jobs.codem import campaign
 from fanfold.jobs.codem.example import CONFIG, simulate_panel
-from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.validation import draw_splits
 from fanfold.pipeline.memory_run import MemoryRun
 
 FULL = tomllib.loads(CONFIG)["codem"] | {"knockouts": 2, "draws": 200}
-PLAIN = Settings(location="country", knockouts=2, draws=200)
+PLAIN = Settings(location="country", sources=True, knockouts=2, draws=200)
 INTERVALS = ["rate", "rate_low", "rate_high", "deaths_low", "deaths_high"]
 
 
@@ -82,8 +82,10 @@ def test_more_draws_give_the_bytes_of_a_fresh_campaign(finished):
 
 def test_the_rows_of_test_2_take_no_part_in_any_choice():
     table = small()
-    settings = PLAIN.model_copy(update={"covariates": Settings(**FULL).covariates})
-    panel = read_panel(named_study(table), settings)
+    settings = PLAIN.model_copy(
+        update={"covariates": Settings(**FULL).covariates, "find_outliers": False}
+    )
+    panel = read_mortality(named_study(table), settings).panel
     second = draw_splits(panel, 2, MemoryRun(1).generator("knock-outs"))[-1].predicted
     spoilt = table.assign(deaths=table["deaths"].mask(second, 5 * table["deaths"]))
     before, after = (analysed(campaign, each, settings) for each in (table, spoilt))

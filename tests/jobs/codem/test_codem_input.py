@@ -7,7 +7,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.codem.ages import sorted_ages
 from fanfold.jobs.codem.campaign import plan
 from fanfold.jobs.codem.example import simulate_panel
-from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.settings import Settings
 
 SETTINGS = Settings(
@@ -74,18 +74,18 @@ def test_a_column_has_one_role():
 
 def test_namesakes_in_different_regions_are_different_places(table):
     table["country"] = table["country"].replace({"Country 6": "Country 1"})
-    assert read_panel(named_study(table), SETTINGS).locations == 10
+    assert read_mortality(named_study(table), SETTINGS).panel.locations == 10
 
 
 def test_a_missing_covariate_is_interpolated_within_its_series(table):
     table.loc[3, "smoking"] = np.nan
-    panel = read_panel(named_study(table), SETTINGS)
+    panel = read_mortality(named_study(table), SETTINGS).panel
     before, filled, after = panel.covariates.ravel()[panel.cell[2:5]]
     assert filled == pytest.approx((before + after) / 2)
 
 
 def test_all_cause_deaths_are_hidden_unless_the_real_gaps_have_them(table):
     rows = np.arange(len(table)) == 7
-    assert np.isnan(read_panel(named_study(table), SETTINGS).hiding(rows).all_deaths[7])
+    assert np.isnan(read_mortality(named_study(table), SETTINGS).panel.hiding(rows).all_deaths[7])
     known = named_study(table.fillna({"all_deaths": 99}))
-    assert read_panel(known, SETTINGS).hiding(rows).all_deaths[7] == 50
+    assert read_mortality(known, SETTINGS).panel.hiding(rows).all_deaths[7] == 50

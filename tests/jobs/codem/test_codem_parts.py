@@ -10,7 +10,7 @@ from fanfold.jobs.codem import fitting
 from fanfold.jobs.codem.example import simulate_panel
 from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.ranking import HiddenRows, psi_weights, share_draws
-from fanfold.jobs.codem.reading import read_panel
+from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.responses import Observations, Response
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.validation import draw_splits
@@ -20,7 +20,7 @@ SETTINGS = Settings(location=["region", "country"], sex="sex", all_deaths="all_d
 
 def simulated(**options):
     table = simulate_panel(np.random.default_rng(3), **options)
-    return table, read_panel(named_study(table), SETTINGS)
+    return table, read_mortality(named_study(table), SETTINGS).panel
 
 
 @given(st.integers(0, 1000), st.integers(1, 60), st.floats(1, 3))

@@ -26,7 +26,7 @@ def kriged(generator):
     """A field with a knot at each site, new sites, and their exact posterior."""
     places, observed = generator.random((39, 3)), np.arange(30) / 30
     terms = generator.normal(size=(39, 2))
-    kernel = Kernel(1, *np.array([[0.5, 0.3], [0.2, 1.2], [0.5, 0], [0.1, 0.2]]), nugget=0.1)
+    kernel = Kernel(1, *np.array([[0.5, 0.3], [0.2, 0.4], [0, 1], [0.5, 0], [0.1, 0.2]]), nugget=0.1)
     knots = choose_knots(places[:30])
     loadings, own = kernel.loadings(places[:30], terms[:30], knots)
     precision = np.eye(32) + (loadings / own) @ loadings.T
@@ -34,7 +34,7 @@ def kriged(generator):
 
     scaled = 3**0.5 * cdist(places[:, :2], places[:, :2]) / 0.2
     near = 0.5 * (1 + scaled) * np.exp(-scaled - cdist(places[:, 2:], places[:, 2:]) / 2)
-    prior = 1 + near + 0.3 * (1 + scaled / 6) * np.exp(-scaled / 6) + 0.1 * np.eye(39)
+    prior = 1 + near + 0.3 * np.exp(-(scaled**2) / 24) + 0.1 * np.eye(39)
     prior += terms * [0.1, 0.2] @ terms.T
     kriging = prior[30:, :30] @ np.linalg.inv(prior[:30, :30])
     exact = kriging @ observed, prior[30:, 30:] - kriging @ prior[:30, 30:]

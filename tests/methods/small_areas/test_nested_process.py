@@ -15,7 +15,7 @@ RIDGE = 0.3
 
 def problem(seed):
     generator = np.random.default_rng(seed)
-    kernels = np.tensordot(generator.uniform(0.01, 0.5, (4, 6)), time_kernels(YEARS), 1)
+    kernels = np.tensordot(generator.uniform(0.01, 0.5, (4, 7)), time_kernels(YEARS), 1)
     precision = generator.uniform(0.5, 20, (5, 4)) * (generator.random((5, 4)) < 0.7)
     precision[2] = 0
     design = generator.normal(size=(5, 4, 2))
