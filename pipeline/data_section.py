@@ -7,7 +7,7 @@ import pandas as pd
 
 from fanfold.phrases import counted
 from fanfold.pipeline.findings import Listing, Section
-from fanfold.tables.names import quoted
+from fanfold.tables.names import listed, quoted
 from fanfold.tables.study import OutcomeColumn, Study
 
 _SHOWN = 40
@@ -25,6 +25,11 @@ def describe(study: Study) -> Section:
     parts: list[str | Listing] = [_overview(study, columns)]
     if study.outcome:
         parts += _outcome(study.outcome)
+    if study.covariates:
+        names = listed([covariate.name for covariate in study.covariates], 20)
+        parts.append(f"Covariates, which are in every model: {names}.")
+    if batch := study.batch:
+        parts.append(f"The batch, {quoted(batch.name)}, has {len(batch.labels):,} levels.")
     parts += study.origin.notes() if study.origin else []
     parts += _suspects(columns[columns["suspected_codes"] != ""])
     parts += _set_aside(columns[columns["role"] == "set aside"])
@@ -51,6 +56,17 @@ def _overview(study: Study, columns: pd.DataFrame) -> str:
 
 def _outcome(outcome: OutcomeColumn) -> Iterator[str | Listing]:
     opening, values = f"The outcome, {quoted(outcome.name)},", outcome.values
+    if outcome.time is not None:
+        yield (
+            f"{opening} is a time to the event {quoted(outcome.classes[1])}. Follow-up, in "
+            f"{quoted(outcome.time_name)}, runs from {outcome.time.min():g} to "
+            f"{outcome.time.max():g}."
+        )
+        statuses = ["censored", "event", "competing event"][: len(outcome.classes)]
+        counts = np.bincount(values, minlength=len(statuses))
+        table = pd.DataFrame({"Status": statuses, "Written as": outcome.classes, "Rows": counts})
+        yield Listing("Rows with each status", table)
+        return
     if not outcome.classes:
         yield (
             f"{opening} is continuous, from {values.min():g} to {values.max():g} "
@@ -88,6 +104,7 @@ def _set_aside(columns: pd.DataFrame) -> Iterator[str | Listing]:
     )
     counts = causes.value_counts().sort_index()
     mistaken = counts.index.isin(["identifier", "date or time", "free text"]).any()
+    mistaken |= counts.index.str.contains("annotation|bookkeeping").any()
     yield (
         f"Set aside: {counted(len(columns), 'column')} "
         f"({'; '.join(f'{cause}: {count:,}' for cause, count in counts.items())})."

@@ -1,6 +1,5 @@
 """The commented config that `fanfold init` writes for a user's own table."""
 
-import json
 import os
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,8 +11,12 @@ from pydantic_core import to_jsonable_python
 
 from fanfold.phrases import counted, joined
 from fanfold.pipeline.settings import KindSettings, Needs
+from fanfold.pipeline.terminal import printable
+from fanfold.tables.formats.choice import reader_of
 from fanfold.tables.names import listed, number_label, quoted
+from fanfold.tables.questions import toml_value
 from fanfold.tables.settings import Data
+from fanfold.tables.suggestions.answers import likely_answers
 from fanfold.tables.suggestions.guesses import (
     ColumnPreview,
     columns_for,
@@ -21,10 +24,12 @@ from fanfold.tables.suggestions.guesses import (
     guess_group,
     guess_id,
     guess_positive,
+    has_fixed_horizon,
     likely_outcomes,
     preview,
 )
 from fanfold.tables.types.recognition import ColumnType
+from fanfold.tables.types.roles import PREDICTION_KEYS
 
 _GUESSED = "Guessed from the table: check it."
 _BLANK = "Fill this in."
@@ -34,7 +39,13 @@ _MODALITIES = f"""[data.tables]
 # protein = "protein.csv"
 
 """
-_ABOUT_FILES = {"path", "missing", "missing_in", "sheet", "decimal", "encoding"}
+_ABOUT_FILES = {"path", "missing", "missing_in", "header", "sheet", "decimal", "encoding"}
+_FORMAT_KEYS = {
+    "header": ("delimited", "workbook"),
+    "sheet": ("workbook", "annotated", "r_objects"),
+    "decimal": ("delimited",),
+    "encoding": ("delimited", "packages"),
+}
 _ABOUT_OUTCOMES = {"outcome", "positive", "outcome_type", "quantile", "merge"}
 
 Filled = dict[str, tuple[Any, str]]
@@ -46,12 +57,23 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
     columns = preview(table)
     own = _kind_values(settings, columns)
     outcomes = likely_outcomes(columns, _needs(settings, own).outcome == "classes")
-    data = {"path": (_path_from(folder, table), "")} | _data_values(columns, outcomes)
+    data = {"path": (_path_from(folder, table), "")} | _data_values(
+        columns, outcomes, _needs(settings, own).prediction
+    )
     if outcomes and outcomes[0].continuous and (key := _in_place_of_outcome(settings, own)):
         name, remark = data.pop("outcome")
         own[key] = ([name], remark)
     needs = _needs(settings, own)
-    fields = {key: field for key, field in Data.model_fields.items() if _applies(key, needs)}
+    guessed = {key: value for key, (value, _) in data.items() if _applies(key, needs)}
+    if all(value for value, _ in own.values()):
+        answers = likely_answers(table, guessed, needs)
+        data |= {key: (value, f"{asked} {_GUESSED}") for key, (value, asked) in answers.items()}
+    unused = _unused_keys(table, data, columns)
+    fields = {
+        key: field
+        for key, field in Data.model_fields.items()
+        if _applies(key, needs) and (key in data or key not in unused)
+    }
     tables = ""
     if "modalities" in settings.model_fields:
         tables = _MODALITIES
@@ -65,7 +87,7 @@ def starter_config(kind: str, settings: type[KindSettings], table: Path, folder:
         *_comment(f"First fill in {joined(blank)}." if blank else ""),
         *_comment("A setting that is commented out has its default."),
         "",
-        f"kind = {_toml(kind)}",
+        f"kind = {toml_value(kind)}",
         "seed = 1",
         "",
         *_survey(columns, needs),
@@ -102,10 +124,28 @@ def _in_place_of_outcome(settings: type[KindSettings], own: Filled) -> str | Non
 def _applies(key: str, needs: Needs) -> bool:
     if not needs.features:
         return key in _ABOUT_FILES
+    if key in PREDICTION_KEYS:
+        return needs.prediction
     return needs.outcome != "none" or key not in _ABOUT_OUTCOMES
 
 
-def _data_values(columns: Sequence[ColumnPreview], outcomes: Sequence[ColumnPreview]) -> Filled:
+def _unused_keys(table: Path, data: Filled, columns: Sequence[ColumnPreview]) -> set[str]:
+    """Keys that have no effect on this table and outcome, or that only a message calls for."""
+    unused = {"zero", "names_from", "values_from", "unmatched"}
+    reader = reader_of(table)
+    unused |= {key for key, readers in _FORMAT_KEYS.items() if reader not in readers}
+    outcome = next((c for c in columns if c.name == data.get("outcome", ("",))[0]), None)
+    if data.get("time", (False,))[0]:
+        return unused | {"outcome_type", "quantile"}
+    if outcome and outcome.continuous:
+        return unused | {"time", "competing", "horizons", "positive", "merge"}
+    worded = outcome and outcome.type is not ColumnType.NUMERIC
+    return unused | {"competing", "horizons"} | ({"outcome_type", "quantile"} if worded else set())
+
+
+def _data_values(
+    columns: Sequence[ColumnPreview], outcomes: Sequence[ColumnPreview], takes_time: bool
+) -> Filled:
     guesses = {"id": guess_id(columns), "group": guess_group(columns)}
     values: Filled = {key: (name, _GUESSED) for key, name in guesses.items() if name}
     if not outcomes:
@@ -114,7 +154,9 @@ def _data_values(columns: Sequence[ColumnPreview], outcomes: Sequence[ColumnPrev
     values["outcome"] = (best, _guessed(others))
     if positive := guess_positive(outcomes[0]):
         values["positive"] = (positive, _GUESSED)
-    if drop := guess_drop(columns, best):
+    if has_fixed_horizon(best):
+        values["time"] = (False, f"{_GUESSED} The outcome's name gives it a fixed horizon.")
+    if drop := guess_drop(columns, best, takes_time and "time" not in values):
         values["drop"] = (drop, f"{_GUESSED} Add whatever defines the outcome or came after it.")
     return values
 
@@ -175,24 +217,13 @@ def _settings(fields: Mapping[str, FieldInfo], values: Filled) -> Iterator[str]:
         if key in values:
             value, remark = values[key]
             yield from _comment(remark)
-            yield f"{key} = {_toml(value)}"
+            yield f"{key} = {toml_value(value)}"
         else:
             default = to_jsonable_python(field.get_default(call_default_factory=True))
-            yield f"# {key} =" if default is None else f"# {key} = {_toml(default)}"
+            yield f"# {key} =" if default is None else f"# {key} = {toml_value(default)}"
         yield ""
 
 
 def _comment(text: str) -> list[str]:
-    """Users' text must come through `quoted`, since a comment may hold no control character."""
-    words = " ".join(text.split())
+    words = printable(" ".join(text.split()))
     return textwrap.wrap(words, 100, initial_indent="# ", subsequent_indent="# ")
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, dict):
-        pairs = (f"{_toml(key)} = {_toml(item)}" for key, item in value.items() if item is not None)
-        return f"{{{', '.join(pairs)}}}"
-    # JSON's scalars are TOML's, but for the delete character.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

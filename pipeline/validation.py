@@ -1,7 +1,9 @@
 """Reading TOML into a pydantic model, with errors that name the file, the key and the remedy."""
 
 import json
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -31,7 +33,7 @@ def content_of(source: TomlSource, role: str) -> tuple[Mapping[str, Any], str, P
 def _read(path: Path) -> dict[str, Any]:
     try:
         parse = json.loads if path.suffix == ".json" else tomllib.loads
-        return parse(path.read_text(encoding="utf-8-sig"))
+        return parse(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -39,10 +41,24 @@ def _read(path: Path) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     except tomllib.TOMLDecodeError as error:
+        if character := _invisible_at(error, text):
+            raise InputError(
+                f"{path} is not valid TOML: {error}. The cause is an invisible "
+                f"{unicodedata.name(character, 'character').lower()}, as comes with text copied "
+                "from a web page or a document. Type that line again."
+            ) from None
         raise InputError(
             f'{path} is not valid TOML: {error}. Text needs straight quotes (key = "text"), '
             "and a path with backslashes needs single ones."
         ) from None
+
+
+def _invisible_at(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """The character at which parsing stopped, if it looks like a space or like nothing."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return character if not character.isascii() and not character.isprintable() else ""
 
 
 def validated(model: type[Model], content: Mapping[str, Any], origin: str, folder: Path) -> Model:

@@ -1,41 +1,46 @@
-"""From staged files to one study: outcome, named columns, features and groups."""
+"""From aligned tables to one study: outcome, named columns, predictors and groups."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.phrases import counted
-from fanfold.tables.checks.cohorts import check_cohorts_agree, cohort_markers, spelling_notes
-from fanfold.tables.checks.leaks import leak_notes
+from fanfold.tables import limits
+from fanfold.tables.checks.association import Codes
+from fanfold.tables.checks.batches import check_unnamed_batches, read_batch
+from fanfold.tables.checks.cohorts import check_cohorts_agree, check_spellings, cohort_markers
+from fanfold.tables.checks.end_points import check_other_end_points, check_unnamed_time
+from fanfold.tables.checks.exports import check_exports
+from fanfold.tables.checks.leaks import caution_giveaways
 from fanfold.tables.checks.subject_stems import grouped_by_stems
 from fanfold.tables.checks.subjects import (
-    Codes,
+    check_hidden_subjects,
     identical_rows,
     label_codes,
     linked,
-    refuse_hidden_subjects,
 )
-from fanfold.tables.joins.aligned import AlignedTable, holder, no_column
-from fanfold.tables.names import folded, is_unnamed, listed, quoted, tidy
+from fanfold.tables.checks.values import check_values
+from fanfold.tables.joins.aligned import AlignedTable, holder, named_column
+from fanfold.tables.joins.gathering import gather
+from fanfold.tables.joins.matching import check_unmatched
+from fanfold.tables.matrix import MatrixWriter, StoredMatrix
+from fanfold.tables.names import is_unnamed, listed, quoted, tidy
 from fanfold.tables.needs import Needs, marks_column
-from fanfold.tables.screening import DROPPED, InputColumn, Screening, settle
+from fanfold.tables.questions import Remarks, ask
 from fanfold.tables.settings import Data
-from fanfold.tables.store import StoredMatrix
 from fanfold.tables.study import Feature, SetAside, Study
-from fanfold.tables.types.columns import (
-    Column,
-    as_labels,
-    as_numbers,
-    as_spelled_alike,
-    split_marks,
-)
+from fanfold.tables.types.columns import as_numbers, as_spelled_alike, split_marks
+from fanfold.tables.types.counts import mark_counts
 from fanfold.tables.types.outcome import ReadOutcome, check_splittable, read_outcome
+from fanfold.tables.types.roles import column_roles, named_by
+from fanfold.tables.types.screening import DROPPED, InputColumn, Screening, settle
+from fanfold.tables.types.survival import check_follow_up
 
 
 @dataclass(frozen=True)
@@ -45,156 +50,188 @@ class Assembled:
     entries: Sequence[InputColumn]
     roles: Mapping[str, str]
     """The columns that settings name, and a setting that names each."""
-    notes: Sequence[str]
+    cut: float | None
+    """The outcome's value at `data.quantile`."""
 
 
-def named_by(needs: Needs) -> tuple[list[str], list[str]]:
-    """The columns that a kind wants as numbers, and the others that it wants as labels."""
-    numbers = list(chain(*needs.numbers.values()))
-    return numbers, [name for name in chain(*needs.labels.values()) if name not in numbers]
+def read_tables(
+    data: Data, needs: Needs, scratch: Path, folder: Path, note: Callable[[str], None]
+) -> tuple[Assembled, Remarks]:
+    """Stages the files in `scratch`, and writes the predictors into `folder`.
+
+    Reading goes on past a question, by its likeliest answer, so that all are asked at once.
+    """
+    remarks = Remarks()
+    try:
+        views = gather(data, needs, scratch, remarks, note)
+        assembled = _assemble(views, needs, folder, remarks, note)
+    except InputError:
+        ask(remarks.questions)  # An answer may well remove the error.
+        raise
+    ask(remarks.questions)
+    return assembled, remarks
 
 
-def column_roles(data: Data, needs: Needs) -> dict[str, str]:
-    own = {"data.id": data.id, "data.group": data.group, "data.outcome": data.outcome}
-    measured = map(tidy, named_by(needs)[0])
-    if needs.outcome == "none" and data.outcome and tidy(data.outcome) not in measured:
-        raise InputError(
-            "data.outcome has no effect here, because the kind's own settings name the columns "
-            "to analyse. Remove it."
-        )
-    roles = {tidy(name): setting for setting, name in own.items() if name}
-    for setting, names in (*needs.numbers.items(), *needs.labels.items()):
-        roles |= {tidy(name): setting for name in names if tidy(name) not in roles}
-    return roles
-
-
-def assemble(
-    views: Sequence[AlignedTable], needs: Needs, values: Path, progress: Callable[[int, int], None]
+def _assemble(
+    views: Sequence[AlignedTable],
+    needs: Needs,
+    folder: Path,
+    remarks: Remarks,
+    note: Callable[[str], None],
 ) -> Assembled:
-    """`views` are the main table and those joined to it. Features are written to `values`."""
+    """`views` are the main table and those joined to it."""
     data = views[0].data
     roles = column_roles(data, needs)
     for name, setting in roles.items():
         holder(views, name, setting)
-    _check_listed_columns(views, data)
-    read = None if needs.outcome == "none" else _outcome(views, data, needs)
-    outcomes = [read.outcome, read.original] if read else []
-    notes = list(read.notes) if read else []
+    read = None if needs.outcome == "none" else _outcome(views, needs, remarks)
     if read:
         views = [view.select(read.rows) for view in views]
-    rows = len(views[0].rows)
-
-    named = _named_columns(views, needs)
-    keys = list(_keys(views, data, notes))
-    entries = _entries(views, roles, notes) if needs.features else []
-    with values.open("wb") as file:
-        screen = Screening(rows, outcomes, file.write)
-        _examine(screen, views, entries, progress)
+        check_unmatched(views, read.outcome, remarks)
+    main, rows = views[0], len(views[0].rows)
+    named = _named_columns(views, needs, remarks)
+    keys = list(_keys(views, remarks))
+    entries = _entries(views, roles, remarks) if needs.features else []
+    fingerprints = _screen(views, entries, read, folder, note)
     entries = [e for e in entries if not (is_unnamed(e.column) and e.reason == "empty")]
-    markers = cohort_markers(views[0], read.outcome) if read else set()
-    for entry in entries:
-        if entry.view is views[0] and entry.column in markers and not entry.reason:
-            entry.reason = "only some cohorts have it, and they are other classes than the rest"
-    settle(entries)
-    features = sorted((entry for entry in entries if not entry.reason), key=lambda e: e.name)
+    _check_covariates(entries, remarks)
+    predictors = sorted((entry for entry in entries if not entry.reason), key=lambda e: e.name)
+    features = [entry for entry in predictors if not entry.covariate]
+    covariates = [entry for entry in predictors if entry.covariate]
+    matrix = StoredMatrix(folder, rows, np.array([entry.slot for entry in features], np.intp))
     if needs.features:
-        _require_features(features, entries, views[0])
-        keys.append(_identical(screen, features, keys, notes))
-
+        _require_features(features, entries, main)
+        keys.append(_identical(fingerprints, predictors, keys, remarks))
+    if needs.prediction:
+        mark_counts(views, features, matrix, remarks)
     study = Study(
-        features=tuple(Feature(entry.name, entry.levels, entry.view.key) for entry in features),
-        matrix=StoredMatrix(values, rows, np.array([entry.slot for entry in features], np.intp)),
+        features=tuple(map(_feature, features)),
+        matrix=matrix,
         groups=linked(keys, rows),
         outcome=read.outcome if read else None,
         named=named,
         present={view.key: view.rows >= 0 for view in views[1:]},
         set_aside=_set_aside(entries),
+        covariates=tuple(map(_feature, covariates)),
     )
-    guesses: list[str] = []
-    if data.group is None and needs.features:
-        study, guesses = grouped_by_stems(study, views[0], entries)
-        refuse_hidden_subjects(study, entries)
-    if study.outcome:
-        try:
-            check_splittable(study.outcome, study.groups, _column(views, study.outcome.name).place)
-        except InputError as error:
-            raise InputError("\n".join([str(error), *guesses])) from None
-    notes += guesses
-    notes += leak_notes({entry.name: entry.giveaway for entry in features})
-    notes += spelling_notes(views[0], study)
-    return Assembled(study, views[0], entries, roles, notes)
+    if study.outcome and (name := data.column("batch")):
+        study = replace(study, batch=read_batch(named_column(views, name), study.outcome, remarks))
+    noted = len(remarks.notes)
+    if data.group in (None, True) and needs.features:
+        study = grouped_by_stems(study, main, entries, remarks)
+        check_hidden_subjects(study, entries, needs.prediction, remarks)
+    try:
+        _check_outcome(study, views, remarks)
+    except InputError as error:
+        # A grouping that the reader inferred may be the cause.
+        raise InputError("\n".join([str(error), *remarks.notes[noted:]])) from None
+    if study.outcome and needs.prediction:
+        if data.time is None:
+            check_unnamed_time(study.outcome, entries, remarks)
+        check_other_end_points(study.outcome, predictors, remarks)
+        if data.batch is None:
+            check_unnamed_batches(study, main, entries, remarks)
+    caution_giveaways({entry.name: entry.giveaway for entry in predictors}, remarks)
+    check_values(predictors, named, remarks)
+    check_exports(views, entries, remarks)
+    check_spellings(main, study, remarks)
+    return Assembled(study, main, entries, roles, read.cut if read else None)
 
 
-def _column(views: Sequence[AlignedTable], name: str) -> Column:
-    """A column that a setting names. Tables that also have it must agree."""
-    first, *others = (view.column(name) for view in views if name in view.names)
-    for other in others:
-        ours, theirs = as_labels(first), as_labels(other)
-        for row in np.flatnonzero(pd.notna(ours) & pd.notna(theirs) & (ours != theirs)):
-            if folded(ours[row]) != folded(theirs[row]):
-                raise InputError(
-                    f"{first.at(row)} is {quoted(ours[row])}, but for the same id {other.at(row)} "
-                    f"is {quoted(theirs[row])}. Correct one, or remove the column from one table."
-                )
-    return first
+def _screen(
+    views: Sequence[AlignedTable],
+    entries: Sequence[InputColumn],
+    read: ReadOutcome | None,
+    folder: Path,
+    note: Callable[[str], None],
+) -> NDArray[np.uint64]:
+    """Stores the predictors and gives the others their reasons. Returns a hash of each row."""
+    rows = len(views[0].rows)
+    with MatrixWriter(folder, compact=rows * len(entries) >= limits.COMPACT_CELLS) as writer:
+        screening = Screening(rows, read.forms if read else [], writer)
+        for view in views:
+            screening.examine(view, [entry for entry in entries if entry.view is view], note)
+    markers = cohort_markers(views[0], read.outcome) if read else set()
+    for entry in entries:
+        if entry.view is views[0] and entry.column in markers and not entry.reason:
+            entry.reason = "only some cohorts have it, and they are other classes than the rest"
+    settle(entries)
+    return screening.fingerprints
 
 
-def _outcome(views: Sequence[AlignedTable], data: Data, needs: Needs) -> ReadOutcome:
-    if not data.outcome:
+def _feature(entry: InputColumn) -> Feature:
+    return Feature(entry.name, entry.levels, entry.view.key, counts=entry.counts)
+
+
+def _outcome(views: Sequence[AlignedTable], needs: Needs, remarks: Remarks) -> ReadOutcome:
+    data = views[0].data
+    if not (name := data.column("outcome")):
         raise InputError(
             "data.outcome is not set. Name the column to predict; "
             f"{views[0].title} has {listed(list(views[0].names), 8)}."
         )
-    name = tidy(data.outcome)
-    view, column = holder(views, name, "data.outcome"), _column(views, name)
+    view, column = holder(views, name, "data.outcome"), named_column(views, name)
     if not data.merge:
         check_cohorts_agree(view, column, "say with data.merge which classes are the same")
-    return read_outcome(column, data, view.title, need_classes=needs.outcome == "classes")
+    time = named_column(views, data.column("time")) if data.time else None
+    where = f"{view.title}, column {quoted(name)}"
+    read = read_outcome(column, time, data, where, remarks)
+    if not read.outcome.classes and (needs.outcome == "classes" or data.positive is not None):
+        raise InputError(
+            f"{where} is continuous, but this campaign needs classes. Cut it with data.quantile "
+            '(0.9 for the top decile), or set data.outcome_type = "classes".'
+        )
+    return read
 
 
-def _check_listed_columns(views: Sequence[AlignedTable], data: Data) -> None:
-    known = {form: None for v in views for name in v.names for form in (name, v.qualified(name))}
-    for key in ("drop", "categorical", "numeric", "missing_in"):
-        for name in getattr(data, key):
-            if tidy(name) not in known:
-                titles = ", ".join(view.title for view in views)
-                raise no_column(f"data.{key}", name, titles, list(known))
+def _check_outcome(study: Study, views: Sequence[AlignedTable], remarks: Remarks) -> None:
+    if (outcome := study.outcome) is None:
+        return
+    view = holder(views, outcome.name, "data.outcome")
+    if outcome.time is None:
+        check_splittable(outcome, study.groups, view.place)
+    else:
+        where = f"{view.title}, column {quoted(outcome.name)}"
+        check_follow_up(outcome, study.groups, where, remarks)
 
 
-def _named_columns(views: Sequence[AlignedTable], needs: Needs) -> pd.DataFrame | None:
+def _named_columns(views: Sequence[AlignedTable], needs: Needs, remarks: Remarks) -> pd.DataFrame | None:
     numbers, labels = named_by(needs)
     columns = {}
     for name in numbers:
-        column, marks = split_marks(_column(views, tidy(name)), needs.marks.get(name))
-        columns[name] = pd.Series(as_numbers(column))
+        column, marks = split_marks(named_column(views, tidy(name)), needs.marks.get(name))
+        columns[name] = pd.Series(values := as_numbers(column))
+        if blanked := column.words_in(np.isnan(values)):
+            remarks.note(f"{listed(blanked)} was read as missing in {quoted(name)}.")
         if marks is not None:
             columns[marks_column(name)] = pd.Series(marks, dtype="str")
     for name in labels:
-        columns[name] = pd.Series(as_spelled_alike(_column(views, tidy(name))), dtype="str")
+        columns[name] = pd.Series(as_spelled_alike(named_column(views, tidy(name))), dtype="str")
     return pd.DataFrame(columns) if columns else None
 
 
-def _keys(views: Sequence[AlignedTable], data: Data, notes: list[str]) -> Iterator[Codes]:
-    for name in dict.fromkeys(tidy(name) for name in (data.group, data.id) if name):
-        is_group = bool(data.group) and name == tidy(data.group)
-        column = _column(views if is_group else views[:1], name)
-        codes = label_codes(column, exact=not is_group)
+def _keys(views: Sequence[AlignedTable], remarks: Remarks) -> Iterator[Codes]:
+    """For the group and the id, codes whose rows stay together."""
+    group, id_name = map(views[0].data.column, ("group", "id"))
+    for name in dict.fromkeys(filter(None, (group, id_name))):
+        is_group = name == group
+        codes = label_codes(named_column(views if is_group else views[:1], name), not is_group)
         count, blank = int(codes.max()) + 1, int((codes < 0).sum())
         if is_group and not count:
             raise InputError(f"data.group: the column {quoted(name)} is empty. Name another.")
         if is_group or count + blank < len(codes):
             repeated = "" if is_group else "repeated "
-            notes.append(
+            remarks.note(
                 f"Rows with the same {repeated}{quoted(name)} stay on one side of every split: "
                 f"{counted(len(codes) - blank, 'row')} in {counted(count, 'group')}."
             )
         if blank:
-            notes.append(f"Taken as independent, with no {quoted(name)}: {counted(blank, 'row')}.")
+            remarks.note(f"Taken as independent, with no {quoted(name)}: {counted(blank, 'row')}.")
         yield codes
 
 
 def _entries(
-    views: Sequence[AlignedTable], roles: Mapping[str, str], notes: list[str]
+    views: Sequence[AlignedTable], roles: Mapping[str, str], remarks: Remarks
 ) -> list[InputColumn]:
     """A name that several tables have is prefixed with its table's, but for the main table's."""
     uses = Counter(name for view in views for name in view.names if name not in roles)
@@ -204,35 +241,34 @@ def _entries(
             name = view.qualified(column) if uses[column] > 1 else column
             while name != column and name in uses:
                 name = view.qualified(name)
-            reason = DROPPED if view.is_listed(column, "drop") else ""
-            entries.append(InputColumn(name, view, column, reason=reason))
+            dropped = view.is_listed(column, "drop")
+            entry = InputColumn(name, view, column, reason=DROPPED if dropped else "")
+            entry.covariate = view.is_listed(column, "covariates") and not dropped
+            entries.append(entry)
     if renamed := sorted(e.name for e in entries if e.name != e.column and not e.reason):
-        notes.append(f"Columns that several tables have got their table's name: {listed(renamed)}.")
+        remarks.note(f"Columns that several tables have got their table's name: {listed(renamed)}.")
     return entries
 
 
-def _examine(
-    screen: Screening,
-    views: Sequence[AlignedTable],
-    entries: Sequence[InputColumn],
-    progress: Callable[[int, int], None],
-) -> None:
-    done = 0
-    for view in views:
-        own = [entry for entry in entries if entry.view is view]
-        for start in range(0, len(own), view.batch):
-            screen.examine(view, batch := own[start : start + view.batch])
-            done += len(batch)
-            progress(done, len(entries))
+def _check_covariates(entries: Sequence[InputColumn], remarks: Remarks) -> None:
+    for entry in (entry for entry in entries if entry.covariate and entry.reason):
+        problem = f"data.covariates: {quoted(entry.name)} cannot be used ({entry.reason})."
+        if entry.reason.startswith(("identifier", "date", "free text", "key")):
+            raise InputError(f"{problem} List it in data.numeric, data.categorical or data.drop.")
+        if not entry.copy_of:
+            remarks.caution(f"{problem} Nothing is adjusted for it.", [entry.name])
 
 
 def _identical(
-    screen: Screening, features: Sequence[InputColumn], keys: Sequence[Codes], notes: list[str]
+    fingerprints: NDArray[np.uint64],
+    predictors: Sequence[InputColumn],
+    keys: Sequence[Codes],
+    remarks: Remarks,
 ) -> Codes:
-    codes = identical_rows(screen.fingerprints, features)
-    before, after = linked(keys, screen.rows), linked([*keys, codes], screen.rows)
+    codes = identical_rows(fingerprints, predictors)
+    before, after = linked(keys, len(codes)), linked([*keys, codes], len(codes))
     if joined := int(before.max() - after.max()):
-        notes.append(
+        remarks.note(
             f"Identical in every feature to an earlier row, and kept on its side of every split: "
             f"{counted(joined, 'row')}."
         )
@@ -242,12 +278,18 @@ def _identical(
 def _require_features(
     features: Sequence[InputColumn], entries: Sequence[InputColumn], main: AlignedTable
 ) -> None:
-    if not features:
-        reasons = "".join(f" {quoted(entry.name)}: {entry.reason}." for entry in entries[:5])
+    if features:
+        return
+    if any(entry.covariate and not entry.reason for entry in entries):
         raise InputError(
-            f"{main.title} has no column that can be a predictor.{reasons} Join their files with "
-            "data.tables, or list columns that were mistaken in data.numeric or data.categorical."
+            f"data.covariates names every predictor of {main.title}, so no feature is left to add "
+            "to them. Name fewer, or remove the setting to make all of them features."
         )
+    reasons = "".join(f" {quoted(entry.name)}: {entry.reason}." for entry in entries[:5])
+    raise InputError(
+        f"{main.title} has no column that can be a predictor.{reasons} Join their files with "
+        "data.tables, or list columns that were mistaken in data.numeric or data.categorical."
+    )
 
 
 def _set_aside(entries: Sequence[InputColumn]) -> tuple[SetAside, ...]:

@@ -12,7 +12,7 @@ from fanfold.tables.settings import Data, is_placeholder
 def checksums(data: Data) -> dict[str, str]:
     """SHA-256 by config key. A table from Python that is not at hand has none."""
     return {
-        role: _of_file(source, role) if isinstance(source, Path) else _of_table(source, role)
+        role: _of_file(source, role) if isinstance(source, Path) else _of_table(source, role, data)
         for role, source in data.sources().items()
         if not is_placeholder(source)
     }
@@ -39,7 +39,8 @@ def _of_file(path: Path, role: str) -> str:
         ) from None
 
 
-def _of_table(table: Any, role: str) -> str:
+def _of_table(table: Any, role: str, data: Data) -> str:
     from fanfold.tables.formats.frames import frame_digest
+    from fanfold.tables.formats.opened import Request
 
-    return frame_digest(table, role)
+    return frame_digest(table, Request(role, data))

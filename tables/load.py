@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fanfold.durable import NO_ROOM, read_json, write_json
+from fanfold.durable import NO_ROOM
 from fanfold.errors import CampaignError, InputError
 from fanfold.tables import store
 from fanfold.tables.checksums import checksums
@@ -39,8 +39,6 @@ def load_study(
     if not (marker and same and _has_sources(marker, data, sums) and _is_sound(folder, note)):
         identity = {"fingerprint": _digest(settings, sums), "settings": settings, "sources": sums}
         _read(data, needs, folder, identity, _now_and_then(note))
-        if marker and marker["fingerprint"] == identity["fingerprint"]:
-            _require_same_reading(folder, marker)
     _remove_scratch(folder)
     study = open_study(folder)
     if study is None:
@@ -53,18 +51,6 @@ def _has_sources(marker: Mapping[str, Any], data: Data, sums: Mapping[str, str])
     return stored.keys() == data.sources().keys() and sums.items() <= stored.items()
 
 
-def _require_same_reading(folder: Path, earlier: Mapping[str, Any]) -> None:
-    """Another release may read the same files another way, and stored results would not fit."""
-    files = read_json(folder / store.MARKER)["files"]
-    analysed = (store.STUDY, store.VALUES, store.ROWS)
-    if any(files[name] != earlier["files"].get(name) for name in analysed):
-        write_json(folder / store.MARKER, earlier)
-        raise InputError(
-            f"The data in {folder} is damaged, and this release reads its sources differently. "
-            "Restore that folder from a copy, or run the campaign afresh in another."
-        )
-
-
 def _is_sound(folder: Path, note: Callable[[str], None]) -> bool:
     if broken := damaged(folder):
         note(f"The stored data is damaged ({', '.join(broken)}), so it is read again.")
@@ -75,8 +61,7 @@ def _read(
     data: Data, needs: Needs, folder: Path, identity: Mapping[str, Any], note: Callable[[str], None]
 ) -> None:
     # Opening a finished study needs neither pandas nor Arrow.
-    from fanfold.tables.assembly import assemble
-    from fanfold.tables.joins.gathering import gather
+    from fanfold.tables.assembly import read_tables
     from fanfold.tables.writing import write_study
 
     for role, source in data.sources().items():
@@ -91,19 +76,14 @@ def _read(
             (folder / name).unlink(missing_ok=True)
         _remove_scratch(folder, keep=scratch)
         scratch.mkdir(parents=True, exist_ok=True)
-        views, notes = gather(data, needs, scratch, note)
-        assembled = assemble(
-            views,
-            needs,
-            folder / store.VALUES,
-            lambda done, columns: note(f"Checking columns: {done:,} of {columns:,}"),
-        )
-        write_study(assembled, notes, folder)
+        assembled, remarks = read_tables(data, needs, scratch, folder, note)
+        write_study(assembled, remarks, folder)
         store.publish(folder, identity)
     except InputError:
         # The data or the settings must change, and then none of this can be used.
         _remove_scratch(folder)
-        (folder / store.VALUES).unlink(missing_ok=True)
+        for name in store.FILES:
+            (folder / name).unlink(missing_ok=True)
         raise
     except OSError as error:
         if error.errno not in NO_ROOM:

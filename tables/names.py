@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from fnmatch import translate
 from functools import lru_cache
 
 ROW_NAMES = "row names"
@@ -59,6 +60,26 @@ def respellings(names: Collection[str], known: Collection[str]) -> dict[str, str
     ours, theirs = Counter(map(folded, spare)), Counter(map(folded, absent))
     meant = {key: name for name in absent if ours[key := folded(name)] == theirs[key] == 1}
     return {name: meant[key] for name in spare if (key := folded(name)) in meant}
+
+
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """The names that a setting's entry stands for. `*` is any text, and `?` one character.
+
+    A name that is written exactly wins, and so does a match in the same letter case.
+    """
+    if (pattern := tidy(pattern)) in names:
+        return [pattern]
+    if "*" not in pattern and "?" not in pattern:
+        return []
+    expression = translate(pattern.replace("[", "[[]"))
+    exact, loose = (re.compile(expression, flags) for flags in (0, re.IGNORECASE))
+    return list(filter(exact.match, names)) or list(filter(loose.match, names))
+
+
+def as_written(name: str, names: Collection[str]) -> str:
+    """The name before `distinct_names` numbered it."""
+    plain = re.sub(r" \(\d+\)$", "", name) if name.endswith(")") else name
+    return plain if plain in names else name
 
 
 def is_unnamed(name: str) -> bool:

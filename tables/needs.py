@@ -21,6 +21,8 @@ class Needs:
     marks: Mapping[str, str] = field(default_factory=dict)
     """By column of `numbers`, a pattern of text such as `<10` that the kind interprets itself.
     Such cells are blank in the column, and their text is in its `marks_column`."""
+    prediction: bool = False
+    """Whether the kind takes `time`, `covariates`, `batch` and `counts`. Others refuse them."""
 
 
 def marks_column(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,62 +13,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fanfold.durable import flush, read_json, write_json
+from fanfold.durable import checksum, flush, read_json, write_json
 from fanfold.errors import CampaignError, InputError
-from fanfold.tables.study import Feature, Index, OutcomeColumn, SetAside, Study
+from fanfold.tables.matrix import BYTES, DOUBLES, StoredMatrix
+from fanfold.tables.study import BatchColumn, Caution, Feature, OutcomeColumn, SetAside, Study
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "complete.json"
 STUDY = "study.json"
-VALUES = "values.f64"
 ROWS = "rows.npz"
 LABELS = "labels.json"
 COLUMNS = "columns.parquet"
 NAMED = "named.parquet"
-FILES = (STUDY, VALUES, ROWS, LABELS, COLUMNS, NAMED)
-
-MAPPED_BYTES = 200_000_000
-
-
-@dataclass(frozen=True)
-class StoredMatrix:
-    """Little-endian doubles, one whole column after another."""
-
-    path: Path
-    rows: int
-    slots: NDArray[np.intp]
-    """For each feature, its column in the file."""
-
-    @cached_property
-    def _whole(self) -> NDArray[np.float64] | None:
-        if not 0 < self.path.stat().st_size <= MAPPED_BYTES:
-            return None
-        return np.asarray(np.memmap(self.path, "<f8", "r")).reshape(-1, self.rows)
-
-    def take(self, columns: Index, rows: Index) -> NDArray[np.float64]:
-        slots = self.slots if columns is None else self.slots[_positions(columns)]
-        chosen = np.arange(self.rows) if rows is None else _positions(rows)
-        if self._whole is None:
-            return self._take_by_column(slots, chosen)
-        if len(chosen) < self.rows // 8:
-            return np.ascontiguousarray(self._whole[slots[:, None], chosen].T)
-        return np.ascontiguousarray(self._whole[slots].T[chosen])
-
-    def _take_by_column(self, slots: NDArray[np.intp], rows: NDArray[np.intp]) -> NDArray[Any]:
-        """Pages count against a process while they are mapped, so one column is at a time."""
-        values = np.empty((len(slots), len(rows)))
-        with self.path.open("rb") as file:
-            for into, slot in zip(values, slots.tolist(), strict=True):
-                column = np.memmap(file, "<f8", "r", 8 * self.rows * slot, (self.rows,))
-                into[:] = column.take(rows)
-        return np.ascontiguousarray(values.T)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return StoredMatrix, (self.path, self.rows, self.slots)
+FILES = (STUDY, DOUBLES, ROWS, LABELS, COLUMNS, NAMED, BYTES)
 
 
 @dataclass(frozen=True)
@@ -114,19 +76,45 @@ def open_study(folder: Path) -> Study | None:
     described = read_json(folder / STUDY)
     with np.load(folder / ROWS) as file:
         rows = dict(file)
-    features, outcome = described["features"], described["outcome"]
+    outcome, batch, counts = (
+        described["outcome"],
+        described.get("batch"),
+        set(described.get("counts", ())),
+    )
+
+    def features(key: str) -> tuple[Feature, ...]:
+        return tuple(
+            Feature(name, tuple(levels), table, counts=name in counts)
+            for name, levels, table, _ in described.get(key, ())
+        )
+
+    def matrix(key: str) -> StoredMatrix:
+        slots = np.array([slot for *_, slot in described[key]], np.intp)
+        return StoredMatrix(folder, len(rows["groups"]), slots)
+
     study = StoredStudy(
-        features=tuple(Feature(name, tuple(levels), table) for name, levels, table, _ in features),
-        matrix=StoredMatrix(
-            folder / VALUES, len(rows["groups"]), np.array([f[-1] for f in features], np.intp)
-        ),
+        features=features("features"),
+        matrix=matrix("features"),
         groups=rows["groups"],
         outcome=outcome
-        and OutcomeColumn(outcome["name"], rows["outcome"], tuple(outcome["classes"])),
+        and OutcomeColumn(
+            outcome["name"],
+            rows["outcome"],
+            tuple(outcome["classes"]),
+            rows.get("time"),
+            outcome.get("time", ""),
+            tuple(outcome.get("horizons", ())),
+        ),
         named=_frame(folder / NAMED) if NAMED in marker["files"] else None,
         present=dict(zip(described["tables"], rows["present"], strict=True)),
         set_aside=tuple(SetAside(*entry) for entry in described["set_aside"]),
         origin=StoredOrigin(folder),
+        covariates=features("covariates"),
+        covariate_values=matrix("covariates").take(None, None)
+        if "covariates" in described
+        else None,
+        batch=batch and BatchColumn(batch["name"], rows["batch"], tuple(batch["labels"])),
+        cautions=tuple(Caution(text, tuple(of)) for text, of in described.get("cautions", ())),
     )
     object.__setattr__(study, "address", (str(folder), marker["fingerprint"]))
     return study
@@ -143,22 +131,30 @@ def training_ranges(folder: Path) -> dict[str, tuple[float, float]]:
     }
 
 
+def training_cut(folder: Path) -> float | None:
+    """The value at which `data.quantile` cut the outcome. Format 1 has it only in a note."""
+    labels = read_json(folder / LABELS) or {}
+    noted = re.search(r"quantile, which is (\S+)\.$", "\n".join(labels.get("notes", ())), re.M)
+    return labels.get("cut", noted and float(noted[1]))
+
+
 def damaged(folder: Path) -> list[str]:
     """The files of a complete study that do not match their checksums."""
     marker = read_marker(folder)
     if marker is None:
         return [MARKER] if (folder / MARKER).exists() else []
+    digest = _crc32 if marker["format"] == 1 else checksum
     return [
         name
         for name in FILES
         if name in marker["files"]
-        and not ((folder / name).is_file() and _crc32(folder / name) == marker["files"][name])
+        and not ((folder / name).is_file() and digest(folder / name) == marker["files"][name])
     ]
 
 
 def read_marker(folder: Path) -> dict[str, Any] | None:
     match marker := read_json(folder / MARKER):
-        case {"format": version} if version != FORMAT:
+        case {"format": version} if version not in range(1, FORMAT + 1):
             raise InputError(
                 f"{folder} was written by a later release of fanfold. Upgrade to open it."
             )
@@ -172,13 +168,8 @@ def publish(folder: Path, identity: Mapping[str, Any]) -> None:
     paths = [folder / name for name in FILES if (folder / name).exists()]
     for path in paths:
         flush(path)
-    files = {path.name: _crc32(path) for path in paths}
+    files = {path.name: checksum(path) for path in paths}
     write_json(folder / MARKER, {"format": FORMAT, **identity, "files": files})
-
-
-def _positions(index: Index) -> NDArray[np.intp]:
-    array = np.asarray(index)
-    return np.flatnonzero(array) if array.dtype == bool else array.astype(np.intp, copy=False)
 
 
 def _reopened(folder: str, fingerprint: str) -> Study:
@@ -199,11 +190,11 @@ def _cached(folder: str, fingerprint: str, *_written: int) -> Study:
 
 def _crc32(path: Path) -> str:
     """The checksum that format 1 has for its own files."""
-    checksum = 0
+    crc = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return f"{checksum:08x}"
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"
 
 
 def _frame(path: Path) -> pd.DataFrame:

@@ -13,10 +13,11 @@ from fanfold.tables import store
 from fanfold.tables.assembly import Assembled
 from fanfold.tables.joins.aligned import AlignedTable
 from fanfold.tables.names import number_label, tidy
-from fanfold.tables.screening import InputColumn
+from fanfold.tables.questions import Remarks
 from fanfold.tables.types.columns import as_labels
 from fanfold.tables.types.missing_codes import suspected_codes
 from fanfold.tables.types.recognition import ColumnType
+from fanfold.tables.types.screening import InputColumn
 
 _BLANK_ROW = (
     dict.fromkeys(("column", "table", "role", "type", "reason"), "")
@@ -25,21 +26,31 @@ _BLANK_ROW = (
 )
 
 
-def write_study(assembled: Assembled, notes: Sequence[str], folder: Path) -> None:
-    study, main = assembled.study, assembled.main
+def write_study(assembled: Assembled, remarks: Remarks, folder: Path) -> None:
+    study, main, outcome = assembled.study, assembled.main, assembled.study.outcome
     slots = {entry.name: entry.slot for entry in assembled.entries}
-    outcome = study.outcome
-    described = {
+    described: dict[str, Any] = {
         "features": [[f.name, f.levels, f.table, slots[f.name]] for f in study.features],
         "outcome": outcome and {"name": outcome.name, "classes": outcome.classes},
         "tables": list(study.present),
         "set_aside": [astuple(entry) for entry in study.set_aside],
     }
+    optional = {
+        "covariates": [[f.name, f.levels, f.table, slots[f.name]] for f in study.covariates],
+        "counts": [feature.name for feature in study.features if feature.counts],
+        "batch": study.batch and {"name": study.batch.name, "labels": study.batch.labels},
+        "cautions": list(map(astuple, remarks.cautions)),
+    }
+    described |= {key: value for key, value in optional.items() if value}
+    by_row: dict[str, Any] = {"batch": study.batch.codes} if study.batch else {}
+    if outcome and outcome.time is not None:
+        described["outcome"] |= {"time": outcome.time_name, "horizons": outcome.horizons}
+        by_row["time"] = outcome.time
     labels = {
         "files": [f"{file.title}, {file.row_word}" for file in main.files],
-        "notes": [*notes, *assembled.notes],
+        "notes": remarks.notes,
         "ids": _ids(main),
-    }
+    } | ({} if assembled.cut is None else {"cut": assembled.cut})
     (folder / store.STUDY).write_text(json.dumps(described), "utf-8")
     (folder / store.LABELS).write_text(json.dumps(labels), "utf-8")
     np.savez(
@@ -49,6 +60,7 @@ def write_study(assembled: Assembled, notes: Sequence[str], folder: Path) -> Non
         present=np.array(list(study.present.values()), dtype=bool),
         cohort=main.cohorts.astype(np.int32),
         number=np.concatenate([file.row_numbers for file in main.files])[main.rows],
+        **by_row,
     )
     _column_table(assembled).to_parquet(folder / store.COLUMNS, index=False)
     if study.named is not None:
@@ -84,6 +96,11 @@ def _named_row(name: str, setting: str, assembled: Assembled) -> dict[str, Any]:
             known = {"missing": 0, "distinct": len(classes), "categories": _categories(classes)}
             return row | known | {"type": ColumnType.CATEGORICAL.value}
         values = pd.Series(study.outcome.values)
+    elif study.outcome and study.outcome.time_name == name:
+        values = pd.Series(study.outcome.time)
+    elif study.batch and study.batch.name == name:
+        labels = study.batch.labels
+        return row | {"distinct": len(labels), "categories": _categories(labels)}
     elif study.named is not None and name in study.named:
         values = study.named[name]
     if values is None:
@@ -100,17 +117,17 @@ def _entry_row(entry: InputColumn) -> dict[str, Any]:
     row: dict[str, Any] = {
         "column": entry.name,
         "table": entry.view.key,
-        "role": "set aside" if entry.reason else "feature",
-        "type": entry.type.value,
+        "role": "set aside" if entry.reason else "covariate" if entry.covariate else "feature",
+        "type": "counts" if entry.counts else entry.type.value,
         "reason": entry.reason,
         "categories": _categories(entry.levels),
         "suspected_codes": "" if entry.reason else ", ".join(entry.suspects),
         "label": _label(entry.view, entry.column),
     }
-    if summary := entry.summary:
-        row |= {"missing": len(entry.view.rows) - summary.observed, "distinct": summary.distinct}
-        if entry.type is ColumnType.NUMERIC and entry.slot >= 0:
-            row |= {"minimum": summary.minimum, "maximum": summary.maximum}
+    summary = entry.summary
+    row |= {"missing": len(entry.view.rows) - summary.observed, "distinct": summary.distinct}
+    if entry.type is ColumnType.NUMERIC and entry.slot is not None:
+        row |= {"minimum": summary.minimum, "maximum": summary.maximum}
     return row
 
 

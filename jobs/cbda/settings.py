@@ -15,7 +15,7 @@ from fanfold.methods.learners.options import (
     Options,
     Weighting,
 )
-from fanfold.pipeline.settings import Amendable, KindSettings
+from fanfold.pipeline.settings import Amendable, KindSettings, Needs
 
 
 class SharedSettings(KindSettings):
@@ -57,6 +57,9 @@ class SharedSettings(KindSettings):
 
 class Settings(PaperSettings, AdaptiveSettings, SharedSettings):
     """Feature mining by compressive big data analytics."""
+
+    def needs(self) -> Needs:
+        return Needs(prediction=True)
 
     @model_validator(mode="after")
     def _refuse_keys_of_the_other_protocol(self) -> Self:

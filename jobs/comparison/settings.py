@@ -26,4 +26,4 @@ class ComparisonSettings(KindSettings):
     `["auto", "logistic"]`. It is tested without an adjustment for the other pairs."""
 
     def needs(self) -> Needs:
-        return Needs(outcome="classes")
+        return Needs(outcome="classes", prediction=True)

@@ -6,9 +6,10 @@ import numpy as np
 
 from fanfold.errors import InputError
 from fanfold.phrases import counted
-from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TRUTH
+from fanfold.tables.formats.spelling import TRUTH, is_placeholder_word
 from fanfold.tables.joins.aligned import AlignedTable
 from fanfold.tables.names import folded, listed, quoted
+from fanfold.tables.questions import Remarks
 from fanfold.tables.study import OutcomeColumn, Study
 from fanfold.tables.types.columns import Column, as_labels
 
@@ -27,8 +28,8 @@ def check_cohorts_agree(view: AlignedTable, column: Column, remedy: str) -> None
     """One cohort's 1 and 2 may be another's m and f, and only the user knows which is which."""
     if len(view.files) == 1 or column.text is None:
         return
-    harmless = MISSING_AMONG_NUMBERS | TRUTH.keys()
-    wordy = column.words.by_row([folded(w) not in harmless for w in column.words.texts], False)
+    real = [not (folded(text) in TRUTH or is_placeholder_word(text)) for text in column.words.texts]
+    wordy = column.words.by_row(real, False)
     numeric = ~np.isnan(column.numbers)
     only_words = wordy & ~np.isin(view.cohorts, view.cohorts[numeric])
     if only_words.any() and numeric.any():
@@ -56,7 +57,7 @@ def cohort_markers(main: AlignedTable, outcome: OutcomeColumn) -> set[str]:
     return markers
 
 
-def spelling_notes(main: AlignedTable, study: Study) -> list[str]:
+def check_spellings(main: AlignedTable, study: Study, remarks: Remarks) -> None:
     """Name the features whose categories differ wholly between cohorts, as m and male do."""
     names = []
     for column in np.flatnonzero(study.levels).tolist() if len(main.files) > 1 else ():
@@ -66,8 +67,9 @@ def spelling_notes(main: AlignedTable, study: Study) -> list[str]:
         pairs = np.unique(codes[seen] * len(main.files) + main.cohorts[seen])
         if 1 < cohorts < len(pairs) == study.levels[column]:
             names.append(study.features[column].name)
-    warning = (
-        f"The cohorts have no category in common in {listed(names)}. If they spell the same "
-        "categories differently, correct the files."
-    )
-    return [warning] if names else []
+    if names:
+        remarks.caution(
+            f"The cohorts have no category in common in {listed(names)}. If they spell the same "
+            "categories differently, correct the files.",
+            names,
+        )

@@ -1,11 +1,12 @@
 """Columns that give the outcome away."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fanfold.tables.names import listed
+from fanfold.tables.questions import Remarks
 from fanfold.tables.study import OutcomeColumn
 
 _PROBES = 48
@@ -68,11 +69,11 @@ class Giveaways:
 
     def __init__(self, outcome: OutcomeColumn) -> None:
         classes = (np.flatnonzero(outcome.values == code) for code in range(len(outcome.classes)))
-        self.classes = [rows[:: 1 + len(rows) // _CLASS_ROWS] for rows in classes]
+        self.classes = [rows[:: 1 + len(rows) // _CLASS_ROWS] for rows in classes if len(rows)]
 
     def among(self, numbers: NDArray[np.float64], categorical: Sequence[bool]) -> list[str]:
         """For each of columns × rows, how it settles the class. Empty if it does not."""
-        if not self.classes:
+        if len(self.classes) < 2:
             return [""] * len(numbers)
         found = np.full(len(numbers), "", dtype=object)
         blocks = [numbers[:, rows] for rows in self.classes]
@@ -105,11 +106,12 @@ def _all_but_settles(classes: Sequence[NDArray[np.float64]]) -> bool:
     return bool(blind and informed <= blind / 10 and rows >= 5 * np.count_nonzero(counts))
 
 
-def leak_notes(giveaways: Mapping[str, str]) -> Iterator[str]:
+def caution_giveaways(giveaways: Mapping[str, str], remarks: Remarks) -> None:
     """`giveaways` says of each feature how it settles the class."""
     for how in sorted(set(giveaways.values()) - {""}):
         names = [name for name, own in giveaways.items() if own == how]
-        yield (
+        remarks.caution(
             f"Check {listed(names)}: {how}. If such a column defines the outcome or was recorded "
-            "after it, add it to data.drop, or the results will look too good."
+            "after it, add it to data.drop, or the results will look too good.",
+            names[:20],
         )

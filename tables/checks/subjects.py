@@ -1,30 +1,29 @@
 """Rows that must stay together, and columns that give away repeated subjects."""
 
-import json
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fanfold.errors import InputError
-from fanfold.tables.names import words_of
-from fanfold.tables.screening import InputColumn
+from fanfold.tables.checks.association import Codes, least_p_value, outcome_scores
+from fanfold.tables.names import quoted
+from fanfold.tables.questions import Remarks, config_lines
 from fanfold.tables.study import Study
 from fanfold.tables.types.columns import Column, as_labels, as_spelled_alike
-from fanfold.tables.types.recognition import ColumnType, codes_subjects, names_subjects
-
-Codes = NDArray[np.int64]
-
-_ORDINARY = re.compile(
-    "(site|centre|center|hospital|institution|clinic|batch|plate)(id|code|name)?|siteno|inst|"
-    "ward|lab|scanner|well|run|lane|chip|slide|[cp]?tnm|"
-    "stage|grade|visit|wave|arm|group|cohort|region|district|county|state|country|city|village|"
-    "zip|postcode|fips|year|month|week|day|age|icd|diagnosis|drug|type|score|count"
+from fanfold.tables.types.recognition import (
+    ColumnType,
+    codes_subjects,
+    may_name_serials,
+    names_batches,
+    names_subjects,
 )
+from fanfold.tables.types.screening import InputColumn
+
 _LARGEST_SUBJECT = 50
-_FEWEST_SUBJECTS = 12
+_FEWEST_SUBJECTS = 10
+_MOST_VISITS = 8
+_TOGETHER = "To keep each subject's rows together"
 _CANDIDATES = 30
 _WITNESSES = 300
 _PAIRS = 500
@@ -47,7 +46,7 @@ def identical_rows(fingerprints: NDArray[np.uint64], features: Sequence[InputCol
     With a few yes-or-no features most rows have a twin, and are different people all the same.
     """
     rows = len(fingerprints)
-    chance = np.prod([entry.summary.coincidence for entry in features if entry.summary])
+    chance = np.prod([entry.summary.coincidence for entry in features])
     if rows * chance >= 5:
         return np.full(rows, -1)
     codes = pd.factorize(fingerprints)[0]
@@ -76,28 +75,59 @@ def _first_alike(key: Codes) -> Codes | None:
     return None if np.array_equal(alike, own) else alike
 
 
-def refuse_hidden_subjects(study: Study, entries: Sequence[InputColumn]) -> None:
-    """Stop at a column whose rows belong together and could fall on both sides of a split."""
+def check_hidden_subjects(
+    study: Study, entries: Sequence[InputColumn], offer_batch: bool, remarks: Remarks
+) -> None:
+    """Asks about a column whose rows belong together and could fall on both sides of a split.
+
+    A name can put a column under suspicion, and only its values can clear it.
+    """
     repeating = sorted(filter(_repeats, entries), key=lambda entry: entry.name)
     named = [entry for entry in repeating if names_subjects(entry.column)]
-    others = sorted(filter(_could_be_subjects, repeating), key=_unevenness)[:_CANDIDATES]
+    sized = [
+        e for e in repeating if are_sized_like_subjects(e.summary.observed, e.summary.distinct)
+    ]
+    others = sorted(sized, key=_unlikeliness)[:_CANDIDATES]
     for entry in named + others:
         column = entry.view.column(entry.column)
-        codes = (
-            label_codes(column)
-            if column.text is not None
-            else pd.factorize(column.numbers, sort=True)[0]
-        )
+        ordered = entry.type is ColumnType.NUMERIC or column.text is None
+        codes = pd.factorize(column.numbers, sort=True)[0] if ordered else label_codes(column)
         if (split := split_pair(study, codes)) is None:
             continue
-        if _is_named_for_subjects(column) or (
-            entry in others
-            and are_alike(
-                study, column.name, codes, column.words.texts, ordered=column.text is None
+        texts = () if ordered else column.words.texts
+        if _is_named_for_subjects(column):
+            answers = {_TOGETHER: config_lines(group=column.name)}
+        elif entry in others and are_alike(study, entry.name, codes, texts, ordered=ordered):
+            answers = _answers(study, column.name, codes, offer_batch)
+        else:
+            continue
+        if not answers:
+            remarks.note(
+                f"Rows with the same {quoted(entry.name)} resemble each other, but not in their "
+                "outcome, and were taken as independent. If it names subjects, set data.group."
             )
-        ):
-            earlier, row = split
-            raise InputError(_message(column, codes, row, entry.view.where(earlier)))
+            continue
+        earlier, row = split
+        remarks.question(
+            f"{column.at(row)} seems to identify repeated subjects: it repeats "
+            f"{entry.view.where(earlier)}, and {(codes >= 0).sum():,} rows have "
+            f"{codes.max() + 1:,} values. A subject on both sides of a split makes the results "
+            "look better than they are.",
+            answers | {"If the rows are independent": config_lines(group=False)},
+        )
+        return
+
+
+def _answers(study: Study, name: str, codes: Codes, offer_batch: bool) -> dict[str, str]:
+    """Large sets of alike rows may be sites, which are harmless if unrelated to the outcome."""
+    together = {_TOGETHER: config_lines(group=name)}
+    large = np.median(np.bincount(codes[codes >= 0])) > _MOST_VISITS
+    if large and study.outcome and least_p_value(codes, outcome_scores(study.outcome)) > 0.01:
+        return {}
+    if study.batch or not offer_batch:
+        return together
+    as_batch = {"If it is a site or a plate": config_lines(batch=name)}
+    return as_batch | together if large and names_batches(name) else together | as_batch
 
 
 def split_pair(study: Study, codes: Codes) -> tuple[int, int] | None:
@@ -115,25 +145,14 @@ def are_sized_like_subjects(rows: int, distinct: int) -> bool:
 
 def _repeats(entry: InputColumn) -> bool:
     summary = entry.summary
-    if summary is None or not (summary.whole or entry.type is ColumnType.IDENTIFIER):
-        return False
-    return 2 < summary.distinct < summary.observed
+    coded = summary.whole or entry.type is not ColumnType.NUMERIC or may_name_serials(entry.column)
+    return coded and 2 < summary.distinct < summary.observed
 
 
-def _could_be_subjects(entry: InputColumn) -> bool:
-    summary = entry.summary
-    return (
-        summary is not None
-        and entry.type not in (ColumnType.DATE, ColumnType.FREE_TEXT)
-        and are_sized_like_subjects(summary.observed, summary.distinct)
-        and not any(map(_ORDINARY.fullmatch, words_of(entry.column)))
-    )
-
-
-def _unevenness(entry: InputColumn) -> tuple[bool, float]:
-    """Text before numbers. Then 1 where all values are equally common, as planned visits are."""
-    spread = entry.summary.coincidence * entry.summary.distinct if entry.summary else np.inf
-    return entry.type is ColumnType.NUMERIC, spread
+def _unlikeliness(entry: InputColumn) -> tuple[bool, float]:
+    """Text and names of codes first. Then 1 where all values are equally common, as visits are."""
+    plain_number = entry.type is ColumnType.NUMERIC and not may_name_serials(entry.column)
+    return plain_number, entry.summary.coincidence * entry.summary.distinct
 
 
 def _are_codes(texts: Sequence[str] | pd.Index) -> bool:
@@ -167,16 +186,19 @@ def are_alike(
     # Words such as tissues have alike rows too, but more than a few rows each.
     if not (_are_codes(texts) or codes.max() >= max(25, len(codes) / 6)):
         return False
-    within, across = np.split(_differences(study, name, np.vstack(_pairs(codes, ordered))), 2)
+    differences, distinct = _differences(study, name, np.vstack(_pairs(codes, ordered)))
+    within, across = np.split(differences, 2)
     rises, falls = (across > 0).sum(axis=0), (across < 0).sum(axis=0)
     # What only rises or only falls with a number is that number in other units.
     telling = (rises + falls >= 10) & (rises * falls > 0) & ((~np.isnan(within)).sum(axis=0) >= 15)
     near, far = (np.nanmean(np.abs(pairs[:, telling]), axis=0) for pairs in (within, across))
     ratios = near / far
     fixed_outcome = study.outcome is not None and telling[-1] and ratios[-1] == 0
+    # A stage fixes a few coarse columns, such as T and N. A subject fixes an age or a height too.
+    fixed = distinct[telling][ratios < 0.05]
     return bool(
         (by_outcome and fixed_outcome and len(within) >= 25)
-        or (ratios < 0.05).sum() >= 2
+        or (len(fixed) >= 2 and fixed.max() >= min(codes.max() / 3, 10))
         or (ratios < 0.5).sum() >= max(3, len(ratios) / 4)
         or ((ratios < 0.8).sum() >= max(3, len(ratios) / 2) and not ordered and len(within) >= 100)
     )
@@ -203,26 +225,25 @@ def _pairs(codes: Codes, ordered: bool) -> tuple[Codes, Codes]:
     return by_code[firsts[:, None] + (0, 1)], by_code[np.column_stack([firsts, others])]
 
 
-def _differences(study: Study, name: str, pairs: Codes) -> NDArray[np.float64]:
-    """Pairs × (other features, and the outcome), in ranks. Categories differ by 1 at most."""
+def _differences(
+    study: Study, name: str, pairs: Codes
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Pairs × (other features, and the outcome), in ranks. Categories differ by 1 at most.
+
+    Also the number of different values in each of those columns.
+    """
     step = 1 + len(study.features) // _WITNESSES
     columns = [n for n in range(0, len(study.features), step) if study.features[n].name != name]
     values, unordered = study.values(columns, pairs.ravel()), study.levels[columns] > 0
-    if study.outcome is not None:
-        values = np.column_stack([values, study.outcome.values[pairs.ravel()]])
-        unordered = np.append(unordered, bool(study.outcome.classes))
+    if study.covariate_values is not None:
+        others = [n for n, covariate in enumerate(study.covariates) if covariate.name != name]
+        values = np.column_stack([values, study.covariate_values[pairs.ravel()][:, others]])
+        unordered = np.append(unordered, [bool(study.covariates[n].levels) for n in others])
+    if outcome := study.outcome:
+        values = np.column_stack([values, outcome.values[pairs.ravel()]])
+        unordered = np.append(unordered, bool(outcome.classes))
     # One outlier would otherwise decide the mean difference of every feature at once.
     ranks = pd.DataFrame(values).rank().to_numpy()
+    distinct = 1 + np.count_nonzero(np.diff(np.sort(ranks, axis=0), axis=0) > 0, axis=0)
     differences = ranks[0::2] - ranks[1::2]
-    return np.where(unordered, np.sign(differences), differences)
-
-
-def _message(column: Column, codes: Codes, row: int, earlier: str) -> str:
-    return (
-        f"{column.at(row)} seems to identify repeated subjects: it repeats {earlier}, and "
-        f"{(codes >= 0).sum():,} rows have {codes.max() + 1:,} values. "
-        "A subject on both sides of a split makes the results look better than they are.\n"
-        f"Keep each subject's rows together with group = "
-        f"{json.dumps(column.name, ensure_ascii=False)} under [data], or, if the rows are "
-        "independent, decline with group = false."
-    )
+    return np.where(unordered, np.sign(differences), differences), distinct

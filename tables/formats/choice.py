@@ -1,33 +1,34 @@
 """Which reader opens which source."""
 
-from collections.abc import Collection
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from fanfold.tables.formats.delimited import open_delimited
-from fanfold.tables.formats.frames import open_frame
-from fanfold.tables.formats.opened import OpenTable
-from fanfold.tables.settings import Data
+from fanfold.tables.formats.frames import frame_table
+from fanfold.tables.formats.opened import OpenTable, Request
+
+_EXTENSIONS = {
+    "parquet": (".parquet", ".pq"),
+    "workbook": (".xlsx", ".xlsm", ".xlsb", ".xls"),
+    "packages": (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"),
+    "annotated": (".h5ad",),
+    "r_objects": (".rds", ".rdata", ".rda"),
+}
+"""By the module whose `open_file` reads them. Any other file is text."""
 
 
-def open_table(
-    source: Any, title: str, data: Data, sought: Collection[str] = ()
-) -> AbstractContextManager[OpenTable]:
-    """`title` names the source in messages. `sought` columns help to find the sheet and header."""
+def reader_of(path: Path) -> str:
+    suffix = path.suffix.lower()
+    return next((name for name, own in _EXTENSIONS.items() if suffix in own), "delimited")
+
+
+@contextmanager
+def open_table(source: Any, request: Request) -> Iterator[OpenTable]:
+    """`source` is a path, or a table from Python."""
     if not isinstance(source, Path):
-        return open_frame(source, title)
-    match source.suffix.lower():
-        case ".parquet" | ".pq":
-            from fanfold.tables.formats.parquet import open_parquet
-
-            return open_parquet(source, title)
-        case ".xlsx" | ".xlsm" | ".xlsb" | ".xls":
-            from fanfold.tables.formats.workbook import open_workbook
-
-            return open_workbook(source, title, data, sought)
-        case ".sav" | ".zsav" | ".por" | ".dta" | ".sas7bdat" | ".xpt":
-            from fanfold.tables.formats.packages import open_package_file
-
-            return open_package_file(source, title)
-    return open_delimited(source, title, data, sought)
+        yield frame_table(source, request)
+        return
+    with import_module(f"{__package__}.{reader_of(source)}").open_file(source, request) as table:
+        yield table

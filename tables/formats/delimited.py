@@ -1,20 +1,12 @@
 """CSV, TSV and their relatives, compressed or not."""
 
-import bz2
-import codecs
 import csv
-import gzip
-import io
-import lzma
 import re
-import zipfile
-import zlib
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,50 +15,51 @@ import pyarrow.compute as pc
 from fanfold.errors import InputError
 from fanfold.tables import limits
 from fanfold.tables.formats.cells import TEXT
-from fanfold.tables.formats.header import HEAD_ROWS, Header, Row, find_header, fitted, typical
-from fanfold.tables.formats.opened import OpenTable, Piece, TextPiece
+from fanfold.tables.formats.header import (
+    COMMENTS,
+    HEAD_ROWS,
+    Header,
+    Row,
+    find_header,
+    fitted,
+    typical,
+)
+from fanfold.tables.formats.opened import OpenTable, Piece, Request, TextPiece
+from fanfold.tables.formats.series_matrix import series_table
 from fanfold.tables.formats.spelling import Notation, is_number, notation_of
-from fanfold.tables.settings import Data
+from fanfold.tables.formats.text import lines_of
 
 _SEPARATORS = "\t;|, "
 _HOLDS_SEPARATOR = re.compile(r'[\t;|,"]|\d [-\d]')
-_HEAD_CHARACTERS = 1_000_000
-_BROKEN = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-
-
-def _as_windows(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("fanfold-windows", _as_windows)
+_HEAD_CHARACTERS = 3_000_000
 
 
 @contextmanager
-def open_delimited(
-    path: Path, title: str, data: Data, sought: Collection[str]
-) -> Iterator[OpenTable]:
-    with closing(_lines(path, title, data.encoding)) as lines:
-        yield _source(lines, title, data.decimal, sought)
+def open_file(path: Path, request: Request) -> Iterator[OpenTable]:
+    notes: list[str] = []
+    with closing(lines_of(path, request.title, request.data.encoding, notes)) as lines:
+        start = list(islice(lines, request.header - 1 if request.header else 0))
+        start += _next_lines(lines, HEAD_ROWS, _HEAD_CHARACTERS) + list(islice(lines, 2))
+        if start and start[0].lstrip('"').startswith("!Series_"):
+            yield series_table(chain(start, lines), request.title, notes)
+        else:
+            yield _table(start, lines, request, notes)
 
 
-def _source(
-    lines: Iterator[str], title: str, decimal: str | None, sought: Collection[str]
-) -> OpenTable:
-    start = _next_lines(lines, HEAD_ROWS, _HEAD_CHARACTERS) + list(islice(lines, 2))
-    if any("\0" in line for line in start[:2]):
-        raise InputError(
-            f"{title} is not a text table. Give the file the extension of its format "
-            "(such as .xlsx, .parquet or .csv.gz), or export it as CSV."
-        )
-    separator = _separator(start)
+def _table(start: list[str], lines: Iterator[str], request: Request, notes: list[str]) -> OpenTable:
+    """`notes` gains the encoding when the last line has been read."""
+    title, skipped = request.title, request.header - 1 if request.header else 0
+    separator = _separator([s for s in start[skipped:] if not s.startswith(COMMENTS)] or start)
     head = _records(start, lines, separator, title, 1)
-    layout = find_header(head, title, sought)
-    body = head[layout.above + 1 :]
-    notation = notation_of(_sample(body), separator, decimal)
-    first: Callable[[], Piece | None] = partial(fitted, body, layout.above + 2, layout, notation)
-    rest = _pieces(lines, len(head) + 1, separator, layout, notation)
-    notes = [f"{title}: numbers were read with a decimal comma."] * (notation.decimal == ",")
-    return OpenTable(layout.names, chain([first], rest), layout.notes + notes)
+    header = find_header(head, request)
+    body = head[header.body :]
+    notation = notation_of(_sample(body), separator, request.data.decimal)
+    first: Callable[[], Piece | None] = partial(fitted, body, header.body + 1, header, notation)
+    rest = _pieces(lines, len(head) + 1, separator, header, notation)
+    notes += header.notes
+    if notation.decimal == ",":
+        notes.append(f"{title}: numbers were read with a decimal comma.")
+    return OpenTable(header.names, chain([first], rest), notes)
 
 
 def _sample(body: Sequence[Row]) -> list[str]:
@@ -75,32 +68,32 @@ def _sample(body: Sequence[Row]) -> list[str]:
 
 
 def _pieces(
-    lines: Iterator[str], first: int, separator: str, layout: Header, notation: Notation
+    lines: Iterator[str], first: int, separator: str, header: Header, notation: Notation
 ) -> Iterator[Callable[[], Piece | None]]:
     while batch := _next_lines(
-        lines, limits.piece_rows(len(layout.names)), limits.PIECE_CHARACTERS
+        lines, limits.piece_rows(len(header.names)), limits.PIECE_CHARACTERS
     ):
         if separator == " " or any('"' in line for line in batch):
-            records = _records(batch, lines, separator, layout.title, first)
-            yield partial(fitted, records, first, layout, notation)
+            records = _records(batch, lines, separator, header.title, first)
+            yield partial(fitted, records, first, header, notation)
             first += len(records)
         else:
-            yield partial(_split, batch, first, separator, layout, notation)
+            yield partial(_split, batch, first, separator, header, notation)
             first += len(batch)
 
 
 def _split(
-    lines: list[str], first: int, separator: str, layout: Header, notation: Notation
+    lines: list[str], first: int, separator: str, header: Header, notation: Notation
 ) -> Piece | None:
     """Lines without quotes: Arrow splits them several times faster, if all are regular."""
-    width = len(layout.names)
+    width = len(header.names)
     blank = re.compile(f"[\\s{separator}]*")
     if all(line.count(separator) == width - 1 and not blank.fullmatch(line) for line in lines):
         text = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, TEXT), "\n"), separator).flatten()
         if pc.max(pc.binary_length(text)).as_py() <= limits.CELL_CHARACTERS:
             return TextPiece(np.arange(first, first + len(lines)), text, notation)
     return fitted(
-        _records(lines, iter(()), separator, layout.title, first), first, layout, notation
+        _records(lines, iter(()), separator, header.title, first), first, header, notation
     )
 
 
@@ -164,55 +157,3 @@ def _at_most(lines: Iterator[str], characters: int) -> Iterator[str]:
 
 def _next_lines(lines: Iterator[str], count: int, characters: int) -> list[str]:
     return list(islice(_at_most(lines, characters), count))
-
-
-def _lines(path: Path, title: str, encoding: str | None) -> Generator[str, None, None]:
-    number = 0
-    try:
-        with _unpacked(path, title) as stream:
-            buffered: Any = io.BufferedReader(stream, 1 << 20)
-            wide = buffered.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            errors = "strict" if wide or encoding else "fanfold-windows"
-            text = io.TextIOWrapper(buffered, "utf-16" if wide else encoding or "utf-8-sig", errors)
-            while line := text.readline(limits.ROW_CHARACTERS + 1):
-                number += 1
-                if len(line) > limits.ROW_CHARACTERS:
-                    raise InputError(
-                        f"{title}, row {number} is longer than {limits.ROW_CHARACTERS:,} "
-                        "characters, which is the limit. Check that the file is a table."
-                    )
-                yield line.removeprefix("\ufeff") if number == 1 else line
-    except UnicodeError:
-        raise InputError(
-            f"{title} is not valid {encoding or 'UTF-16'} text after row {number}. "
-            "Correct data.encoding, or save the file as UTF-8."
-        ) from None
-    except _BROKEN as error:
-        raise InputError(
-            f"{title} is cut off or damaged after row {number} ({error}). Copy or export it again."
-        ) from None
-
-
-def _unpacked(path: Path, title: str) -> Any:
-    openers: dict[str, Callable[[Path], Any]] = {
-        ".gz": gzip.open,
-        ".bz2": bz2.open,
-        ".xz": lzma.open,
-        ".zst": partial(pa.input_stream, compression="zstd"),
-        ".zip": partial(_only_member, title=title),
-    }
-    return openers.get(path.suffix.lower(), partial(Path.open, mode="rb"))(path)
-
-
-def _only_member(path: Path, title: str) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not member.filename.startswith("__MACOSX/")
-        ]
-        if len(members) != 1 or members[0].flag_bits & 1:
-            raise InputError(
-                f"{title} must hold one file, without a password. Unpack it and name the table."
-            )
-        return archive.open(members[0])

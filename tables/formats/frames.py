@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -16,9 +15,9 @@ from numpy.typing import NDArray
 from fanfold.errors import InputError
 from fanfold.tables import limits
 from fanfold.tables.formats.cells import TEXT, Cells, parse
-from fanfold.tables.formats.opened import OpenTable, Piece
+from fanfold.tables.formats.opened import OpenTable, Piece, Request
 from fanfold.tables.formats.spelling import Notation
-from fanfold.tables.names import ROW_NAMES, distinct_names, encodable, number_label
+from fanfold.tables.names import ROW_NAMES, distinct_names, encodable, listed, number_label, quoted
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,9 @@ def as_frame(table: Any, title: str) -> pd.DataFrame:
         table = table.to_frame()
     if not isinstance(table, pd.DataFrame):
         if not isinstance(table, np.ndarray) or table.ndim != (1 if table.dtype.names else 2):
-            raise InputError(f"{title} must be a path, a pandas DataFrame or a 2-D NumPy array.")
+            raise InputError(
+                f"{title} must be a path, a DataFrame, a 2-D NumPy array or an AnnData."
+            )
         names = None if table.dtype.names else [f"x{n}" for n in range(table.shape[1])]
         return pd.DataFrame(table, columns=names, copy=False)
     index = table.index
@@ -69,12 +70,12 @@ def as_frame(table: Any, title: str) -> pd.DataFrame:
     return pd.concat([levels.loc[:, new], table.reset_index(drop=True)], axis=1)
 
 
-def frame_digest(table: Any, title: str) -> str:
-    with open_frame(table, title) as source:
-        digest = hashlib.sha256(repr((source.names, source.categorical)).encode())
-    frame = as_frame(table, title)
-    typed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
-    for part in slices(frame):
+def frame_digest(table: Any, request: Request) -> str:
+    source = frame_table(table, request)
+    digest = hashlib.sha256(repr((source.names, source.categorical)).encode())
+    for piece in filter(None, (make() for make in source.pieces)):
+        part = piece.frame(source.names)
+        typed = np.array([dtype.kind in "iuf" for dtype in part.dtypes], dtype=bool)
         digest.update(part.iloc[:, typed].to_numpy(float, na_value=np.nan).tobytes())
         digest.update(repr(part.iloc[:, ~typed].to_numpy(object).tolist()).encode())
     return digest.hexdigest()
@@ -94,11 +95,46 @@ def frame_source(
     return OpenTable(names, _pieces(frames), categorical=list(compress(names, declared)))
 
 
-@contextmanager
-def open_frame(table: Any, title: str) -> Iterator[OpenTable]:
-    frame = as_frame(table, title)
-    declared = (isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
-    yield frame_source(frame.columns, slices(frame), title, declared)
+def frame_table(table: Any, request: Request) -> OpenTable:
+    """Of a DataFrame, an array or an AnnData object."""
+    if hasattr(table, "obs") and hasattr(table, "var_names"):
+        layers = {"X": table.X, "raw": table.raw and table.raw.X, **table.layers}
+        layer, notes = chosen_layer([n for n, m in layers.items() if n and m is not None], request)
+        names, matrix = (table.raw if layer == "raw" else table).var_names, layers[layer]
+        matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+        return replace(matrix_table(table.obs, list(names), matrix, request.title), notes=notes)
+    frame = as_frame(table, request.title)
+    return frame_source(frame.columns, slices(frame), request.title, _declared(frame))
+
+
+def chosen_layer(held: Sequence[str], request: Request) -> tuple[str, list[str]]:
+    """Of AnnData's matrices, the one that `data.sheet` names or else the first, and a note."""
+    if not held:
+        raise InputError(f"{request.title} holds no matrix. Write it again with its X.")
+    layer = request.part(held) or held[0]
+    others = listed([name for name in held if name != layer])
+    note = f"{request.title}: the matrix {quoted(layer)} was read. For {others}, set data.sheet."
+    return layer, [note] if others else []
+
+
+def matrix_table(samples: pd.DataFrame, names: Sequence[str], matrix: Any, title: str) -> OpenTable:
+    """A matrix with a row for each of `samples`. It may be sparse, and is sliced by its rows."""
+    annotations = samples.rename_axis(ROW_NAMES).reset_index(allow_duplicates=True)
+    step = limits.piece_rows(annotations.shape[1] + len(names))
+
+    def part(start: int) -> pd.DataFrame:
+        values = matrix[start : start + step]
+        dense = pd.DataFrame(values.toarray() if hasattr(values, "toarray") else values)
+        own = annotations.iloc[start : start + step].reset_index(drop=True)
+        return pd.concat([own, dense], axis=1)
+
+    parts = map(part, range(0, len(samples), step))
+    table = frame_source([*annotations.columns, *names], parts, title, _declared(annotations))
+    return replace(table, annotations=table.names[: annotations.shape[1]], oriented=True)
+
+
+def _declared(frame: pd.DataFrame) -> list[bool]:
+    return [isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes]
 
 
 def slices(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:

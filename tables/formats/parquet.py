@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 
 from fanfold.errors import InputError
 from fanfold.tables.formats.frames import frame_source, slices
-from fanfold.tables.formats.opened import OpenTable
+from fanfold.tables.formats.opened import OpenTable, Request
 from fanfold.tables.limits import piece_rows
 from fanfold.tables.names import ROW_NAMES
 
@@ -19,14 +20,21 @@ _PAGE_ROWS = 20_000
 
 
 @contextmanager
-def open_parquet(path: Path, title: str) -> Iterator[OpenTable]:
+def open_file(path: Path, request: Request) -> Iterator[OpenTable]:
+    title = request.title
     with _explained(title):
         file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
         schema = file.schema_arrow
     header = [ROW_NAMES if name == "__index_level_0__" else name for name in schema.names]
     declared = map(pa.types.is_dictionary, schema.types)
     with file:
-        yield frame_source(header, _frames(file, schema.names, title), title, declared)
+        table = frame_source(header, _frames(file, schema.names, title), title, declared)
+        table.dates = list(compress(table.names, map(_is_date, schema.types)))
+        yield table
+
+
+def _is_date(sort: pa.DataType) -> bool:
+    return bool(pa.types.is_date(sort) or pa.types.is_timestamp(sort))
 
 
 def _frames(file: pq.ParquetFile, names: list[str], title: str) -> Iterator[pd.DataFrame]:
@@ -49,6 +57,10 @@ def _frames(file: pq.ParquetFile, names: list[str], title: str) -> Iterator[pd.D
 
 
 def _frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
+    for position, field in enumerate(table.schema):
+        # As text, since Python has no date outside the years 1 to 9999.
+        if _is_date(field.type):
+            table = table.set_column(position, field.name, table[position].cast(pa.string()))
     return table.to_pandas(ignore_metadata=True, integer_object_nulls=True, use_threads=False)
 
 
@@ -56,7 +68,7 @@ def _frame(table: pa.Table | pa.RecordBatch) -> pd.DataFrame:
 def _explained(title: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, OverflowError) as error:
         raise InputError(
             f"{title} is empty, cut off or not a Parquet file ({error}). Copy or export it again."
         ) from None

@@ -1,21 +1,25 @@
 """What the text of one cell means: a number, a missing value, or a word."""
 
 import re
-import string
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from fanfold.tables.names import folded
+
 MISSING = frozenset(
     {"", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan"}
     | {"#null!", "\\n", "missing"}
 )
-"""`null` is not here: `blank_null` decides it, for a whole column."""
-DASHES = frozenset({"-", "--", "---", "–", "—"})
-_SAS_AND_STATA = {f".{letter}" for letter in string.ascii_lowercase}
-MISSING_AMONG_NUMBERS = DASHES | _SAS_AND_STATA | {"none", "unknown", "notavailable"}
-"""Among words these can be real categories: no treatment, or a negative receptor."""
+MAYBE_ZERO = frozenset({"-", "–", "—", "none", "nil"})
+BLANK_MARKS = MAYBE_ZERO | {"--", "---", "null"}
+"""Missing among numbers. Among words they can be categories, such as wild type or no treatment."""
+_UNKNOWN = re.compile(
+    r"unknown|unk|refused|declined|(don['’]?t|donot)know|prefernotto.*|noanswer|'--|\./\.|\.[a-z]|"
+    "not_?(available|applicable|known|reported|recorded|done|evaluated|assessed|stated|answered)|"
+    r"\[(not.*|unknown|discrepancy|pending|completed)\]"
+)
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 _LONGEST_WORD = 200
@@ -61,6 +65,16 @@ def _unmistakable(cells: Sequence[str], mark: str) -> Iterator[str]:
     return (c for c in marked if not TWO_WAYS.fullmatch(c) and _number(c, mark) is not None)
 
 
+def means_unknown(word: str) -> bool:
+    """`unknown`, `Don't know`, `[Not Available]`, and the `.a` of SAS and Stata."""
+    return bool(_UNKNOWN.fullmatch(folded(word)))
+
+
+def is_placeholder_word(word: str) -> bool:
+    """Whether a word among numbers only stands for a value that is not there."""
+    return (key := folded(word)) in BLANK_MARKS or bool(_UNKNOWN.fullmatch(key))
+
+
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
     return any(_number(cell.strip(), mark) is not None for mark in ".,")
@@ -85,7 +99,7 @@ def read_cell(cell: str, notation: Notation) -> float | str | None:
 def read_name(cell: str) -> str | None:
     """An id keeps its leading zeros. It loses only the `.0` that a column of floats gave it."""
     cell = cell.strip()
-    if _is_missing(cell):
+    if _is_missing(cell) or cell == "NULL":
         return None
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 

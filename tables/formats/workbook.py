@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -22,10 +22,9 @@ from fanfold.errors import InputError
 from fanfold.tables import limits
 from fanfold.tables.formats.frames import cell_text
 from fanfold.tables.formats.header import HEAD_ROWS, Header, Row, find_header, fitted, has_names
-from fanfold.tables.formats.opened import OpenTable, Piece
+from fanfold.tables.formats.opened import OpenTable, Piece, Request
 from fanfold.tables.formats.spelling import Notation
-from fanfold.tables.names import listed, quoted
-from fanfold.tables.settings import Data
+from fanfold.tables.names import quoted
 
 # The address of a cell that has content. One that is only formatted closes itself.
 _ADDRESS = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]{0,200}>""")
@@ -33,15 +32,14 @@ _BLOCK = 4 * limits.CELL_CHARACTERS
 
 
 @contextmanager
-def open_workbook(
-    path: Path, title: str, data: Data, sought: Collection[str]
-) -> Iterator[OpenTable]:
+def open_file(path: Path, request: Request) -> Iterator[OpenTable]:
     """The sheet of `data.sheet`; else the first with all of `sought`; else the likeliest."""
+    title = request.title
     try:
         _check_size(path, title)
         with CalamineWorkbook.from_path(path) as workbook:
-            names = _sheet_names(workbook, title, data.sheet)
-            name = names[0] if len(names) == 1 else _best_sheet(workbook, names, title, sought)
+            names = _sheet_names(workbook, request)
+            name = names[0] if len(names) == 1 else _best_sheet(workbook, names, request)
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise InputError(
@@ -49,39 +47,37 @@ def open_workbook(
             "Save it again as .xlsx or as CSV."
         ) from None
     rows = _rows(sheet, title)
-    head = list(islice(rows, HEAD_ROWS))
-    layout = find_header(head, title, sought, rectangular=True)
+    head = list(islice(rows, HEAD_ROWS + (request.header or 0)))
+    header = find_header(head, request, rectangular=True)
     notes = [f"{title}: sheet {quoted(name)} was read. Set data.sheet for another."]
-    body = chain(head[layout.above + 1 :], rows)
-    yield OpenTable(layout.names, _pieces(body, layout), notes * (len(names) > 1) + layout.notes)
+    body = chain(head[header.body :], rows)
+    yield OpenTable(header.names, _pieces(body, header), notes * (len(names) > 1) + header.notes)
 
 
-def _sheet_names(workbook: CalamineWorkbook, title: str, wanted: str | None) -> list[str]:
+def _sheet_names(workbook: CalamineWorkbook, request: Request) -> list[str]:
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    if wanted is not None and wanted in workbook.sheet_names:
-        return [wanted]
-    if not visible:
-        raise InputError(f"{title} has no visible sheet of data. Name one in data.sheet.")
-    if wanted is not None and len(visible) > 1:
-        raise InputError(
-            f"data.sheet: {title} has no sheet {quoted(wanted)}. Choose from {listed(visible, 10)}."
-        )
-    return visible
+    hidden = request.data.sheet in workbook.sheet_names
+    if not (visible or hidden):
+        raise InputError(f"{request.title} has no visible sheet of data. Name one in data.sheet.")
+    wanted = request.part(workbook.sheet_names if hidden else visible)
+    return [wanted] if wanted else visible
 
 
-def _best_sheet(
-    workbook: CalamineWorkbook, names: list[str], title: str, sought: Collection[str]
-) -> str:
+def _best_sheet(workbook: CalamineWorkbook, names: list[str], request: Request) -> str:
     """Only a sheet's header counts, since a codebook lists the same names below its own."""
-    merits = {}
+    title, sought, merits = request.title, request.sought, {}
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         head = list(islice(_rows(sheet, title), HEAD_ROWS))
-        header = find_header(head, title, ()).names if sought and any(map(any, head)) else []
-        if sought and set(sought) <= set(header):
+        own = (
+            find_header(head, Request(title, request.data)).names
+            if sought and any(map(any, head))
+            else []
+        )
+        if sought and set(sought) <= set(own):
             return name
-        merits[name] = (has_names(header, sought), sheet.height * sheet.width)
+        merits[name] = (has_names(own, sought), sheet.height * sheet.width)
     return max(names, key=merits.__getitem__)
 
 
@@ -93,10 +89,10 @@ def _rows(sheet: CalamineSheet, title: str) -> Iterator[Row]:
         yield row
 
 
-def _pieces(rows: Iterator[Row], layout: Header) -> Iterator[Callable[[], Piece | None]]:
-    first = layout.above + 2
-    while batch := list(islice(rows, limits.piece_rows(len(layout.names)))):
-        yield partial(fitted, batch, first, layout, Notation())
+def _pieces(rows: Iterator[Row], header: Header) -> Iterator[Callable[[], Piece | None]]:
+    first = header.body + 1
+    while batch := list(islice(rows, limits.piece_rows(len(header.names)))):
+        yield partial(fitted, batch, first, header, Notation())
         first += len(batch)
 
 

@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.errors import InputError
-from fanfold.phrases import counted
 from fanfold.tables import limits
 from fanfold.tables.formats.cells import Cells, stacked
+from fanfold.tables.formats.spelling import means_unknown
 from fanfold.tables.joins.staged import StagedFile
-from fanfold.tables.names import listed, quoted, suggestion, tidy
+from fanfold.tables.names import folded, quoted
 from fanfold.tables.settings import Data
 from fanfold.tables.types.columns import Column, as_labels
-from fanfold.tables.types.missing_codes import blank_null, has_null_genotype
+from fanfold.tables.types.roles import COLUMN_LISTS, no_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,24 @@ class AlignedTable:
 
     @cached_property
     def _listed(self) -> set[tuple[str, str]]:
-        settings = ("drop", "numeric", "categorical")
-        return {(tidy(name), key) for key in settings for name in getattr(self.data, key)}
+        return {(name, key) for key in COLUMN_LISTS for name in getattr(self.data, key)}
+
+    @cached_property
+    def annotations(self) -> set[str]:
+        return {name for file in self.files for name in file.source.annotations}
+
+    @cached_property
+    def dates(self) -> set[str]:
+        return {name for file in self.files for name in file.source.dates}
+
+    @cached_property
+    def unknown_codes(self) -> dict[str, list[float]]:
+        """By column, the codes that a file labels `Don't know` or the like."""
+        return {
+            name: [code for code, label in labels.items() if means_unknown(label)]
+            for file in self.files
+            for name, labels in file.source.value_labels.items()
+        }
 
     @property
     def title(self) -> str:
@@ -59,7 +75,10 @@ class AlignedTable:
         return f"{self.key}:{name}" if self.key else name
 
     def is_listed(self, name: str, setting: str) -> bool:
-        return (name, setting) in self._listed or (self.qualified(name), setting) in self._listed
+        listed = self._listed
+        return bool(listed) and not listed.isdisjoint(
+            {(name, setting), (self.qualified(name), setting)}
+        )
 
     def select(self, rows: NDArray[np.intp]) -> AlignedTable:
         return replace(self, rows=self.rows[rows])
@@ -73,7 +92,6 @@ class AlignedTable:
 
     def read(self, names: Sequence[str]) -> Cells:
         cells = stacked([file.read(names, self.data, self.key) for file in self.files])
-        blank_null(cells, lambda number: has_null_genotype(names[number], cells, number))
         return cells.take(self.rows)
 
     @property
@@ -86,7 +104,14 @@ class AlignedTable:
 
     def column_of(self, cells: Cells, number: int, name: str) -> Column:
         declared = self.is_listed(name, "categorical") or number in cells.categorical
-        return Column(name, cells.numbers[number], cells.words.get(number), self.place, declared)
+        return Column(
+            name,
+            cells.numbers[number],
+            cells.words.get(number),
+            self.place,
+            declared,
+            self.data.zero,
+        )
 
 
 def whole(key: str, files: Sequence[StagedFile], data: Data) -> AlignedTable:
@@ -105,55 +130,15 @@ def holder(views: Sequence[AlignedTable], name: str, setting: str) -> AlignedTab
     raise no_column(setting, name, ", ".join(view.title for view in views), names)
 
 
-def no_column(setting: str, name: str, title: str, names: Sequence[str]) -> InputError:
-    if not name:
-        return InputError(
-            f"The setting {setting} is blank. Fill it in with a column of {title}: "
-            f"{listed(names, 20)}."
-        )
-    return InputError(
-        f"{title} has no column {quoted(name)}, which the setting {setting} names. "
-        f"{suggestion(name, names)}"
-    )
-
-
-def joined(main: AlignedTable, table: AlignedTable, id_name: str, notes: list[str]) -> AlignedTable:
-    """`table` with a row for each of `main`'s. Its rows are never multiplied."""
-    ids = pd.Index(as_labels(holder([main], id_name, "data.id").column(id_name)), dtype="str")
-    if id_name not in table.files[0].source.names and ids.isin(list(table.names)).mean() > 0.5:
-        raise InputError(
-            f"{table.title} has the ids in its header, so its features are in rows. "
-            f"Add {quoted(table.key)} to the list data.features_in_rows."
-        )
-    own = pd.Index(as_labels(holder([table], id_name, "data.id").column(id_name)), dtype="str")
-    known = np.flatnonzero(own.notna())
-    if (again := own.duplicated() & own.notna()).any():
-        row = int(again.argmax())
-        first = table.where(int((own == own[row]).argmax()))
-        raise InputError(
-            f"{table.place(row, id_name)}: the id {quoted(own[row])} is also at {first} "
-            f"({counted(int(again.sum()), 'repeat')} in all), so the join would multiply rows. "
-            "Keep one row for each id, or join on a column that names the visit or the sample."
-        )
-    rows = np.append(known, -1)[own[known].get_indexer(ids)]
-    lacking = ids[(rows < 0) & ids.notna()].unique().tolist()
-    unused = own[known].difference(ids, sort=False).tolist()
-    if (rows < 0).all():
-        raise InputError(
-            f"data.tables.{table.key}: no id in {table.title} ({listed(unused, 3)}) is in "
-            f"{main.title} ({listed(lacking, 3)}). Write {quoted(id_name)} the same way in both; "
-            "leading zeros and case count."
-        )
-    if absent := int((rows < 0).sum()):
-        examples = f" ({listed(lacking)})" if lacking else ""
-        notes.append(
-            f"{table.title} has no match for {counted(absent, 'row')} of {main.title}{examples}. "
-            "Its columns are missing there."
-        )
-    if unused or len(known) < len(own):
-        examples = f" ({listed(unused)})" if unused else ""
-        left = counted(len(unused) + len(own) - len(known), "row")
-        notes.append(f"Left out of {table.title}, with no match in {main.title}: {left}{examples}.")
-    if len(np.unique(rows[rows >= 0])) < len(rows) - absent:
-        notes.append(f"Rows that share an id got the same row of {table.title}.")
-    return replace(table, rows=rows)
+def named_column(views: Sequence[AlignedTable], name: str) -> Column:
+    """A column that a setting names. Tables that also have it must agree."""
+    first, *others = (view.column(name) for view in views if name in view.names)
+    for other in others:
+        ours, theirs = as_labels(first), as_labels(other)
+        for row in np.flatnonzero(pd.notna(ours) & pd.notna(theirs) & (ours != theirs)):
+            if folded(ours[row]) != folded(theirs[row]):
+                raise InputError(
+                    f"{first.at(row)} is {quoted(ours[row])}, but for the same id {other.at(row)} "
+                    f"is {quoted(theirs[row])}. Correct one, or remove the column from one table."
+                )
+    return first

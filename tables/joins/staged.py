@@ -1,6 +1,5 @@
 """One source once it is staged: its columns by name, whichever way round the file has them."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,7 +16,7 @@ from fanfold.tables import limits
 from fanfold.tables.formats.cells import TEXT, Cells, stacked
 from fanfold.tables.formats.opened import OpenTable
 from fanfold.tables.joins.tiles import Tile, stage
-from fanfold.tables.names import ROW_NAMES, distinct_names, folded, quoted
+from fanfold.tables.names import ROW_NAMES, as_written, distinct_names, folded, quoted
 from fanfold.tables.settings import Data
 from fanfold.tables.types.missing_codes import blank_declared
 
@@ -117,7 +116,9 @@ def stage_transposed(
     limits.check_columns(sum(len(tile.rows) for tile in tiles), f"{title}, turned on its side,")
     features = _read_down(tiles, [0]).words[0].fill_null("").to_pylist()
     names = distinct_names([wanted.id or ROW_NAMES, *features])
-    read = partial(_read_across, tiles, pa.array(_as_written(samples), TEXT))
+    # A repeated sample must stay repeated, although its column got a distinct name.
+    ids = list(map(partial(as_written, names=set(samples)), samples))
+    read = partial(_read_across, tiles, pa.array(ids, TEXT))
     positions = {name: position for position, name in enumerate(names)}
     return StagedFile(
         title, source, names, positions, np.arange(len(samples)) + 2, read, transposed=True
@@ -152,13 +153,6 @@ def _words_by_row(block: Cells) -> dict[int, pa.Array]:
     return {
         row: text.take(np.arange(row, len(text), rows)) for row in np.flatnonzero(wordy).tolist()
     }
-
-
-def _as_written(samples: Sequence[str]) -> list[str]:
-    """A repeated sample must stay repeated, although its column got a distinct name."""
-    known = set(samples)
-    plain = [re.sub(r" \(\d+\)$", "", sample) for sample in samples]
-    return [name if name in known else sample for name, sample in zip(plain, samples, strict=True)]
 
 
 def no_rows(title: str) -> InputError:

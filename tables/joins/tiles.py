@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fanfold.durable import write_durably
+from fanfold.durable import read_json, write_durably, write_json
 from fanfold.tables.formats.cells import TEXT, Cells
 from fanfold.tables.formats.opened import OpenTable
 
@@ -64,7 +64,9 @@ def stage(
             if not path.exists() and (piece := make()):
                 write_durably(path, _content(piece.rows, piece.cells(columns, verbatim)))
                 progress(piece.rows[-1])
-        write_durably(finished, b"")
+        write_json(finished, source.notes)
+    # Some are known only at the end of the source, which a resumed pass does not reach.
+    source.notes[:] = read_json(finished) or source.notes
     return [Tile(path, len(columns)) for path in sorted(folder.glob("*.tile"))]
 
 

@@ -8,29 +8,27 @@ from pathlib import Path
 import numpy as np
 
 from fanfold.tables import limits
+from fanfold.tables.checks.end_points import names_event, names_follow_up, names_status
 from fanfold.tables.checksums import require_file
 from fanfold.tables.formats.cells import Cells, stacked
 from fanfold.tables.formats.choice import open_table
+from fanfold.tables.formats.opened import Request
 from fanfold.tables.joins.staged import no_rows
 from fanfold.tables.names import ROW_NAMES, folded, words_of
 from fanfold.tables.settings import Data
+from fanfold.tables.types.classes import customary_positive
 from fanfold.tables.types.columns import Column
-from fanfold.tables.types.missing_codes import blank_null, has_null_genotype, suspected_codes
+from fanfold.tables.types.missing_codes import may_hold_codes, suspected_codes
 from fanfold.tables.types.outcome import are_classes
-from fanfold.tables.types.recognition import ColumnType, names_subjects, type_of
+from fanfold.tables.types.recognition import ColumnType, is_bookkeeping, names_subjects, type_of
 
 _OUTCOME = re.compile(
     "outcome|target|label|class|y|response|responder|diagnosis|dx|disease|death|died|event|"
-    "case|condition|phenotype|subtype|status"
+    "case|condition|phenotype|subtype|status|labels|celltype|(sample)?group|relapse"
 )
 _NO_OUTCOME = re.compile("sex|gender|site|centre|center|batch|split|fold|psu|stratum")
-_SURVIVAL = re.compile("death|died|dead|event|status|surviv(al|ed)|mortality|relapse|recurrence")
-_FOLLOW_UP = re.compile(
-    "(fu|followup|surv|survival|os|dfs|pfs|rfs)(time|days|months|years|status|event)?|time|"
-    "(vital)?status|event|death|died|censor(ed)?|(time|days)to(death|event)"
-)
 _SPLIT = re.compile("split")
-_UNAFFECTED = re.compile("controls?|ctrl|normal|healthy|benign|neg(ative)?|alive|n|-")
+_HORIZON = re.compile(r"\d+ ?_?(y|yr|years?|m|mo|months?|d|days?)(_|$)", re.IGNORECASE)
 _NARROW = 30
 _SYNONYMS = {
     "coordinates": ("lon|long|longitude|lng|easting|x", "lat|latitude|northing|y"),
@@ -59,12 +57,15 @@ class ColumnPreview:
     continuous: bool
     """As an outcome, it would not be read as classes."""
     words: Sequence[str]
+    annotation: bool
+    """It describes the samples of a matrix."""
+    bookkeeping: bool
 
 
 def preview(table: Path) -> list[ColumnPreview]:
     require_file(table, "fanfold init")
     blocks: list[Cells] = []
-    with open_table(table, table.name, Data(path=table)) as source:
+    with open_table(table, Request(table.name, Data(path=table))) as source:
         for make in source.pieces:
             if piece := make():
                 blocks.append(piece.cells(range(len(source.names)), ()))
@@ -73,14 +74,17 @@ def preview(table: Path) -> list[ColumnPreview]:
     if not blocks:
         raise no_rows(table.name)
     cells = stacked(blocks)
-    blank_null(cells, lambda number: has_null_genotype(source.names[number], cells, number))
+    annotations = set(source.annotations)
     return [
-        _of_column(Column(name, cells.numbers[n], cells.words.get(n), lambda *_: table.name))
+        _of_column(
+            Column(name, cells.numbers[n], cells.words.get(n), lambda *_: table.name),
+            name in annotations,
+        )
         for n, name in enumerate(source.names)
     ]
 
 
-def _of_column(column: Column) -> ColumnPreview:
+def _of_column(column: Column, annotation: bool) -> ColumnPreview:
     numbers, counts = column.distinct_numbers
     distinct = len(numbers) + len(set(map(folded, column.words.texts)))
     kind = type_of(column)
@@ -90,9 +94,13 @@ def _of_column(column: Column) -> ColumnPreview:
         kind,
         column.observed,
         distinct,
-        suspected_codes(numbers),
+        suspected_codes(column.numbers)
+        if len(numbers) and may_hold_codes(*numbers[[0, -1]])
+        else (),
         continuous,
         column.words.texts,
+        annotation,
+        is_bookkeeping(column),
     )
 
 
@@ -116,26 +124,37 @@ def likely_outcomes(columns: Sequence[ColumnPreview], need_classes: bool) -> lis
         for c in columns
         if c.type in (ColumnType.NUMERIC, ColumnType.CATEGORICAL) and c.distinct > 1
     ]
+    usable = [c for c in usable if not c.bookkeeping]
+    usable = [c for c in usable if c.annotation] or usable
     named = [c for c in usable if _is_named(c.name, _OUTCOME)]
     ends = [c for c in (*usable[:3], *usable[:2:-1]) if not _has_word(c.name, _NO_OUTCOME)]
     few = [c for c in ends if c.distinct <= 5]
-    hinted = [c for c in few if _has_word(c.name, _OUTCOME)]
+    hinted = [c for c in usable if (c in few or c.annotation) and _has_word(c.name, _OUTCOME)]
     last = usable[-1:] if len(usable) <= _NARROW else []
     ranked = {c.name: c for c in (*hinted, *named, *few, *last)}.values()
     return [column for column in ranked if not (need_classes and column.continuous)]
 
 
 def guess_positive(outcome: ColumnPreview) -> str | None:
-    """The class that stands against the controls, who may well be the rarer."""
-    others = [word for word in outcome.words if not _UNAFFECTED.fullmatch(folded(word))]
-    return others[0] if outcome.distinct == 2 == len(outcome.words) and len(others) == 1 else None
+    """The class that the reader would take, written out so that the user sees it."""
+    labels = outcome.words
+    positive = customary_positive(labels) if outcome.distinct == 2 == len(labels) else None
+    return None if positive is None else labels[positive]
 
 
-def guess_drop(columns: Sequence[ColumnPreview], outcome: str) -> list[str]:
-    """The follow-up from which an outcome of survival is derived, and an earlier study's split."""
-    survival = _has_word(outcome, _SURVIVAL)
-    others = (column.name for column in columns if column.name != outcome)
-    return [n for n in others if _has_word(n, _SPLIT) or (survival and _is_named(n, _FOLLOW_UP))]
+def has_fixed_horizon(outcome: str) -> bool:
+    """`death_2y` is derived from a follow-up time, and is not the status at that time."""
+    return names_event(outcome) and bool(_HORIZON.search(outcome))
+
+
+def guess_drop(columns: Sequence[ColumnPreview], outcome: str, timed: bool) -> list[str]:
+    """An earlier study's split, and the follow-up of an event, unless it is to be `timed` by it."""
+    follows = names_event(outcome) and not timed
+    return [
+        name
+        for name in (column.name for column in columns if column.name != outcome)
+        if _has_word(name, _SPLIT) or (follows and (names_follow_up(name) or names_status(name)))
+    ]
 
 
 def columns_for(

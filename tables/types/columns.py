@@ -1,7 +1,7 @@
 """One column's cells read as numbers or as categories, for training and `predict` alike."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, SupportsInt
@@ -12,17 +12,20 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.tables.formats.spelling import (
-    DASHES,
-    MISSING_AMONG_NUMBERS,
     TRUTH,
     TWO_WAYS,
+    Notation,
     is_number,
+    is_placeholder_word,
+    read_cell,
 )
 from fanfold.tables.names import folded, number_label, quoted
+from fanfold.tables.types.labels import category_keys
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _NO_WORD = pa.scalar(-1, pa.int32())
-_TWO_SIDED = {*TRUTH, "f", "m", "female", "male"}
+DURATION = re.compile(r"\d{1,3}(:[0-5]\d){1,2}(\.\d+)?")
+KEY_VALUE = re.compile(r"([^\W\d][^:]{0,60}): (.+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Column:
     """A cell as a message names it, from its row and this column's name."""
     declared: bool = False
     """Its file or the settings say that it holds categories."""
+    zero: Sequence[str] = ()
+    """Words that mean 0 among numbers."""
 
     @cached_property
     def words(self) -> Words:
@@ -68,6 +73,16 @@ class Column:
     @property
     def distinct(self) -> int:
         return len(self.distinct_numbers[0]) + len(self.words.texts)
+
+    def words_in(self, rows: NDArray[np.bool_]) -> list[str]:
+        codes = np.unique(self.words.codes[rows])
+        return [self.words.texts[code] for code in codes[codes >= 0].tolist()]
+
+    def without(self, labels: Collection[str]) -> "Column":
+        """The column with the given words and numbers missing."""
+        gone = np.isin(as_spelled_alike(self), list(labels))
+        text = self.text and self.text.take(pa.array(np.arange(len(gone)), mask=gone))
+        return replace(self, numbers=np.where(gone, np.nan, self.numbers), text=text)
 
     def at(self, row: SupportsInt) -> str:
         return self.place(int(row), self.name)
@@ -96,17 +111,22 @@ def split_marks(column: Column, pattern: str | None) -> tuple[Column, NDArray[np
     return replace(column, text=others), np.where(rows, texts, None)
 
 
-def as_categories(column: Column) -> tuple[NDArray[np.float64], tuple[str, ...]]:
-    """Codes (NaN where missing) and sorted levels, each in its most common spelling."""
+def as_categories(
+    column: Column, blanks: Collection[str] | None = None
+) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    """Codes (NaN where missing) and sorted levels, each in its most common spelling.
+
+    `blanks` are as in `category_keys`.
+    """
     words, (numbers, _) = column.words, column.distinct_numbers
-    keys = _keys(words.texts)
+    labels = [number_label(number) for number in numbers.tolist()]
+    keys = category_keys([*words.texts, *labels[:3]], blanks)[: len(words.texts)]
     spellings: dict[str, str] = {}
     ranked = sorted(zip(-words.counts, words.texts, keys, strict=True))
     for _, text, key in ranked:
         if key is not None:
             spellings.setdefault(key, " ".join(text.split()))
     # A number can arrive as a word too: from a value label, or from another cohort's ids.
-    labels = [number_label(number) for number in numbers.tolist()]
     order = labels + sorted(set(spellings) - set(labels))
     code = {key: float(position) for position, key in enumerate(order)}
     codes = words.by_row([np.nan if key is None else code[key] for key in keys], np.nan)
@@ -129,35 +149,42 @@ def as_spelled_alike(column: Column) -> NDArray[np.object_]:
     return np.array([*levels, None], dtype=object)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
-def _keys(texts: Sequence[str]) -> list[str | None]:
-    """What tells the categories apart. None where the others show that a word is no category."""
-    keys = [folded(text) for text in texts]
-    if _are_genotypes(
-        [t for t, key in zip(texts, keys, strict=True) if key not in MISSING_AMONG_NUMBERS]
-    ):
-        return [None if text in DASHES else text for text in texts]
-    blanks = set() if any("+" in key for key in keys) else set(DASHES)
-    if len(others := set(keys) - {"none"}) == 2 and others <= _TWO_SIDED:
-        blanks.add("none")
-    return [None if key in blanks else key for key in keys]
-
-
-def _are_genotypes(texts: Sequence[str]) -> bool:
-    """In AA, Aa and aa, or in AaBb and aaBB, the case is the meaning."""
-    loci = {text.lower().replace("/", "") for text in texts}
-    return len(loci) == 1 and bool(re.fullmatch(r"(?:([a-z])\1)+", loci.pop()))
-
-
 def _words_as_numbers(column: Column, remedy: str) -> NDArray[np.float64]:
     words = column.words
-    keys = [folded(text) for text in words.texts]
     # One cohort's true and false are another's 1 and 0.
     binary = np.isin(column.distinct_numbers[0], (0, 1)).all()
-    meanings = dict.fromkeys(MISSING_AMONG_NUMBERS, np.nan) | (TRUTH if binary else {})
-    stray = words.by_row([key not in meanings for key in keys], False)
-    if stray.any():
-        raise InputError(_stray(column, stray, remedy))
-    return words.by_row([meanings[key] for key in keys], np.nan)
+    meanings = dict.fromkeys(map(folded, column.zero), 0.0) | (TRUTH if binary else {})
+    numbers = [meanings.get(folded(text), np.nan) for text in words.texts]
+    others = [
+        n
+        for n, text in enumerate(words.texts)
+        if np.isnan(numbers[n]) and not is_placeholder_word(text)
+    ]
+    if others:
+        spelled = (
+            None
+            if len(column.distinct_numbers[0])
+            else spelled_numbers([words.texts[n] for n in others])
+        )
+        if spelled is None:
+            raise InputError(_stray(column, np.isin(words.codes, others), remedy))
+        for n, number in zip(others, spelled, strict=True):
+            numbers[n] = number
+    return words.by_row(numbers, np.nan)
+
+
+def spelled_numbers(texts: Sequence[str]) -> list[float] | None:
+    """Durations such as `6:32` in seconds, or the numbers after one key, as in `age: 40`."""
+    if all(map(DURATION.fullmatch, texts)):
+        fields = (reversed(text.split(":")) for text in texts)
+        return [sum(float(part) * 60**n for n, part in enumerate(parts)) for parts in fields]
+    if not all(pairs := [KEY_VALUE.fullmatch(text) for text in texts]):
+        return None
+    keys, values = zip(*(pair.groups() for pair in pairs if pair), strict=True)
+    cells = [None if is_placeholder_word(text) else read_cell(text, Notation()) for text in values]
+    if len(set(keys)) > 1 or any(isinstance(cell, str) for cell in cells):
+        return None
+    return [np.nan if cell is None else float(cell) for cell in cells]
 
 
 def _stray(column: Column, stray: NDArray[np.bool_], remedy: str) -> str:

@@ -1,7 +1,7 @@
-"""Missing-value codes: those that the settings declare, and numbers that look like more."""
+"""Missing-value codes: those that the settings declare, and values that look like more."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -10,57 +10,32 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fanfold.tables.formats.cells import TEXT, Cells
-from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TWO_WAYS
-from fanfold.tables.names import folded, tidy
+from fanfold.tables.formats.spelling import TWO_WAYS
+from fanfold.tables.names import folded
 from fanfold.tables.settings import Data
 
-_REPEATED = [float(digit * times) for digit in "789" for times in range(2, 8)]
-_HIGH = {9.0, 97.0, 98.0, 997.0, 998.0, 9997.0, 9998.0, 99.9, 999.9, 99.99, 999.99, *_REPEATED}
-USUAL_CODES = frozenset(_HIGH | {-code for code in _HIGH} | {-1.0, -7.0, -8.0})
-_OFTEN_DELETED = re.compile(r"gst[mt]|ugt2b17", re.IGNORECASE)
-_GENE_ABSENT = re.compile(r"absent|absence|neg(ative)?|no|false|del(eted|etion)?")
-_GENE_PRESENT = re.compile(
-    r"presen(t|ce)|no[nt][-_]?null|pos(itive)?|wild[-_]?(type)?|wt|active|functional|normal|"
-    r"reduced|intact|carrier|het(erozyg(ous|ote))?|\+(/[-+])?"
-)
-
-
-def blank_null(cells: Cells, is_category: Callable[[int], bool]) -> None:
-    """`NULL` is a database's missing value, but also the genotype of those who lack a gene."""
-    for column, text in list(cells.words.items()):
-        null = pc.equal(pc.ascii_lower(text), "null")
-        if null.true_count and not is_category(column):
-            _blank_words(cells, column, null)
-
-
-def has_null_genotype(name: str, cells: Cells, column: int) -> bool:
-    """Whether the column's other words tell of a gene, and leave its absence to `null`."""
-    if not np.isnan(cells.numbers[column]).all():
-        return False
-    words = cells.words[column].unique().drop_null().to_pylist()
-    others = set(map(folded, words)) - MISSING_AMONG_NUMBERS - {"null"}
-    if not others or any(map(_GENE_ABSENT.fullmatch, others)):
-        return False
-    if _OFTEN_DELETED.search(name):
-        return True
-    # Only a database writes NULL in capitals beside Normal and Reduced.
-    exported = "NULL" in words and not "".join(words).isupper()
-    return not exported and all(map(_GENE_PRESENT.fullmatch, others))
+_REPEATED = [float(digit * times) for digit in "789" for times in range(1, 8)]
+HIGH_CODES = frozenset({97, 98, 997, 998, 9997, 9998, 99.9, 999.9, 99.99, 999.99, *_REPEATED})
+_MOST_CODES = 4
 
 
 def blank_declared(cells: Cells, names: Sequence[str], tables: Sequence[str], data: Data) -> None:
-    """Make the declared codes missing. A subject's id is never such a code.
+    """Make the declared codes missing. An id, a group or a batch is never such a code.
 
     `tables` has each column's key in `data.tables`, since settings may name it `table:column`.
     """
     if data.missing:
-        keys = {tidy(name) for name in (data.id, data.group) if name}
+        keys = set(map(data.column, ("id", "group", "batch"))) | {*(data.names_from or ())}
         _blank(cells, [n for n, name in enumerate(names) if name not in keys], data.missing)
-    own = {tidy(name): codes for name, codes in data.missing_in.items()}
-    for number, (name, table) in enumerate(zip(names, tables, strict=True) if own else ()):
+    sharing = defaultdict(list)
+    for number, (name, table) in enumerate(
+        zip(names, tables, strict=True) if data.missing_in else ()
+    ):
         bare = name.removeprefix(f"{table}:")
-        for form in own.keys() & {name, bare, f"{table}:{bare}"}:
-            _blank(cells, [number], own[form])
+        for form in data.missing_in.keys() & {name, bare, f"{table}:{bare}"}:
+            sharing[data.missing_in[form]].append(number)
+    for codes, columns in sharing.items():
+        _blank(cells, columns, codes)
 
 
 def _blank(cells: Cells, columns: list[int], codes: Sequence[str]) -> None:
@@ -76,32 +51,52 @@ def _blank(cells: Cells, columns: list[int], codes: Sequence[str]) -> None:
     cells.numbers[np.isin(cells.numbers, numbers) & chosen] = np.nan
     keys = {folded(code) for code in codes}
     for column in cells.words.keys() & columns:
-        text = cells.words[column]
+        text = cells.words.pop(column)
         found = [word for word in text.unique().drop_null().to_pylist() if folded(word) in keys]
-        _blank_words(cells, column, pc.is_in(text, pa.array(found, TEXT)))
+        left = pc.if_else(pc.is_in(text, pa.array(found, TEXT)), None, text)
+        if left.null_count < len(left):
+            cells.words[column] = left
 
 
-def _blank_words(cells: Cells, column: int, chosen: pa.Array) -> None:
-    left = pc.if_else(chosen, None, cells.words.pop(column))
-    if left.null_count < len(left):
-        cells.words[column] = left
+def may_hold_codes(minimum: float, maximum: float) -> bool:
+    """Rules out nearly every column before `suspected_codes` has to look at it."""
+    return maximum in HIGH_CODES or -minimum in HIGH_CODES or (minimum < 0 and minimum % 1 == 0)
 
 
 def suspected_codes(values: NDArray[np.float64]) -> list[float]:
-    """Customary codes such as −999 that lie far outside a column's other values."""
-    distinct = np.unique(values[~np.isnan(values)])
-    suspects = []
-    for ordered in (distinct, distinct[::-1]):
-        for count in range(1, min(4, len(ordered) - 1)):
-            if ordered[count - 1] not in USUAL_CODES:
-                break
-            if _stands_apart(ordered[count - 1], ordered[count:]):
-                suspects += ordered[:count].tolist()
-                break
-    return sorted(suspects)
+    """Values such as −999, or 9 beside a scale from 1 to 5, that do not belong with the others."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    low = _stray_negatives(distinct, counts) or _far_codes(-distinct, counts)
+    high = _far_codes(distinct[low:][::-1], counts[low:][::-1])
+    return [*distinct[:low].tolist(), *distinct[len(distinct) - high :].tolist()]
 
 
-def _stands_apart(code: float, others: NDArray[np.float64]) -> bool:
-    gap, span = abs(code - others[0]), abs(others[-1] - others[0])
-    only_negative = code < 0 <= others.min() and len(others) > 2
-    return bool(only_negative or (gap > 1 and gap > span * (0.5 if abs(code) >= 99 else 0.9)))
+def _stray_negatives(ascending: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
+    """How many of the lowest values are codes, in a column that is otherwise never negative."""
+    negatives, others = ascending[ascending < 0], ascending[ascending >= 0]
+    if not 0 < len(negatives) <= _MOST_CODES or len(others) < 2 or (negatives % 1).any():
+        return 0
+    # A change or a rating runs through zero without a gap, as −2, −1, 0, 1, 2 does.
+    if negatives[0] == -len(negatives) and others[0] == 0:
+        thin_tail = counts[0] < counts[1] and counts[1] < counts[2]
+        return int(len(negatives) == 1 and others[-1] >= 5 and not thin_tail)
+    return len(negatives) if counts[: len(negatives)].sum() < 0.6 * counts.sum() else 0
+
+
+def _far_codes(descending: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
+    """How many of the highest values are customary codes, far above the rest."""
+    for count in range(1, min(_MOST_CODES, len(descending) - 1)):
+        code, others = descending[count - 1], descending[count:]
+        if code not in HIGH_CODES:
+            break
+        gap, span = code - others[0], others[0] - others[-1]
+        # Unlike a count, which trails off, a scale has no gaps and its top value is in use.
+        scale = span == len(others) - 1 <= 10 and counts[count] >= max(2, counts.sum() / 50)
+        recurs = counts[:count].sum() > 1
+        if code < 10:
+            far = scale and gap >= (2 if recurs else 4)
+        else:
+            far = gap > span / 2 and (recurs or scale or code > 900)
+        if far:
+            return count
+    return 0

@@ -1,7 +1,8 @@
-"""The outcome: which rows have one, whether it is classes, and which class is positive."""
+"""The outcome: which rows have one, and whether it is classes, a measurement or a time to event."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +10,25 @@ from numpy.typing import NDArray
 from fanfold.errors import InputError
 from fanfold.phrases import counted
 from fanfold.tables import limits
-from fanfold.tables.formats.spelling import Notation, read_cell
+from fanfold.tables.formats.spelling import means_unknown
 from fanfold.tables.names import folded, listed, number_label, quoted
+from fanfold.tables.questions import Remarks, config_lines
 from fanfold.tables.settings import Data
 from fanfold.tables.study import OutcomeColumn
+from fanfold.tables.types.classes import (
+    Coded,
+    ask_for_positive,
+    class_named,
+    customary_positive,
+    merged,
+)
 from fanfold.tables.types.columns import Column, as_categories, as_numbers
+from fanfold.tables.types.missing_codes import suspected_codes
 from fanfold.tables.types.recognition import holds_numbers
+from fanfold.tables.types.survival import follow_up_times, status_of
 
 SMALLEST_CLASS = 4
 FEWEST_GROUPS = 3
-_POSITIVE = ("1", "true", "yes")
-
-Coded = tuple[NDArray[np.float64], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -28,34 +36,55 @@ class ReadOutcome:
     outcome: OutcomeColumn
     rows: NDArray[np.intp]
     """The rows that have an outcome."""
-    original: OutcomeColumn
-    """Before any quantile or merging."""
-    notes: list[str]
+    forms: list[OutcomeColumn]
+    """The outcome as it is analysed, as the file has it, and its time. No feature may copy one."""
+    cut: float | None
+    """The value at `data.quantile`."""
 
 
-def read_outcome(column: Column, data: Data, title: str, need_classes: bool) -> ReadOutcome:
+def read_outcome(
+    column: Column, time: Column | None, data: Data, where: str, remarks: Remarks
+) -> ReadOutcome:
     values, classes = _values(column, data)
-    rows = np.flatnonzero(~np.isnan(values))
-    where = f"{title}, column {quoted(column.name)}"
+    if blanked := column.words_in(np.isnan(values)):
+        remarks.note(f"{where}: {listed(blanked)} counts as no outcome.")
+    if codes := _suspected_codes((values, classes), column, data):
+        keep = config_lines(outcome_type="classes" if classes else "continuous")
+        remarks.question(
+            f"{where} has {listed(codes)}, which looks like a code for a missing value.",
+            {
+                "If it is, to leave its rows out": config_lines(missing_in={column.name: codes}),
+                "If it is a real outcome": keep,
+            },
+        )
+        values, classes = _values(column.without(codes), data)
+    times = follow_up_times(time) if time else np.zeros(len(values))
+    rows = np.flatnonzero(~np.isnan(values + times))
+    lacked = "outcome or no follow-up time" if time else "outcome"
     if not len(rows):
-        raise InputError(f"{where} has no values. Fill it in, or correct data.outcome.")
-    notes = []
+        raise InputError(f"{where}: every row has no {lacked}. Fill it in, or correct its setting.")
     if len(rows) < len(values):
-        notes.append(f"Left out for having no outcome: {counted(len(values) - len(rows), 'row')}.")
-    values = values[rows]
-    original = OutcomeColumn(column.name, values, classes)
+        remarks.note(f"Left out for having no {lacked}: {counted(len(values) - len(rows), 'row')}.")
+    coded, cut = (values[rows], classes), None
+    forms = [OutcomeColumn(column.name, *coded)]
     if data.quantile is not None:
-        values, classes = _cut(values, data.quantile, where, notes)
+        cut = _cut(values[rows], data.quantile, where, remarks)
+        coded = (values[rows] > cut).astype(float), ("low", "high")
     if data.merge:
-        values, classes = _merged(values, classes, data.merge, notes)
-    if not classes:
-        _check_continuous(values, where, need_classes or data.positive is not None)
-        return ReadOutcome(original, rows, original, notes)
-    _check_class_count(classes, where)
-    values, classes = _positive_last(values, classes, data)
-    return ReadOutcome(
-        OutcomeColumn(column.name, values.astype(np.int64), classes), rows, original, notes
-    )
+        coded = merged(coded, data.merge, remarks)
+    if time:
+        coded = status_of(coded, data, where, remarks)
+    elif coded[1]:
+        _check_class_count(coded[1], where)
+        coded = _positive_last(coded, data, where, remarks)
+    elif np.ptp(coded[0]) == 0:
+        raise InputError(f"{where}: every row has the same outcome. Correct data.outcome.")
+    outcome = OutcomeColumn(column.name, coded[0].astype(np.int64 if coded[1] else float), coded[1])
+    if time:
+        horizons = tuple(sorted(set(data.horizons)))
+        outcome = replace(outcome, time=times[rows], time_name=time.name, horizons=horizons)
+        forms.append(OutcomeColumn(time.name, times[rows]))
+    return ReadOutcome(outcome, rows, [outcome, *forms], cut)
 
 
 def check_splittable(
@@ -82,13 +111,24 @@ def check_splittable(
 
 def _values(column: Column, data: Data) -> Coded:
     measured = data.outcome_type == "continuous" or data.quantile is not None
-    labelled = data.outcome_type == "classes" or column.declared or bool(data.merge)
+    labelled = data.outcome_type == "classes" or column.declared or data.merge or data.time
     if not measured and (labelled or not (column.text is None or holds_numbers(column))):
         return as_categories(column)
     numbers = as_numbers(column, ' If these are classes, set data.outcome_type = "classes".')
     if measured or not are_classes(numbers[~np.isnan(numbers)]):
         return numbers, ()
     return as_categories(Column(column.name, numbers, None, column.place))
+
+
+def _suspected_codes(coded: Coded, column: Column, data: Data) -> list[str]:
+    """Settings that say how to read the outcome, or that name a class, settle the matter."""
+    if data.outcome_type != "auto":
+        return []
+    codes = [number_label(code) for code in suspected_codes(column.numbers)]
+    if len(known := [label for label in coded[1] if not means_unknown(label)]) > 1:
+        codes += [label for label in coded[1] if label not in known]
+    named = (data.positive or "", *(data.competing or ()), *chain(*data.merge.values()))
+    return [code for code in codes if folded(code) not in map(folded, named)]
 
 
 def are_classes(numbers: NDArray[np.float64]) -> bool:
@@ -101,69 +141,37 @@ def are_classes(numbers: NDArray[np.float64]) -> bool:
     return len(distinct) <= 10 and not thin and bool((distinct == np.floor(distinct)).all())
 
 
-def _cut(values: NDArray[np.float64], quantile: float, where: str, notes: list[str]) -> Coded:
-    threshold = float(np.quantile(values, quantile))
-    high = values > threshold
-    if not high.any():
+def _cut(values: NDArray[np.float64], quantile: float, where: str, remarks: Remarks) -> float:
+    cut = float(np.quantile(values, quantile))
+    if cut == values.max():
         raise InputError(
-            f"{where}: no value is above the {quantile:g} quantile, which is {threshold:g}. "
+            f"{where}: no value is above the {quantile:g} quantile, which is {cut:g}. "
             "Lower data.quantile."
         )
-    notes.append(f'The outcome is "high" above its {quantile:g} quantile, which is {threshold:g}.')
-    return high.astype(float), ("low", "high")
+    remarks.note(f'The outcome is "high" above its {quantile:g} quantile, which is {cut:g}.')
+    return cut
 
 
-def _merged(
-    values: NDArray[np.float64],
-    classes: tuple[str, ...],
-    merge: dict[str, tuple[str, ...]],
-    notes: list[str],
-) -> Coded:
-    becomes: dict[int, str] = {}
-    for name, members in merge.items():
-        for member in members:
-            code = _class_named(member, classes, f"data.merge.{name}")
-            if becomes.setdefault(code, name) != name:
-                raise InputError(f"data.merge has {quoted(member)} in two classes. Keep it in one.")
-        notes.append(f"The class {quoted(name)} is made of {listed(members, 10)}.")
-    new_names = {folded(name): name for name in merge}
-    labels = [
-        becomes.get(code, new_names.get(folded(old), old)) for code, old in enumerate(classes)
-    ]
-    merged = sorted(set(labels), key=lambda label: (folded(label), label))
-    codes = np.array([merged.index(label) for label in labels], dtype=float)
-    return codes[values.astype(int)], tuple(merged)
-
-
-def _class_named(label: str, classes: tuple[str, ...], setting: str) -> int:
-    meaning = read_cell(label, Notation())
-    keys = {folded(number_label(meaning) if isinstance(meaning, float) else label), folded(label)}
-    if label in classes:
-        return classes.index(label)
-    for code, name in enumerate(classes):
-        if folded(name) in keys:
-            return code
-    raise InputError(
-        f"{setting}: the outcome has no class {quoted(label)}. Choose from {listed(classes, 10)}."
-    )
-
-
-def _positive_last(values: NDArray[np.float64], classes: tuple[str, ...], data: Data) -> Coded:
+def _positive_last(coded: Coded, data: Data, where: str, remarks: Remarks) -> Coded:
+    values, classes = coded
     if data.positive is not None:
-        positive = _class_named(data.positive, classes, "data.positive")
+        positive = class_named(data.positive, classes, "data.positive")
         if len(classes) > 2:
             raise InputError(
                 f"data.positive needs two classes, and the outcome has {listed(classes, 10)}. "
                 "Remove it, or make the others one class with data.merge."
             )
     elif len(classes) > 2:
-        return values, classes
+        return coded
+    elif data.quantile is not None:
+        positive = int(data.quantile >= 0.5)
+    elif (customary := customary_positive(classes)) is not None:
+        positive = customary
     else:
-        customary = [code for code, name in enumerate(classes) if folded(name) in _POSITIVE]
-        if data.quantile is not None:
-            customary = [int(data.quantile >= 0.5)]
-        positive = customary[0] if customary else int(values.mean() <= 0.5)
-    return (values, classes) if positive else (1 - values, classes[::-1])
+        positive = int(values.mean() <= 0.5)
+        if classes == ("1", "2"):
+            ask_for_positive(where, classes, "the positive class", remarks)
+    return coded if positive else (1 - values, classes[::-1])
 
 
 def _check_class_count(classes: tuple[str, ...], where: str) -> None:
@@ -176,14 +184,4 @@ def _check_class_count(classes: tuple[str, ...], where: str) -> None:
         raise InputError(
             f"{where} has {len(classes):,} classes ({listed(classes, 3)}), and the limit is "
             f"{limits.CLASSES}. Correct data.outcome, or join classes with data.merge."
-        )
-
-
-def _check_continuous(values: NDArray[np.float64], where: str, need_classes: bool) -> None:
-    if values.min() == values.max():
-        raise InputError(f"{where}: every row has the same outcome. Correct data.outcome.")
-    if need_classes:
-        raise InputError(
-            f"{where} is continuous, but this campaign needs classes. Cut it with data.quantile "
-            '(0.9 for the top decile), or set data.outcome_type = "classes".'
         )

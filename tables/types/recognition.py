@@ -1,14 +1,16 @@
 """What a column is, from its name and its text: a measurement, categories, or no predictor."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fanfold.tables.formats.spelling import MISSING_AMONG_NUMBERS, TRUTH, is_number
+from fanfold.tables.formats.spelling import TRUTH, is_number, is_placeholder_word
 from fanfold.tables.names import ROW_NAMES, folded, words_of
-from fanfold.tables.types.columns import Column
+from fanfold.tables.types.columns import DURATION, KEY_VALUE, Column, spelled_numbers
+from fanfold.tables.types.summaries import ColumnSummary
 
 
 class ColumnType(Enum):
@@ -17,6 +19,10 @@ class ColumnType(Enum):
     IDENTIFIER = "identifier"
     DATE = "date or time"
     FREE_TEXT = "free text"
+    MIXED_KEYS = "key: value text with several keys"
+
+
+UNREPEATED = "identifier: whole numbers that never repeat"
 
 
 _SUBJECT = (
@@ -31,6 +37,10 @@ _SUBJECT_ALONE = re.compile(
 _SUBJECT_CODED = re.compile(
     rf"({_SUBJECT}|family|household|twin|pair|mother)({_SUFFIX})|(id|nr|no)({_SUBJECT})|"
     r"id|rid|pid|eid|iid|uid|mrn|seqn|(medicalrecord|nhs|hospital|chart)(no|number)"
+)
+_BATCH = re.compile(
+    "(site|centre|center|hospital|institution|clinic|lab|laboratory|batch|plate|run|lane|chip|"
+    "slide|flowcell|scanner|platform|instrument|cohort|study|dataset)(id|no|code|name)?|inst"
 )
 _OTHER_CODE = re.compile(
     r"index|idx|level0|row|row(no|num|number|id)|unnamed0\d*|(uu|gu)id|ssn|record|serial"
@@ -60,11 +70,16 @@ _DATE = re.compile(
     # Without a year, a longer word is more likely a coded category, such as 1-Married.
     rf"\d\d?-{_SHORT_MONTH}|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d{{4}}[年년] ?\d\d?[月월].*|"
     r"\d\d?\.? (de )?[^\W\d]{3,10}\.? (de )?(19|20)\d\d|"
-    r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|(\d+ days? )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?)",
+    r"(19|20)\d\d[-/][01]\d|[01]?\d/(19|20)\d\d|\d+ days? \d\d?:\d\d.*|\d\d?(:\d\d){1,2} ?[ap]m)",
     re.IGNORECASE,
 )
-_TITRE = re.compile(r"1:\d+")
-_ALLELE = re.compile(r"\d+(:\d+)+")
+_BOOKKEEPING = re.compile(
+    r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|"  # HTSeq, STAR
+    r"(REV|CON)__.*|"  # MaxQuant's decoys and contaminants
+    r"diagnostics_(Versions|Configuration|Image|Mask).*|"  # PyRadiomics
+    r"redcap_\w+|"
+    r"(QC|Assay)[ _]Warning|RowCheck|\w*NormScale\w*"  # Olink, SomaScan
+)
 _NEAR_NUMBER = re.compile(
     r"[<>≤≥~=$€£(' ]*[-+−]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?[-)*+]?( ?[%°a-zµμ][a-zµμ/²³]{0,7}\d?)?|"
     r"[-+]?inf(inity)?",
@@ -86,6 +101,10 @@ def codes_subjects(name: str) -> bool:
     return bool(whole or (len(words) > 2 and _SUBJECT_CODED.fullmatch("".join(words[-2:]))))
 
 
+def names_batches(name: str) -> bool:
+    return any(map(_BATCH.fullmatch, words_of(name)))
+
+
 def may_name_serials(name: str) -> bool:
     """`lab_no` is a serial number, but `cell_number` is not: the values must decide."""
     return bool(re.fullmatch(_SUFFIX, "".join(words_of(name)[-1:])))
@@ -100,15 +119,19 @@ def type_of(column: Column) -> ColumnType:
     step = 1 + len(words.texts) // 2000
     sample = dict(zip(words.texts[::step], (words.counts[::step] * step).tolist(), strict=True))
     numbers, counts = column.distinct_numbers
-    real = {text: n for text, n in sample.items() if folded(text) not in MISSING_AMONG_NUMBERS}
+    real = {text: n for text, n in sample.items() if not is_placeholder_word(text)}
     if not real and len(numbers):
         return _type_of_numbers(column)
     cells = counts.sum() + sum(real.values())
-    dates = {text: n for text, n in real.items() if _DATE.fullmatch(text)}
-    # 1:40 and 1:80 are dilutions, unless other hours stand beside them, and 02:01 may be an allele.
-    clinical = _ALLELE if "hla" in words_of(column.name) else _TITRE
-    if sum(dates.values()) > cells / 2 and not all(map(clinical.fullmatch, dates)):
+    if sum(n for text, n in real.items() if _DATE.fullmatch(text)) > cells / 2:
         return ColumnType.DATE
+    if (
+        real
+        and not len(numbers)
+        and ":" in next(iter(real))
+        and (found := _type_with_colons(column.name, real))
+    ):
+        return found
     distinct = len(numbers) + step * len({folded(text) for text in sample})
     if _type_by_name(column.name, distinct, cells) is ColumnType.IDENTIFIER and _are_whole(numbers):
         return ColumnType.IDENTIFIER
@@ -119,6 +142,64 @@ def type_of(column: Column) -> ColumnType:
     if _NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
         return ColumnType.FREE_TEXT
     return ColumnType.IDENTIFIER if crowded else ColumnType.CATEGORICAL
+
+
+def _type_with_colons(name: str, counts: Mapping[str, int]) -> ColumnType | None:
+    texts = list(counts)
+    if all(map(DURATION.fullmatch, texts)):
+        if _DATE_WORDS & {*words_of(name)}:
+            return ColumnType.DATE
+        # Titres all start with 1, as 1:40 does, and most HLA alleles end much as 02:01 does.
+        titres = all(text.startswith("1:") and text.endswith("0") for text in texts)
+        alleles = all(re.fullmatch(r"\d\d(:\d\d)+", text) for text in texts) and (
+            sum(n for text, n in counts.items() if "01" <= text[-2:] <= "09")
+            > sum(counts.values()) / 2
+        )
+        return ColumnType.CATEGORICAL if titres or alleles else ColumnType.NUMERIC
+    if not all(map(KEY_VALUE.fullmatch, texts)):
+        return None
+    if spelled_numbers(texts) is not None:
+        return ColumnType.NUMERIC
+    # Labels such as `A: mild` and `B: severe` have one value for each key.
+    keys = {text.partition(": ")[0] for text in texts}
+    return ColumnType.MIXED_KEYS if 1 < len(keys) < len(texts) else None
+
+
+def is_bookkeeping(column: Column) -> bool:
+    """Totals, decoys and checks that an instrument's software writes among the measurements."""
+    return bool(_BOOKKEEPING.fullmatch(column.name)) or is_form_status(column)
+
+
+def is_form_status(column: Column) -> bool:
+    """REDCap's `FORM_complete`: 0 or Incomplete, 1 or Unverified, 2 or Complete."""
+    if not column.name.endswith("_complete"):
+        return False
+    values = {*column.distinct_numbers[0].tolist(), *column.words.texts}
+    return values <= {0, 1, 2, "Incomplete", "Unverified", "Complete"} and bool(
+        values & {2, "Complete"}
+    )
+
+
+def code_reason(
+    name: str, values: NDArray[np.float64], summary: ColumnSummary, padded: bool
+) -> str:
+    """Why whole numbers under an ordinary name are an identifier or a date, if they are."""
+    # A time of day may follow the date, as six more digits.
+    clock = 1_000_000 if summary.minimum > 1e13 else 1
+    if summary.minimum >= 1900_01_01 * clock and summary.maximum // clock <= 2100_12_31:
+        months, days = np.divmod(values[~np.isnan(values)] // clock % 10_000, 100)
+        if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
+            return ColumnType.DATE.value
+    count, span = summary.observed, summary.maximum - summary.minimum + 1
+    if summary.distinct < count or count < 8:
+        return ""
+    digits = {len(f"{end:.0f}") for end in (summary.minimum, summary.maximum)}
+    if len(digits) == 1 and min(digits) >= 5 and may_name_serials(name):
+        return ColumnType.IDENTIFIER.value
+    if padded and count >= 30:
+        return "identifier: numbers with leading zeros"
+    # Measurements in so narrow a span would have repeated about count² / (2 span) times.
+    return UNREPEATED if span == count or count**2 > 24 * span else ""
 
 
 def type_of_declared(column: Column) -> ColumnType:
@@ -144,7 +225,7 @@ def holds_numbers(column: Column) -> bool:
     real = [
         (text, count)
         for text, count in zip(words.texts[:2000], words.counts, strict=False)
-        if folded(text) not in MISSING_AMONG_NUMBERS
+        if not is_placeholder_word(text)
     ]
     near = [text for text, _ in real if _NEAR_NUMBER.fullmatch(text)]
     others = (len(real) - len(near)) * max(1, len(words.texts) / 2000)

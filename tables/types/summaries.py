@@ -1,35 +1,48 @@
 """Statistics of many columns at once."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True)
-class ColumnSummary:
-    observed: int
-    distinct: int
-    minimum: float
-    maximum: float
-    whole: bool
-    coincidence: float
+class ColumnSummary(NamedTuple):
+    observed: int = 0
+    distinct: int = 0
+    minimum: float = np.nan
+    maximum: float = np.nan
+    mean: float = np.nan
+    variance: float = np.nan
+    whole: bool = False
+    coincidence: float = 1.0
     """The chance that two rows have the same value, or both have none."""
+    remote_zeros: bool = False
+    """It has zeros, and the next value is further from them than its quartiles are apart."""
 
 
 def summaries(numbers: NDArray[np.float64]) -> list[ColumnSummary]:
     """One for each of columns × rows."""
-    ordered = np.sort(numbers, axis=1)
+    ordered, columns = np.sort(numbers, axis=1), np.arange(len(numbers))
     missing = np.isnan(ordered)
     observed = numbers.shape[1] - np.count_nonzero(missing, axis=1)
     distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (observed > 0)
-    maximum = ordered[np.arange(len(ordered)), observed - 1]
-    whole = ((ordered == np.floor(ordered)) | missing).all(axis=1)
+    minimum, maximum = ordered[:, 0].copy(), ordered[columns, observed - 1]
     coincidence = _coincidence(ordered[:, :: 1 + numbers.shape[1] // 2000])
-    statistics = (observed, distinct, ordered[:, 0], maximum, whole, coincidence)
-    return [
-        ColumnSummary(*row) for row in zip(*(part.tolist() for part in statistics), strict=True)
-    ]
+    zeros = np.count_nonzero(ordered == 0, axis=1)
+    least, lower, upper = (
+        ordered[columns, np.minimum(zeros + (observed - zeros) * quarter // 4, observed - 1)]
+        for quarter in (0, 1, 3)
+    )
+    ordered[missing] = 0
+    whole = (ordered == np.floor(ordered)).all(axis=1)
+    with np.errstate(all="ignore"):
+        remote = (
+            (minimum == 0) & (distinct > 15) & ((least > 1.5 * (upper - lower)) | (least > 1e4))
+        )
+        mean = ordered.sum(axis=1) / observed
+        variance = np.einsum("ij,ij->i", ordered, ordered) / observed - mean**2
+    parts = (observed, distinct, minimum, maximum, mean, variance, whole, coincidence, remote)
+    return list(map(ColumnSummary, *(part.tolist() for part in parts)))
 
 
 def _coincidence(ordered: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -48,6 +48,7 @@ def finishes_well(toy, driver):
     "config",
     [
         'kind = "cbda"\n[data]\npath = "pbc.csv.gz"\nid = "id"\noutcome = "death_2y"\n'
+        "time = false\n"
         'drop = ["time", "status"]\n',
         'kind = "dirac"\n[dirac]\nfusions = 20000\ncases_per_class = [30]\n',
     ],

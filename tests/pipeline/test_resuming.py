@@ -17,7 +17,7 @@ from fanfold.pipeline.stage import Output, Stage, job_generator
 from fanfold.pipeline.store import prepare_stage, read_results, stored_outputs
 from fanfold.pipeline.task import StoredStage, commit_block
 from fanfold.pipeline.verify import damage
-from fanfold.tables.store import VALUES, open_study
+from fanfold.tables.store import DOUBLES, open_study
 
 TABLE = "x,y\n" + "".join(f"{row * 7 % 23}.5,{'ab'[row % 2]}\n" for row in range(40))
 DATA = '[data]\npath = "table.csv"\noutcome = "y"'
@@ -79,7 +79,7 @@ def test_changed_data_is_refused_but_moved_or_deleted_data_is_not(toy):
             go_on()
     write_report(folder_at(toy.out), print)
     assert 7.5 in open_study(toy.out / "data").values()
-    (toy.out / "data" / VALUES).unlink()
+    (toy.out / "data" / DOUBLES).unlink()
     with pytest.raises(fanfold.InputError, match=r"contents of data\.path have changed"):
         write_report(folder_at(toy.out), print)
     moved = table.with_name("moved.csv")

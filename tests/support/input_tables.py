@@ -39,5 +39,9 @@ def reasons(study):
     return {entry.name: entry.reason for entry in study.set_aside}
 
 
+def cautions(study):
+    return "\n".join(caution.text for caution in study.cautions)
+
+
 def notes(study):
     return "\n".join(study.origin.notes())

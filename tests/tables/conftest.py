@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import count
 
 import pytest
@@ -17,6 +18,12 @@ def read(tmp_path_factory):
         return load_study(data, needs or Needs(), root / str(next(numbers)), print)
 
     return read
+
+
+@pytest.fixture(scope="session")
+def read_to_predict(read):
+    """As the kinds do that take a time, covariates, a batch and counts."""
+    return partial(read, needs=Needs(prediction=True))
 
 
 @pytest.fixture(scope="session")

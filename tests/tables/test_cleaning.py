@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from input_tables import clean_table, column, content, names, notes, reasons
+from input_tables import cautions, clean_table, column, content, names, notes, reasons
 
 from fanfold.errors import InputError
 from fanfold.pipeline.data_section import column_table, describe
@@ -23,7 +23,6 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", [f"AB-{n}" for n in SHUFFLED], "identifier"),
         ("x", pd.Categorical([f"AB-{n}" for n in SHUFFLED]), "identifier"),
         ("x", SHUFFLED + 1001, "identifier"),
-        ("x", ROWS**2, "identifier"),
         ("x", [f"{n**3:07d}" for n in SHUFFLED], "identifier"),
         ("MRN", SHUFFLED**3 + 100_000, "identifier"),
         ("lab_no", SHUFFLED**3 + 100_000, "identifier"),
@@ -37,8 +36,9 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", np.resize(DAYS[:3].strftime("%d-%b-%y"), 40), "date"),
         ("x", DAYS.strftime("%Y%m%d").astype(int), "date"),
         ("hla_typed_on", np.resize(DAYS[:3].strftime("%Y-%m-%d"), 40), "date"),
-        ("visit", 44_200 + 30 * (SHUFFLED % 7), "date"),
-        ("x", np.resize(["yes", "NULL"], 40), "constant"),
+        ("__no_feature", SHUFFLED**2, "bookkeeping"),
+        ("intake_complete", ROWS % 3, "bookkeeping"),
+        ("x", np.resize(["9:15 am", "1:40 pm"], 40), "date"),
         ("x", DAYS.strftime("%Y%m%d093000").astype(int), "date"),
         *(
             ("x", np.resize(DAYS[:3].strftime(form), 40), "date")
@@ -86,7 +86,29 @@ def test_what_is_set_aside(name, values, reason, read):
         ("GSTM1", np.resize(["A", "B", "null", "null"], 40), ("A", "B", "null")),
         ("GSTM1", np.resize(["present", "absent", "NULL", "absent"], 40), ("absent", "present")),
         ("GSTM1", np.resize(["1.5", "NULL", "2.5", "3"], 40), ()),
-        ("x", np.resize(["left", "right", "null", "left"], 40), ("left", "right")),
+        ("x", np.resize(["left", "right", "NULL", "left"], 40), ("left", "right")),
+        (
+            "x",
+            np.resize(["AA", "Aa", "aa", "Undetermined"], 40),
+            ("AA", "Aa", "aa", "Undetermined"),
+        ),
+        ("x", np.resize(["CcDee", "CCDee", "ccDEe", "CCDee"], 40), ("CCDee", "CcDee", "ccDEe")),
+        ("x", np.resize(["D", "d"], 40), ("D", "d")),
+        (
+            "x",
+            np.resize(["Stage II", "Stage Ii", "Stage II", "Stage I"], 40),
+            ("Stage I", "Stage II"),
+        ),
+        ("x", np.resize(["Control", "CONTROL ", "Control", "LumA"], 40), ("Control", "LumA")),
+        ("x", np.resize(["-", "V600E"], 40), ("-", "V600E")),
+        ("x", np.resize(["-", "V600E", "-", "V600K"], 40), ("-", "V600E", "V600K")),
+        ("x", np.resize(["I", "II", "[Not Available]", "I"], 40), ("I", "II")),
+        ("x", np.resize(["1.5", "[Not Available]", "2", "Not reported"], 40), ()),
+        ("x", np.resize(["1:40", "1:80"], 40), ("1:40", "1:80")),
+        ("income", 40_000 + 7 * SHUFFLED**2, ()),
+        ("pressure", [f"{90 + n % 35:03d}" for n in SHUFFLED], ()),
+        ("reads", ROWS**3, ()),
+        ("course_complete", ROWS % 2, ()),
         ("x", np.resize(["m", "f", "M", "f", "m"], 40), ("f", "m")),
         ("x", np.resize(["<50", "50-64", "65+", "<50"], 40), ("50-64", "65+", "<50")),
         ("x", pd.Categorical(np.resize([10, 2, 2, 1], 40)), ("1", "2", "10")),
@@ -146,8 +168,8 @@ def test_only_true_recodings_of_a_continuous_outcome_are_set_aside(settings, rea
 
 def test_a_category_that_settles_the_class_is_pointed_out(read):
     table = clean_table().assign(subtype=np.resize(["a", "b", "c"], 40))
-    assert 'Check "subtype"' in notes(read(table))
-    assert "Check" not in notes(read(clean_table()))
+    assert 'Check "subtype"' in cautions(read(table))
+    assert "Check" not in cautions(read(clean_table()))
 
 
 def test_a_flawed_copy_of_the_outcome_is_pointed_out(read):
@@ -157,7 +179,7 @@ def test_a_flawed_copy_of_the_outcome_is_pointed_out(read):
     table = table.assign(
         code=flipped.astype(int), word=table["diagnosis"].mask(rows < 3, "unknown")
     )
-    assert 'Check "code", "word": its categories' in notes(read(table))
+    assert 'Check "code", "word": its categories' in cautions(read(table))
 
 
 @pytest.mark.parametrize(("dtype", "code"), [("float32", -99.9), ("float64", "-99,9")])
@@ -169,7 +191,7 @@ def test_a_missing_code_with_decimals(dtype, code, read):
 def test_a_measurement_that_settles_the_class_is_pointed_out(read):
     table = clean_table()
     ill = table["diagnosis"] != "control"
-    found = notes(
+    found = cautions(
         read(table.assign(hba1c=5 + SHUFFLED / 41 + 2 * ill, size=(SHUFFLED / 7 * ill).where(ill)))
     )
     assert 'Check "hba1c": a threshold' in found
@@ -180,7 +202,7 @@ def test_noise_with_gaps_is_not_said_to_settle_the_class(read):
     generator = np.random.default_rng(0)
     noise = pd.DataFrame(generator.normal(size=(40, 3000))).add_prefix("g")
     noise = noise.mask(generator.random(noise.shape) < generator.random(3000))
-    assert "Check" not in notes(read(pd.concat([clean_table(), noise], axis=1)))
+    assert "Check" not in cautions(read(pd.concat([clean_table(), noise], axis=1)))
 
 
 @pytest.mark.parametrize(
@@ -193,6 +215,10 @@ def test_noise_with_gaps_is_not_said_to_settle_the_class(read):
         (["null", "present", "present"], {}, ("present", "null")),
         (["a", "b", "b", "NULL"], {}, ("b", "a")),
         (["a", "b", "b"], {}, ("b", "a")),
+        (["Healthy control", "AD", "AD"], {}, ("Healthy control", "AD")),
+        (["0:LIVING", "1:DECEASED", "1:DECEASED"], {}, ("0:LIVING", "1:DECEASED")),
+        (["non-responder", "responder", "responder"], {}, ("non-responder", "responder")),
+        ([1, 2, 2], {"positive": 2}, ("1", "2")),
         (["a", "b", "b"], {"positive": "B"}, ("a", "b")),
         ([0.0, 1.0, 1.0], {"positive": 0}, ("1", "0")),
         ([0.5, 2.5, 2.5], {}, ("2.5", "0.5")),
@@ -287,7 +313,7 @@ def test_real_tables_lose_only_what_they_should(read, real_data):
     assert [entry.copy_of is not None for entry in colon.set_aside] == [True] * 9
     pbc = read(real_data / "pbc.csv.gz", outcome="death_2y", id=None, drop=["time", "status"])
     assert (pbc.rows, len(pbc.features), reasons(pbc)) == (415, 17, {"id": "identifier"})
-    assert 'Check "time"' in notes(read(real_data / "pbc.csv.gz", outcome="death_2y"))
+    assert 'Check "time"' in cautions(read(real_data / "pbc.csv.gz", outcome="death_2y"))
     assert len(read(real_data / "ansur2.csv.gz", outcome="sex").features) == 94
 
 
@@ -296,9 +322,78 @@ def test_normal_adjacent_tissue_is_a_class_and_not_a_missing_date(read):
     assert (study.rows, study.outcome.classes) == (30, ("Met", "NAT", "Tumor"))
 
 
-def test_titres_are_not_times(read):
-    titres, times = np.resize(["1:40", "1:80", "1:160"], 40), np.resize(["1:40", "9:15"], 40)
-    assert reasons(read(clean_table().assign(ana=titres, at=times))) == {"at": "date or time"}
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [
+        (["6:32", "12:05"], [392, 725]),
+        (["0:06:32", "1:00:00.5"], [392, 3600.5]),
+        (["age: 40", "age: 7.5"], [40, 7.5]),
+    ],
+)
+def test_durations_and_keyed_numbers_are_numbers(texts, numbers, read):
+    study = read(clean_table().assign(x=np.resize(texts, 40)))
+    assert column(study, "x")[:2].tolist() == numbers
+
+
+def test_none_among_amounts_is_asked_about(read):
+    table = clean_table().assign(cigarettes=np.resize(["None", "5", "20", "10"], 40))
+    with pytest.raises(InputError, match=r'(?s)"cigarettes".*zero = \["None"\].*missing = \["None'):
+        read(table)
+    assert column(read(table, zero=["None"]), "cigarettes")[:2].tolist() == [0, 5]
+    assert np.isnan(column(read(table, missing=["None"]), "cigarettes")[0])
+
+
+def test_whatever_is_blanked_or_merged_is_noted(read):
+    table = clean_table().astype(object)
+    table.loc[[0, 1], ["age", "site"]] = [["None", "YORK"], ["unknown", "[Unknown]"]]
+    study = read(table)
+    for said in ('"None" was read as missing in "age"', '"[Unknown]" was', '"YORK" in "site"'):
+        assert said in notes(study)
+    assert not study.cautions
+
+
+def test_a_column_that_rises_with_the_rows_is_pointed_out(read):
+    assert '"x" rises' in cautions(read(clean_table().assign(x=ROWS**2)))
+
+
+@pytest.mark.parametrize(
+    ("values", "suspected"),
+    [
+        ([1, 2, 3, 4, 5] * 7 + [8] * 5, "8"),
+        ([0, 1] * 17 + [7, 7, 7, 9, 9, 9], "7, 9"),
+        ([0, 1, 2] * 12 + [-3] * 4, "-3"),
+        ([-2, -1, 0, 1, 2] * 8, ""),
+        ([*range(20)] * 2, ""),
+        ([0, 1, 3, 5, 12] * 7 + [2, 4, 20, 31, 77], ""),
+        ([0] * 20 + [1] * 10 + [2] * 6 + [3, 3, 4, 7], ""),
+    ],
+)
+def test_which_values_look_like_missing_codes(values, suspected, read):
+    study = read(clean_table().assign(x=values))
+    assert column_table(study).set_index("column").loc["x", "suspected_codes"] == suspected
+    assert bool(study.cautions) == bool(suspected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "code"), [([0, 1, 0, 1, -9], "-9"), (["a", "b", "a", "b", "Unknown"], "Unknown")]
+)
+def test_a_missing_code_in_the_outcome_is_asked_about(labels, code, read):
+    table = clean_table().assign(diagnosis=np.resize(labels, 40))
+    with pytest.raises(InputError, match=f'(?s)has "{code}".*missing_in.*outcome_type'):
+        read(table)
+    assert read(table, missing_in={"diagnosis": [code]}).rows == 32
+    assert len(read(table, outcome_type="classes").outcome.classes) == 3
+
+
+def test_lists_of_columns_take_patterns_and_an_exact_name_wins(read):
+    values = np.random.default_rng(0).integers(3, size=(40, 5))
+    wide = pd.DataFrame(values, columns=["miR-1", "miR-1*", "miR-10", "qc[1]", "qc[2]"])
+    table = pd.concat([clean_table()[["id", "diagnosis"]], wide], axis=1)
+    assert names(read(table, drop=["miR-1*", "QC[?]"])) == ["miR-1", "miR-10"]
+    study = read(table, categorical=["*"], numeric=["miR-1"], missing_in={"qc*": [0]})
+    assert study.levels.tolist() == [0, 3, 3, 2, 2]
+    with pytest.raises(InputError, match=r'no column "x\*", which the setting data.drop names'):
+        read(table, drop=["x*"])
 
 
 def test_lone_surrogates_are_read_as_their_escapes(read):

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from input_tables import clean_table, column, content, names, notes, reasons
+from input_tables import cautions, clean_table, column, content, names, notes, reasons
 
 from fanfold.errors import InputError
 from fanfold.tables.new_rows import read_new_rows
@@ -107,8 +107,8 @@ def test_numbers_in_one_cohort_and_words_in_another_are_refused(name, read):
 
 def test_cohorts_that_spell_categories_differently_are_pointed_out(read):
     study = read([TABLE[:20].assign(sex=["m", "f"] * 10), TABLE[20:].assign(sex=["man", "w"] * 10)])
-    assert 'no category in common in "sex"' in notes(study)
-    assert "in common" not in notes(read([TABLE[:20], TABLE[20:]]))
+    assert 'no category in common in "sex"' in cautions(study)
+    assert "in common" not in cautions(read([TABLE[:20], TABLE[20:]]))
 
 
 @pytest.mark.parametrize("name", ["crp", "protein:crp"])

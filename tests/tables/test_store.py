@@ -13,9 +13,9 @@ from input_tables import clean_table, content
 
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.settings import Needs
-from fanfold.tables import assembly, store
+from fanfold.tables import matrix, store
 from fanfold.tables.checksums import checksums
-from fanfold.tables.formats import opened, spelling
+from fanfold.tables.formats import opened
 from fanfold.tables.load import damaged, load_study, open_study
 from fanfold.tables.settings import Data
 
@@ -122,7 +122,7 @@ def test_a_complete_store_needs_no_sources(table, tmp_path):
     assert content(load_study(settings_for(table), Needs(), tmp_path, print, sums)) == expected
 
 
-@pytest.mark.parametrize("name", [store.MARKER, *store.FILES[:-1]])
+@pytest.mark.parametrize("name", [store.MARKER, *store.FILES[:-2]])
 def test_damage_is_found_and_mended(name, table, tmp_path):
     load(table, tmp_path)
     sound = files_of(tmp_path)
@@ -130,24 +130,6 @@ def test_damage_is_found_and_mended(name, table, tmp_path):
     assert damaged(tmp_path) == [name]
     load(table, tmp_path)
     assert files_of(tmp_path) == sound
-
-
-def test_damage_is_not_mended_with_another_reading(table, tmp_path, monkeypatch):
-    load(table, tmp_path)
-    (tmp_path / store.VALUES).unlink()
-    monkeypatch.setattr(spelling, "MISSING", spelling.MISSING | {"york"})
-    for _ in range(2):
-        with pytest.raises(InputError, match="reads its sources differently"):
-            load(table, tmp_path)
-
-
-def test_damage_is_not_mended_with_other_groups(table, tmp_path, monkeypatch):
-    load(table, tmp_path)
-    (tmp_path / store.VALUES).unlink()
-    linked = assembly.linked
-    monkeypatch.setattr(assembly, "linked", lambda *keys: linked(*keys) // 2)
-    with pytest.raises(InputError, match="reads its sources differently"):
-        load(table, tmp_path)
 
 
 def test_a_later_format_is_refused(table, tmp_path):
@@ -175,9 +157,9 @@ def test_an_altered_study_travels_with_its_alteration(table, tmp_path):
     assert content(pickle.loads(pickle.dumps(altered))) == content(altered)
 
 
-@pytest.mark.parametrize("mapped", [0, store.MAPPED_BYTES])
+@pytest.mark.parametrize("mapped", [0, matrix.MAPPED_BYTES])
 def test_any_subsample_has_the_tables_values(mapped, read, monkeypatch):
-    monkeypatch.setattr(store, "MAPPED_BYTES", mapped)
+    monkeypatch.setattr(matrix, "MAPPED_BYTES", mapped)
     array = np.random.default_rng(0).normal(size=(700, 6))
     study = read(array, id=None, outcome="x5")
     for columns in (None, [3, 0, 3], [], (1, 2), np.arange(5) > 2):

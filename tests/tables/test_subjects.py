@@ -121,6 +121,36 @@ def test_one_common_value_is_no_subject(commonest, read):
     assert read(table, id=None).rows == 180
 
 
+@pytest.mark.parametrize("name", ["clinic_no", "lab_id", "site", "visit_date", "age", "notes"])
+@pytest.mark.parametrize("form", [int, "K{}".format], ids=["numbers", "text"])
+def test_no_name_exempts_a_column_of_subjects(name, form, read):
+    numbers = np.random.default_rng(0).choice(np.arange(2000, 9000), 60, replace=False)
+    with pytest.raises(InputError, match=f'group = "{name}"'):
+        read(visits(alike=1).assign(**{name: list(map(form, numbers[SUBJECT]))}), id=None)
+
+
+def at_sites(form, fixed_outcome=False):
+    """Ten rows at each of twenty sites, which differ in their features."""
+    generator, site = np.random.default_rng(0), np.arange(200) // 10
+    values = 3 * generator.normal(size=(20, 8))[site] + generator.normal(size=(200, 8))
+    outcome = site % 2 if fixed_outcome else generator.integers(2, size=200)
+    ids = [form.format(101 + row // 10, 1 + row % 10) for row in range(200)]
+    return pd.DataFrame(values).add_prefix("x").assign(id=ids, diagnosis=outcome)
+
+
+def test_patients_numbered_within_their_site_are_not_one_subject(read):
+    study = read(at_sites("{}-{:03d}"))
+    assert study.groups.max() == 199
+    assert study.cautions[0].columns == ("id",)
+
+
+@pytest.mark.parametrize("table", [at_sites("P{}_{}"), at_sites("{}-{:03d}", fixed_outcome=True)])
+def test_a_start_of_the_ids_that_could_be_a_site_or_a_subject_is_asked_about(table, read):
+    with pytest.raises(InputError, match=r"(?s)group = true.*group = false"):
+        read(table)
+    assert [read(table, group=answer).groups.max() for answer in (True, False)] == [19, 199]
+
+
 @pytest.mark.parametrize("name", ["SITEID", "pTNM"])
 def test_sites_and_stages_may_settle_other_columns(name, read):
     code = np.arange(180) % 20

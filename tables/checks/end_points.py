@@ -1,0 +1,149 @@
+"""Follow-up that the settings do not name: a status's own time, and other end points."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fanfold.tables.checks.association import centred_ranks
+from fanfold.tables.names import listed, quoted, words_of
+from fanfold.tables.questions import Remarks, config_lines
+from fanfold.tables.study import OutcomeColumn
+from fanfold.tables.types.recognition import ColumnType
+from fanfold.tables.types.screening import InputColumn
+
+_UNIT = "time|days?|weeks?|months?|mos?|years?|yrs?|duration"
+_FOLLOW_UP = "fu|fup|follow|followup|lenfol|tte|surv|survival|os|[a-z]{1,2}fs|dss|[dp]fi|ttp"
+_EVENT = (
+    "events?|status|death|dead|died|deceased|alive|living|cens|censor(ed)?|vital|mortality|"
+    "relapsed?|recur(red|rence)?|progress(ed|ion)|metastasis|failure|survived"
+)
+_FILLER = (
+    "to|of|in|on|at|or|up|last|overall|free|disease|specific|distant|contact|obs|observed|"
+    r"observation|study|risk|exit|end|clin|total|length|t|d|m|y|\d+"
+)
+_IS_TIME = re.compile(rf"(?:{_FOLLOW_UP}|{_EVENT}|[a-z]|rfs)?(?:{_UNIT})|{_FOLLOW_UP}")
+_IS_EVENT = re.compile(rf"(?:{_FOLLOW_UP}|[a-z])?(?:{_EVENT})|{_FOLLOW_UP}")
+_IS_FILLER = re.compile(_FILLER)
+_FEWEST_TIMES = 8
+_MOST_STATUSES = 4
+_NARROW = 100
+
+
+def names_event(name: str) -> bool:
+    return any(map(_IS_EVENT.fullmatch, words_of(name)))
+
+
+def names_follow_up(name: str, outcome: str = "") -> bool:
+    """`time`, `OS_MONTHS` and `time_to_stroke`, or `stroke_days` beside the outcome `stroke`."""
+    words = words_of(name)
+    others = [
+        word for word in words if not _is_of_follow_up(word) and word not in words_of(outcome)
+    ]
+    timed = words == ("t",) or any(map(_IS_TIME.fullmatch, words))
+    return timed and (not others or "to" in words[1:2])
+
+
+def names_status(name: str) -> bool:
+    """`status` and `DFS_EVENT`, but not `smoking_status`."""
+    return names_event(name) and all(map(_is_of_follow_up, words_of(name)))
+
+
+def _is_of_follow_up(word: str) -> bool:
+    return any(pattern.fullmatch(word) for pattern in (_IS_TIME, _IS_EVENT, _IS_FILLER))
+
+
+def check_unnamed_time(
+    outcome: OutcomeColumn, entries: Sequence[InputColumn], remarks: Remarks
+) -> None:
+    """Asks about a column, dropped or not, that behaves as the follow-up time of a status."""
+    if not 2 <= len(outcome.classes) <= _MOST_STATUSES:
+        return
+    of_event = any(map(names_event, (outcome.name, *outcome.classes)))
+    lengths = list(filter(_could_be_time, entries))
+    likely, possible = [], []
+    for entry in lengths:
+        named = names_follow_up(entry.column, outcome.name)
+        timed = any(map(_IS_TIME.fullmatch, words_of(entry.column)))
+        if not (named or timed or (of_event and len(lengths) <= _NARROW)):
+            continue
+        times = entry.view.column(entry.column).numbers
+        sooner, z = _events_come_sooner(times, outcome.values > 0)
+        plain = sooner > 0.7 and z > 4 and np.nanmin(times) < 0.1 * np.nanmax(times)
+        spelled_out = names_event(entry.column) or "follow" in entry.column.lower()
+        if (named and (of_event or spelled_out or abs(z) > 2.5)) or (timed and plain):
+            shared = len({*words_of(entry.column)} & {*words_of(outcome.name)})
+            likely.append((named, shared, z, entry.column))
+        elif plain and not entry.reason:
+            possible.append((z, entry.column))
+    if likely:
+        name = max(likely)[-1]
+        remarks.question(
+            f"{quoted(name)} looks like the follow-up time of {quoted(outcome.name)}. Read as "
+            "classes, those who were followed only briefly would count as free of the event.",
+            {
+                "If it is, for a time to event": config_lines(time=name),
+                "If it is not, or all were followed long enough": config_lines(time=False),
+            },
+        )
+    elif possible:
+        name = max(possible)[-1]
+        remarks.caution(
+            f"{quoted(name)} starts near 0 and is much lower in rows with the event, as a "
+            f"follow-up time is. If it is, set {config_lines(time=name)}; if not, time = false.",
+            [name],
+        )
+
+
+def check_other_end_points(
+    outcome: OutcomeColumn, predictors: Sequence[InputColumn], remarks: Remarks
+) -> None:
+    """Predictors that record another course of the same subjects, and so are known too late."""
+    lengths = list(filter(_could_be_time, predictors))
+    times = [e for e in lengths if names_follow_up(e.column, outcome.name)]
+    if outcome.time is None and not (times and names_event(outcome.name)):
+        return
+    if outcome.time is not None and len(lengths) <= _NARROW:
+        times += [e for e in lengths if e not in times and _ends_with(e, outcome.time)]
+    stems = {word for e in times for word in words_of(e.column) if not _is_of_follow_up(word)}
+    statuses = [
+        entry
+        for entry in predictors
+        if entry.summary.distinct <= _MOST_STATUSES
+        and (names_status(entry.column) or not stems.isdisjoint(words_of(entry.column)))
+    ]
+    if names := sorted(entry.name for entry in times + statuses):
+        remarks.caution(
+            f"{listed(names)} may record follow-up or another end point, which is known only "
+            "afterwards and makes the results look too good. Unless it was known at the start, add "
+            "it to data.drop.",
+            names,
+        )
+
+
+def _could_be_time(entry: InputColumn) -> bool:
+    summary = entry.summary
+    return bool(
+        entry.type is ColumnType.NUMERIC
+        and summary.distinct >= _FEWEST_TIMES
+        and summary.minimum >= 0
+    )
+
+
+def _events_come_sooner(
+    times: NDArray[np.float64], event: NDArray[np.bool_]
+) -> tuple[float, float]:
+    """The chance that an event's time is below another row's, and its Mann–Whitney z."""
+    seen = ~np.isnan(times)
+    events, others = int(event[seen].sum()), int((~event[seen]).sum())
+    if not events * others:
+        return 0.5, 0.0
+    excess = -centred_ranks(times[seen])[event[seen]].mean() / others
+    return 0.5 + excess, excess / np.sqrt((events + others + 1) / (12 * events * others))
+
+
+def _ends_with(entry: InputColumn, time: NDArray[np.float64]) -> bool:
+    """Two end points share their time in everyone who is censored for both."""
+    same = entry.view.column(entry.column).numbers == time
+    return bool(same.mean() > 0.25 and len(np.unique(time[same])) >= _FEWEST_TIMES)
