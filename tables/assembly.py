@@ -195,7 +195,9 @@ def _check_outcome(study: Study, views: Sequence[AlignedTable], remarks: Remarks
         check_follow_up(outcome, study.groups, where, remarks)
 
 
-def _named_columns(views: Sequence[AlignedTable], needs: Needs, remarks: Remarks) -> pd.DataFrame | None:
+def _named_columns(
+    views: Sequence[AlignedTable], needs: Needs, remarks: Remarks
+) -> pd.DataFrame | None:
     numbers, labels = named_by(needs)
     columns = {}
     for name in numbers:

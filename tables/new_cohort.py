@@ -60,11 +60,11 @@ def read_cohort(
             raise InputError(
                 f"{table.title} has no column {quoted(subgroup)} to make subgroups by."
             )
-        frame = {"outcome": _coded(columns[0], outcome, known, cut)}
+        frame: dict[str | int, Any] = {"outcome": _coded(columns[0], outcome, known, cut)}
         frame["time"] = follow_up_times(columns[1]) if time_name else np.zeros(len(values))
         texts = {n - len(outcomes): as_labels(c) for n, c in columns.items() if n >= len(outcomes)}
         blocks.append(values)
-        frames.append(pd.DataFrame({**frame, **texts}))
+        frames.append(pd.DataFrame(frame | texts))
     rows = pd.concat(frames)
     kept = rows[["outcome", "time"]].notna().all(axis=1).to_numpy()
     if not kept.any():

@@ -40,13 +40,14 @@ from fanfold.tables.types.columns import Column, as_labels, as_numbers
 from fanfold.tables.types.missing_codes import blank_declared
 from fanfold.tables.types.roles import with_exact_codes
 
+NewRows = tuple[pd.DataFrame, NDArray[np.float64]]
 Columns = dict[int, Column]
 """By the number of their feature."""
 
 
 def read_new_rows(
     source: Any, features: Sequence[Feature], data: Data | None, store: Path | None = None
-) -> Iterator[tuple[pd.DataFrame, NDArray[np.float64]]]:
+) -> Iterator[NewRows]:
     """Pieces of the table as it was given, each with its rows × `features`.
 
     A missing value and a category that training never saw are both NaN. What is unlike the training

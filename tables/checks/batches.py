@@ -117,6 +117,8 @@ def _candidates(main: AlignedTable, entries: Sequence[InputColumn]) -> Iterator[
         yield "", main.cohorts
     most = min(_MOST_BATCHES, len(main.rows) // 4)
     few = [e for e in entries if 2 <= e.summary.distinct <= most and not e.covariate]
+    # What was dropped because it defines the outcome has been dealt with.
+    few = [e for e in few if names_batches(e.column) or not (e.reason and e.giveaway)]
     measured = sum(entry.type is ColumnType.NUMERIC and entry.summary.whole for entry in entries)
     for sort in (
         [e for e in few if names_batches(e.column)],

@@ -23,9 +23,11 @@ _FILLER = (
     "to|of|in|on|at|or|up|last|overall|free|disease|specific|distant|contact|obs|observed|"
     r"observation|study|risk|exit|end|clin|total|length|t|d|m|y|\d+"
 )
-_IS_TIME = re.compile(rf"(?:{_FOLLOW_UP}|{_EVENT}|[a-z]|rfs)?(?:{_UNIT})|{_FOLLOW_UP}")
+_IS_TIME = re.compile(rf"(?:{_FOLLOW_UP}|{_EVENT})?(?:{_UNIT})|[a-z]time|{_FOLLOW_UP}")
+_SPELLED_OUT = re.compile("time|day|week|month|year|follow|surv|duration", re.IGNORECASE)
 _IS_EVENT = re.compile(rf"(?:{_FOLLOW_UP}|[a-z])?(?:{_EVENT})|{_FOLLOW_UP}")
 _IS_FILLER = re.compile(_FILLER)
+_SHORT = {"t", "fu", "FU", "os", "OS", "pfs", "PFS", "dfs", "DFS", "rfs", "RFS"}
 _FEWEST_TIMES = 8
 _MOST_STATUSES = 4
 _NARROW = 100
@@ -61,12 +63,12 @@ def check_unnamed_time(
     if not 2 <= len(outcome.classes) <= _MOST_STATUSES:
         return
     of_event = any(map(names_event, (outcome.name, *outcome.classes)))
-    lengths = list(filter(_could_be_time, entries))
+    lengths = _lengths(entries)
     likely, possible = [], []
     for entry in lengths:
         named = names_follow_up(entry.column, outcome.name)
         timed = any(map(_IS_TIME.fullmatch, words_of(entry.column)))
-        if not (named or timed or (of_event and len(lengths) <= _NARROW)):
+        if not (named or timed or (of_event and len(entries) <= _NARROW)):
             continue
         times = entry.view.column(entry.column).numbers
         sooner, z = _events_come_sooner(times, outcome.values > 0)
@@ -100,11 +102,11 @@ def check_other_end_points(
     outcome: OutcomeColumn, predictors: Sequence[InputColumn], remarks: Remarks
 ) -> None:
     """Predictors that record another course of the same subjects, and so are known too late."""
-    lengths = list(filter(_could_be_time, predictors))
+    lengths = _lengths(predictors)
     times = [e for e in lengths if names_follow_up(e.column, outcome.name)]
     if outcome.time is None and not (times and names_event(outcome.name)):
         return
-    if outcome.time is not None and len(lengths) <= _NARROW:
+    if outcome.time is not None and len(predictors) <= _NARROW:
         times += [e for e in lengths if e not in times and _ends_with(e, outcome.time)]
     stems = {word for e in times for word in words_of(e.column) if not _is_of_follow_up(word)}
     statuses = [
@@ -120,6 +122,16 @@ def check_other_end_points(
             "it to data.drop.",
             names,
         )
+
+
+def _lengths(entries: Sequence[InputColumn]) -> list[InputColumn]:
+    """Columns that could be times. Among thousands of genes, OS9 and TTP are not."""
+    narrow = len(entries) <= _NARROW
+    return [
+        e
+        for e in entries
+        if (narrow or _SPELLED_OUT.search(e.column) or e.column in _SHORT) and _could_be_time(e)
+    ]
 
 
 def _could_be_time(entry: InputColumn) -> bool:

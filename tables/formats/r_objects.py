@@ -34,11 +34,12 @@ def open_file(path: Path, request: Request) -> Iterator[OpenTable]:
     title = request.title
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = rdata.read_rds(
-                path,
-                extension=path.suffix.lower(),
-                constructor_dict=_CLASSES,
-                default_encoding=request.data.encoding or "utf-8",
+            parsed = rdata.parser.parse_file(
+                path, extension=path.suffix.lower().replace("rdata", "rda")
+            )
+            encoding = request.data.encoding or "utf-8"
+            content = rdata.conversion.convert(
+                parsed, constructor_dict=_CLASSES, default_encoding=encoding
             )
     except MemoryError:
         raise

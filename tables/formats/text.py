@@ -30,7 +30,7 @@ _BROKEN = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 def encoding_of(content: bytes, title: str) -> str:
     found = chardet.detect(content, include_encodings=_ENCODINGS, compat_names=False)
     if found["encoding"] is None:
-        sort = found["mime_type"].replace("application/octet-stream", "of an unknown type")
+        sort = str(found["mime_type"]).replace("application/octet-stream", "of an unknown type")
         raise InputError(
             f"{title} is not a text table but a binary file ({sort}). Give it the extension of its "
             "format (such as .xlsx, .parquet, .rds or .csv.gz), or export it as CSV."
@@ -46,7 +46,8 @@ def lines_of(
     path: Path, title: str, encoding: str | None, notes: list[str]
 ) -> Generator[str, None, None]:
     """Each ends in a line feed, but perhaps the last."""
-    number, begun, length = 0, [], 0
+    begun: list[str] = []
+    number = length = 0
     try:
         with _unpacked(path, title) as stream:
             for text in _decoded(stream, title, encoding, notes):

@@ -105,7 +105,7 @@ class Screening:
     ) -> list[InputColumn]:
         cells = view.read([entry.column for entry in entries])
         numbers, waiting = cells.numbers, {}
-        infinite = np.isinf(numbers).any(axis=1)
+        infinite = np.count_nonzero(np.isinf(numbers), axis=1)
         for number, entry in enumerate(entries):
             column = view.column_of(cells, number, entry.column)
             _recognise(entry, column)
