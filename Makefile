@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS ?= test,lint
 BIN = $(VENV)/bin
 
-.PHONY: install demo test test-all test-cluster test-lowest lint
+.PHONY: install demo test test-all test-cluster test-lowest lint site
 
 install: $(BIN)/.installed
 
@@ -24,7 +24,7 @@ test-all: install
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 test-cluster: install
-	$(BIN)/pytest -n 4 tests/cluster/slurm_faults.py $(TESTS)
+	$(BIN)/pytest -n 3 tests/cluster/slurm_faults.py $(TESTS)
 
 # Every dependency at the lowest version that pyproject.toml allows.
 .venv-lowest/bin/.installed: pyproject.toml
@@ -36,6 +36,10 @@ test-cluster: install
 test-lowest: .venv-lowest/bin/.installed
 	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS) \
 		tests/test_examples.py tests/test_formats.py tests/tables -k 'not todays_methods'
+
+site: install
+	$(BIN)/python -m pip install --quiet --editable '.[site]'
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
 
 lint: install
 	$(BIN)/ruff check .

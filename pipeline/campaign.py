@@ -32,28 +32,34 @@ class Campaign:
 
     @property
     def path(self) -> Path:
+        """The campaign folder."""
         return self._folder.path
 
     @property
     def report(self) -> Path:
+        """The path of `report.html`."""
         finished_state(self._folder)
         return self._folder.report
 
     @property
     def status(self) -> dict[str, Any]:
+        """The state and the jobs done, as `fanfold status --json` gives them."""
         return status(self._folder)
 
     @property
     def settings(self) -> dict[str, Any]:
+        """Every setting, with the defaults filled in."""
         return read_record(self._folder).settings
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The headline results, from `summary.json`."""
         finished_state(self._folder, "summary.json")
         return json.loads((self.path / "summary.json").read_bytes())
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
+        """The findings, by the names of their files."""
         from fanfold.tables.spreadsheet import read_own_csv
 
         text_columns = finished_state(self._folder).text_columns

@@ -129,7 +129,8 @@ def _drive(config: Config, record: Record, folder: Folder, execution: Execution)
             return
         stored = record_to_continue(record, folder)
         workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
-        modules = ["fanfold.pipeline.task", f"{config.kind.package}.campaign"]
+        modules = ["fanfold.pipeline.task"]
+        modules += [f"{config.kind.package}.{part}" for part in ("settings", "campaign")]
         connect = connector(profile, execution.client, folder.cluster, modules, note)
         pool = connect and cache(lambda: workers.enter_context(connect()))
         work = _prepared(config, record, stored, folder, note)

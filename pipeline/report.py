@@ -7,11 +7,13 @@ from importlib.resources import files
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
+from fanfold.pipeline.figures import NARROW_INCHES, narrow_svg, readable_width
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 from fanfold.pipeline.record import Record
 from fanfold.pipeline.terminal import column_texts, holds_numbers
 
 _LONGEST_UNBROKEN = 28
+_PHONE_PIXELS = 375
 
 
 def report_page(
@@ -22,12 +24,27 @@ def report_page(
     environment.tests["plot"] = lambda part: isinstance(part, Plot)
     environment.tests["listing"] = lambda part: isinstance(part, Listing)
     template = files("fanfold.pipeline").joinpath("report.html").read_text(encoding="utf-8")
+    plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
     return environment.from_string(template).render(
         findings=findings,
         sections=sections,
-        figures={name: b64encode(content).decode() for name, content in figures.items()},
+        images={plot.name: _images(plot, figures[plot.name]) for plot in plots},
         record=record,
     )
+
+
+def _images(plot: Plot, wide: bytes) -> dict[str, object]:
+    """A figure that cannot be made narrow scrolls on a phone: shrinking would hide its text."""
+    width = readable_width(wide)
+    would_help = width * NARROW_INCHES / plot.inches[0] <= _PHONE_PIXELS < width
+    narrow = narrow_svg(plot) if would_help else None
+    width = readable_width(narrow or wide)
+    return {
+        "wide": b64encode(wide).decode(),
+        "narrow": narrow and b64encode(narrow).decode(),
+        "phone_width": width,
+        "scrolls": width > _PHONE_PIXELS,
+    }
 
 
 def _columns(rows: pd.DataFrame) -> list[tuple[object, str, list[str]]]:

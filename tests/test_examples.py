@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from browser import seen_in_browser
+from browser import seen_in_browser, smallest_text
 from command_runner import command, table_bytes
 from manual import DOCS, blocks
 
@@ -27,6 +27,7 @@ def test_an_example_runs_on_a_cluster_fits_a_narrow_browser_and_serves_its_pages
     assert seen["drawn"] == [True] * len(list((out / "figures").iterdir())) != []
     assert set(seen["sources"]) == {"data:"}
     assert not seen["overflows"]
+    assert min(smallest_text(seen)) > 10.9
     command("report", out)
     assert table_bytes(out) == tables
     for page in (kind, *OTHER_PAGES.get(kind, ())):

@@ -67,7 +67,7 @@ def test_a_job_is_held_because_it_failed_to_launch(site):
     site.submit("max_jobs = 2")
     wait_until(working, 300)
     wait_until(lambda: "drain" in site.cluster.shell("sinfo -h -n node3 -p main -o %t"))
-    time.sleep(20)
+    wait_until(lambda: "A worker job is replaced: launch failed requeued held" in site.log())
     goes_on_to_the_local_bytes(site)
 
 

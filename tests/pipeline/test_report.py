@@ -8,7 +8,7 @@ from browser import seen_in_browser
 
 from fanfold.durable import write_durably
 from fanfold.phrases import p_text, shortened, some_of
-from fanfold.pipeline.figures import svg
+from fanfold.pipeline.figures import narrow_svg, svg
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.model import model_files, read_model
@@ -39,6 +39,22 @@ def test_a_log_axis_and_a_control_character_give_a_readable_figure():
         figure.subplots().set(xscale="log", xlim=(1, 1000), title="bell\x07")
 
     assert {"1", "10", "100", "1,000", "bell\ufffd"} <= set(texts(svg(Plot("log", "", draw))))
+
+
+def test_for_a_phone_panels_are_stacked_with_their_labels_unless_text_would_be_cut_off():
+    def plot(title):
+        def draw(figure):
+            for axes in figure.subplots(1, 2, sharey=True):
+                axes.barh(["age"], [1])
+            figure.suptitle(title)
+
+        return Plot("pair", "", draw)
+
+    assert texts(svg(plot("Short"))).count("age") == 1
+    assert texts(narrow_svg(plot("Short"))).count("age") == 2
+    assert (
+        narrow_svg(plot("A title that is far too long for the narrow screen of any phone")) is None
+    )
 
 
 def test_a_model_comes_back_as_it_was_saved(tmp_path):

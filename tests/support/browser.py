@@ -1,11 +1,13 @@
 """Opening a report in a real Chromium."""
 
+import base64
 import html
 import json
 import os
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -18,12 +20,22 @@ document.querySelector("iframe").onload = event => {{
     text: page.body.innerText,
     first: page.querySelector("p").innerText,
     drawn: [...page.images].map(image => image.naturalWidth > 0),
+    shown: [...page.images].map(image => [image.currentSrc.split(",")[1], image.width]),
     sources: [...page.querySelectorAll("[src], [href]")].map(e => (e.src || e.href).slice(0, 5)),
     scripts: page.scripts.length,
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
   }});
 }};
 </script>"""
+
+
+def smallest_text(seen):
+    """Of each figure, in the browser's pixels."""
+    for encoded, width in seen["shown"]:
+        figure = ElementTree.fromstring(base64.b64decode(encoded))
+        styles = " ".join(text.get("style", "") for text in figure.findall(".//{*}text"))
+        size = min(map(float, re.findall(r"([\d.]+)px", styles)))
+        yield size * width / float(figure.get("viewBox").split()[2])
 
 
 def seen_in_browser(report, scratch, width=380):

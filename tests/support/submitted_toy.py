@@ -36,8 +36,8 @@ class SubmittedToy:
 
     def hold_up(self, workers):
         """Makes each of the first workers wait in a job, until the script is cleared."""
-        self.toy.script(dict.fromkeys(range(4, 40), "wait"))
-        return lambda: len(set(self.toy.hosts(range(4, 40)))) >= workers
+        self.toy.script(dict.fromkeys(range(40), "wait"))
+        return lambda: len(set(self.toy.hosts(range(40)))) >= workers
 
     def workers(self, state="RUNNING"):
         return [job for job in self.cluster.jobs(self.workers_name) if job[1] == state]
