@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 import fanfold
-from fanfold.jobs.density.fitting import family_cdfs
+from fanfold.jobs.density.sample import family_cdfs
 from fanfold.methods.densities.kolmogorov import Empirical
 
 
@@ -43,7 +43,8 @@ def measured(path, value, weight):
         "weighted": bool(weight),
         **fit[["ks", "best_family_ks", "held_out_ks", "best_family_held_out_ks"]].astype(float),
         "nelder_mead_ks": nelder_mead(table[value].to_numpy(), weights),
-        "halves won": (gains > 0).mean(),
+        "gain": gains.mean(),
+        "its standard error": gains.std() / len(gains) ** 0.5,
     }
 
 

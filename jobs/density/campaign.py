@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.jobs.density.fitting import Fitting, fit_everyone, judge_on_half
+from fanfold.jobs.density.checks import ask_about, cautions
+from fanfold.jobs.density.fitting import Fitting, fit_everyone, score_on_half
 from fanfold.jobs.density.report import findings
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import read_survey
@@ -16,7 +17,8 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    inputs = Fitting(read_survey(study, settings), settings.shared_weights)
+    inputs = Fitting(read_survey(study, settings), settings.shared_weights, settings.shrink)
+    ask_about(study, inputs.survey, settings)
     jobs = 1 + settings.repeats
     return Plan(
         settings,
@@ -24,12 +26,15 @@ def plan(study: Study, settings: Settings) -> Plan:
         seconds=sum(stage.jobs * stage.seconds for stage in _stages(inputs, settings)),
         disk=8 * jobs * len(inputs.survey.strata) * (len(FAMILIES) + 2),
         memory=8 * study.rows * 5 * len(FAMILIES),
+        cautions=list(cautions(study, inputs.survey, settings)),
     )
 
 
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     survey = read_survey(study, settings)
-    everyone, halves = run(*_stages(Fitting(survey, settings.shared_weights), settings))
+    everyone, halves = run(
+        *_stages(Fitting(survey, settings.shared_weights, settings.shrink), settings)
+    )
     return findings(Fitted.of(survey, settings, everyone, halves))
 
 
@@ -45,6 +50,6 @@ def _stages(inputs: Fitting, settings: Settings) -> list[Stage[Any]]:
     return [
         Stage("weights", 1, fit_everyone, inputs, distances | weights, seconds, unaffected_by=kept),
         Stage(
-            "halves", settings.repeats, judge_on_half, inputs, held_out, seconds, unaffected_by=kept
+            "halves", settings.repeats, score_on_half, inputs, held_out, seconds, unaffected_by=kept
         ),
     ]

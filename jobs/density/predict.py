@@ -1,6 +1,7 @@
 """The fitted distribution at new values, or at a new mean and SD."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,9 @@ def predict(model: Mapping[str, Any], values: Floats) -> pd.DataFrame:
 
     added = np.full((len(values), 2 + len(model["quantiles"])), np.nan)
     anyone = np.isnan(moments[:, 0])
-    for number in np.unique(stratum[~anyone]):
-        rows = ~anyone & (stratum == number)
-        weights = model["shared_weights"] if number == NO_STRATUM else model["weights"][number]
-        added[rows] = _describe(model, weights, moments[rows], value[rows])
+    for number, is_own in sorted(set(zip(stratum[~anyone], own[~anyone], strict=True))):
+        rows = ~anyone & (stratum == number) & (own == is_own)
+        added[rows] = _describe(model, number, is_own, moments[rows], value[rows])
     if anyone.any():
         added[anyone, :2] = _whole_population(model, value[anyone])
     names = ["cdf", "share_above", *(f"quantile_{each:g}" for each in model["quantiles"])]
@@ -48,26 +48,35 @@ def _strata(model: Mapping[str, Any], codes: Floats) -> Ints:
 
 
 def _distribution(
-    model: Mapping[str, Any], weights: Floats, moments: Floats
+    model: Mapping[str, Any], stratum: int, is_surveyed: bool, moments: Floats
 ) -> EnsembleDistribution:
+    """Another population shares the survey's heaps, but not its few far values."""
+    weights = model["shared_weights"] if stratum == NO_STRATUM else model["weights"][stratum]
+    masses = {}
+    if model.get("format", 1) > 1:
+        masses = dict(model["shared_heaps"] if stratum == NO_STRATUM else model["heaps"][stratum])
+        masses |= dict(model["far_values"][stratum] if is_surveyed else ())
     try:
-        return EnsembleDistribution(dict(zip(model["families"], weights, strict=True)), *moments.T)
+        families = dict(zip(model["families"], weights, strict=True))
+        return EnsembleDistribution(families, moments.T[0], moments.T[1], masses)
     except ValueError as error:
         raise InputError(f'{error} Correct that row of "mean" and "sd".') from None
 
 
-def _describe(model: Mapping[str, Any], weights: Floats, moments: Floats, value: Floats) -> Floats:
+def _describe(
+    model: Mapping[str, Any], stratum: int, is_surveyed: bool, moments: Floats, value: Floats
+) -> Floats:
+    at = partial(_distribution, model, stratum, is_surveyed)
     distinct, position = np.unique(moments, axis=0, return_inverse=True)
-    probabilities = np.array(model["quantiles"])[:, None]
-    quantiles = _distribution(model, weights, distinct).quantile(probabilities).T[position]
-    each = _distribution(model, weights, moments if len(distinct) > 1 else distinct)
+    quantiles = at(distinct).quantile(np.array(model["quantiles"])[:, None]).T[position]
+    each = at(moments if len(distinct) > 1 else distinct)
     return np.column_stack([each.cdf(value), each.share_above(value), quantiles])
 
 
 def _whole_population(model: Mapping[str, Any], value: Floats) -> Floats:
     """The strata, mixed in their weighted proportions."""
     total = np.zeros((len(value), 2))
-    for share, *fit in zip(model["shares"], model["weights"], model["moments"], strict=True):
-        stratum = _distribution(model, *fit)
+    for number, share in enumerate(model["shares"]):
+        stratum = _distribution(model, number, True, model["moments"][number])
         total += share * np.column_stack([stratum.cdf(value), stratum.share_above(value)])
     return total.clip(0, 1)

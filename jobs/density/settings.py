@@ -19,6 +19,17 @@ class Settings(KindSettings):
     """The columns whose combinations are strata. Each stratum has its own mean and SD."""
     weight: str | None = None
     """The column of survey weights."""
+    design_strata: str | None = None
+    """The column of the strata in which the survey was sampled. They affect only the intervals."""
+    cluster: str | None = None
+    """The column of primary sampling units. Default: `data.group`, or else each person."""
+    max_weight: float | None = Field(None, gt=0)
+    """Larger survey weights are lowered to this."""
+    as_given: Columns = Field(default=[])
+    """Columns in which a value that stands far apart, such as 999 or a huge weight, is real."""
+    shrink: bool = True
+    """Whether the weights lean towards the best single family, as far as the gain over it may be
+    chance. If not, they minimise the KS distance to this sample, as in the paper."""
     shared_weights: bool = False
     """Whether all strata use one set of family weights. It suits many small strata."""
     quantiles: Annotated[list[Probability], Amendable.FREELY] = Field([0.05, 0.25, 0.5, 0.75, 0.95])
@@ -31,10 +42,15 @@ class Settings(KindSettings):
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         refuse_two_roles([self.value, *self.by, self.weight])
+        refuse_two_roles([self.value, self.weight, self.design_strata, self.cluster])
+        if self.max_weight and not self.weight:
+            raise ValueError("max_weight has no effect without weight. Add that, or remove it")
         for name in sorted(RESULT_COLUMNS & set(self.by) | {"mean", "sd"} & {self.value}):
             raise ValueError(f'the results have a column "{name}" of their own. Rename yours')
         return self
 
     def needs(self) -> Needs:
         numbers = {"value": [self.value], "weight": [self.weight] if self.weight else []}
-        return Needs(outcome="none", features=False, numbers=numbers, labels={"by": self.by})
+        design = {"design_strata": self.design_strata, "cluster": self.cluster}
+        labels = {"by": self.by} | {key: [name] for key, name in design.items() if name}
+        return Needs(outcome="none", features=False, numbers=numbers, labels=labels)

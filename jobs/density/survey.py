@@ -1,4 +1,4 @@
-"""The measured people, by stratum, and the families that can describe them."""
+"""The measured people, by stratum, and how they were sampled."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fanfold.errors import InputError
+from fanfold.jobs.density.sample import Sample
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_rows
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.densities.kolmogorov import Empirical
-from fanfold.methods.densities.moment_families import FAMILIES
+from fanfold.methods.densities.survey_design import Domain
+from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.tables.study import Study
 
 FEWEST_ROWS = 10
@@ -22,21 +23,34 @@ class Survey:
     weights: Floats
     stratum: Ints
     groups: Ints
+    """Rows that share one are held out together."""
     strata: pd.DataFrame
     """A row of labels for each stratum. With no `by`, one row and no columns."""
-    unused_rows: int
+    used: Mask
+    """The rows of the table that these arrays hold."""
+    cluster: Ints
+    design_stratum: Ints
+    clusters_in: Ints
+    """For each sampling stratum."""
 
-    def samples(self, rows: Mask | None = None) -> list[Empirical | None]:
-        """Of each stratum; None where these rows hold fewer than two different values."""
+    def rows_by_stratum(self, rows: Mask | None = None) -> list[Ints]:
         chosen = np.arange(len(self.values)) if rows is None else np.flatnonzero(rows)
         chosen = chosen[np.argsort(self.stratum[chosen], kind="stable")]
-        ends = np.searchsorted(self.stratum[chosen], np.arange(1, len(self.strata)))
+        return np.split(chosen, np.searchsorted(self.stratum[chosen], range(1, len(self.strata))))
+
+    def samples(self, rows: Mask | None = None) -> list[Sample | None]:
+        """Of each stratum; None where these rows hold fewer than two different values."""
         return [
-            Empirical.of(self.values[own], self.weights[own])
+            Sample.of(self.values[own], self.weights[own], dense_codes(self.groups[own]))
             if len(own) and np.ptp(self.values[own]) > 0
             else None
-            for own in np.split(chosen, ends)
+            for own in self.rows_by_stratum(rows)
         ]
+
+    def domain(self, rows: Ints | slice = slice(None)) -> Domain:
+        arrays = (self.values, self.weights, self.cluster, self.design_stratum)
+        values, weights, cluster, stratum = (each[rows] for each in arrays)
+        return Domain(values, weights, cluster, stratum, self.clusters_in)
 
     @property
     def sizes(self) -> Ints:
@@ -59,6 +73,7 @@ def read_survey(study: Study, settings: Settings) -> Survey:
         weights = table[settings.weight].to_numpy(float)
         refuse_rows(study, settings.weight, used & np.isnan(weights), "is empty", "Fill it in")
         refuse_rows(study, settings.weight, weights < 0, "is negative")
+    weights = np.minimum(weights, settings.max_weight or np.inf)
     used = used & (weights > 0)
     if not used.any():
         raise InputError(
@@ -70,22 +85,27 @@ def read_survey(study: Study, settings: Settings) -> Survey:
         grouped = table[used].groupby(settings.by, observed=True)
         stratum, strata = grouped.ngroup().to_numpy(), grouped.size().index.to_frame(index=False)
     values = table[settings.value].to_numpy(float)[used]
-    survey = Survey(values, weights[used], stratum, study.groups[used], strata, int((~used).sum()))
+    cluster, design_stratum, clusters_in = _design(study, settings, weights > 0)
+    groups = (cluster if settings.cluster else study.groups)[used]
+    design = (cluster[used], design_stratum[used], clusters_in)
+    survey = Survey(values, weights[used], stratum, groups, strata, used, *design)
     _check_strata(survey, settings)
     return survey
 
 
-def left_out(samples: list[Empirical]) -> dict[str, str]:
-    """The families that cannot describe all of these samples, and why."""
-    reasons = {}
-    for name, family in FAMILIES.items():
-        if min(sample.values[0] for sample in samples) < family.lowest:
-            reasons[name] = f"it has no values below {family.lowest:g}"
-        elif max(sample.values[-1] for sample in samples) > family.highest:
-            reasons[name] = f"it has no values above {family.highest:g}"
-        elif not all(family.admits(np.array(each.mean), np.array(each.sd)) for each in samples):
-            reasons[name] = "it cannot have so large an SD with this mean"
-    return reasons
+def _design(study: Study, settings: Settings, sampled: Mask) -> tuple[Ints, Ints, Ints]:
+    """Each row's cluster and sampling stratum, and the number of clusters in each stratum."""
+    table, stratum, cluster = named_table(study), np.zeros(study.rows, np.int64), study.groups
+    for name in filter(None, (settings.design_strata, settings.cluster)):
+        refuse_rows(study, name, sampled & table[name].isna(), "is empty", "Fill it in")
+    if settings.design_strata:
+        stratum = pd.factorize(table[settings.design_strata], use_na_sentinel=False)[0]
+    if settings.cluster:
+        cluster = pd.factorize(table[settings.cluster], use_na_sentinel=False)[0]
+    # Surveys often number their clusters afresh in each stratum.
+    cluster = np.unique(stratum * study.rows + cluster, return_inverse=True)[1]
+    first = np.unique(cluster[sampled], return_index=True)[1]
+    return cluster, stratum, np.bincount(stratum[sampled][first])
 
 
 def _check_strata(survey: Survey, settings: Settings) -> None:
@@ -102,6 +122,5 @@ def _check_strata(survey: Survey, settings: Settings) -> None:
             continue
         raise InputError(f'density.value: column "{settings.value}" {problem}. {remedy}')
     if len(np.unique(survey.groups)) < 2:
-        raise InputError(
-            "data.group: all rows are in one group, so none can be held out. Remove it."
-        )
+        key = "density.cluster" if settings.cluster else "data.group"
+        raise InputError(f"{key}: all rows are in one group, so none can be held out. Remove it.")

@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fanfold.jobs.density.sample import Sample, left_out
 from fanfold.jobs.density.settings import Settings
-from fanfold.jobs.density.survey import Survey, left_out
+from fanfold.jobs.density.survey import Survey
 from fanfold.methods.arrays import Floats
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
-from fanfold.methods.densities.kolmogorov import Empirical
 from fanfold.methods.densities.moment_families import FAMILIES
+from fanfold.methods.densities.survey_design import Domain, effective_size
+from fanfold.pipeline.prediction import with_columns
 from fanfold.pipeline.stage import Results
 
 
@@ -21,7 +23,7 @@ class Fitted:
 
     survey: Survey
     settings: Settings
-    samples: list[Empirical]
+    samples: list[Sample]
     weights: Floats
     shared_weights: Floats
     ks: Floats
@@ -45,24 +47,42 @@ class Fitted:
     @cached_property
     def distributions(self) -> list[EnsembleDistribution]:
         return [
-            EnsembleDistribution(dict(zip(FAMILIES, weights, strict=True)), sample.mean, sample.sd)
+            sample.distribution(dict(zip(FAMILIES, weights, strict=True)))
             for sample, weights in zip(self.samples, self.weights, strict=True)
         ]
 
     def left_out(self, stratum: int) -> dict[str, str]:
-        return left_out(self.samples if self.settings.shared_weights else [self.samples[stratum]])
+        samples = self.samples if self.settings.shared_weights else [self.samples[stratum]]
+        return left_out([sample.rest for sample in samples])
+
+    @cached_property
+    def domains(self) -> list[Domain]:
+        return [self.survey.domain(rows) for rows in self.survey.rows_by_stratum()]
+
+    @property
+    def shared_heaps(self) -> dict[float, float]:
+        """Of the whole population."""
+        heaps: dict[float, float] = {}
+        for population, sample in zip(self.survey.shares.tolist(), self.samples, strict=True):
+            for value, share in sample.heaps.items():
+                heaps[value] = heaps.get(value, 0) + population * share
+        return heaps
 
 
 def fit_table(fitted: Fitted) -> pd.DataFrame:
+    low, high = np.array([domain.mean_interval() for domain in fitted.domains]).T
     return fitted.survey.strata.assign(
         rows=fitted.survey.sizes,
-        mean=[sample.mean for sample in fitted.samples],
-        sd=[sample.sd for sample in fitted.samples],
+        mean=[sample.moments[0] for sample in fitted.samples],
+        sd=[sample.moments[1] for sample in fitted.samples],
         ks=fitted.ks,
         best_family=np.array(list(FAMILIES))[np.nanargmin(fitted.family_ks, axis=1)],
         best_family_ks=np.nanmin(fitted.family_ks, axis=1),
         held_out_ks=fitted.held_out["ks"],
         best_family_held_out_ks=fitted.held_out["best_family_ks"],
+        effective_rows=[effective_size(domain.weights) for domain in fitted.domains],
+        mean_low=low,
+        mean_high=high,
     )
 
 
@@ -80,26 +100,46 @@ def weight_table(fitted: Fitted) -> pd.DataFrame:
 
 def quantile_table(fitted: Fitted) -> pd.DataFrame:
     wanted = fitted.settings.quantiles
-    return _for_each_stratum(fitted, probability=wanted).assign(
-        quantile=np.concatenate([each.quantile(wanted) for each in fitted.distributions]),
-        observed=np.concatenate(
-            [each.values[np.searchsorted(each.after[:-1], wanted)] for each in fitted.samples]
-        ),
-    )
+    quantiles = np.concatenate([each.quantile(wanted) for each in fitted.distributions])
+    observed = [domain.quantile(each) for domain in fitted.domains for each in wanted]
+    table = _for_each_stratum(fitted, probability=wanted)
+    return table.assign(quantile=quantiles, **_beside(quantiles, observed))
 
 
 def threshold_table(fitted: Fitted) -> pd.DataFrame:
     wanted = fitted.settings.thresholds
-    observed = [
-        np.append(1 - each.before, 0)[np.searchsorted(each.values, wanted, side="right")]
-        for each in fitted.samples
+    shares = np.concatenate([each.share_above(wanted) for each in fitted.distributions])
+    observed = [domain.share_above(each) for domain in fitted.domains for each in wanted]
+    table = _for_each_stratum(fitted, threshold=wanted)
+    return table.assign(share_above=shares, **_beside(shares, observed))
+
+
+def overall_shares(fitted: Fitted) -> pd.DataFrame:
+    """Of the whole population, its strata mixed."""
+    wanted, everyone = fitted.settings.thresholds, fitted.survey.domain()
+    shares = fitted.survey.shares @ np.array([x.share_above(wanted) for x in fitted.distributions])
+    observed = [everyone.share_above(each) for each in wanted]
+    return pd.DataFrame({"threshold": wanted, "share_above": shares, **_beside(shares, observed)})
+
+
+def mass_table(fitted: Fitted) -> pd.DataFrame:
+    rows = [
+        (stratum, value, share, value in sample.heaps)
+        for stratum, sample in enumerate(fitted.samples)
+        for value, share in sorted(sample.masses.items())
     ]
-    return _for_each_stratum(fitted, threshold=wanted).assign(
-        share_above=np.concatenate([each.share_above(wanted) for each in fitted.distributions]),
-        observed=np.concatenate(observed),
-    )
+    table = pd.DataFrame(rows, columns=["stratum", "value", "share", "heap"])
+    labels = fitted.survey.strata.iloc[table.pop("stratum")].reset_index(drop=True)
+    return with_columns(labels, table)
+
+
+def _beside(fitted: Floats, observed: list[tuple[float, float, float]]) -> dict[str, Floats]:
+    """The survey's own interval, which needs no curve to be right, stretched to hold the fit."""
+    estimate, low, high = np.reshape(observed, (-1, 3)).T
+    return {"observed": estimate, "low": np.minimum(low, fitted), "high": np.maximum(high, fitted)}
 
 
 def _for_each_stratum(fitted: Fitted, **column: list[str] | list[float]) -> pd.DataFrame:
-    clashes = {name: f"{name}_input" for name in ("threshold", "share_above", "observed")}
+    names = ("threshold", "share_above", "observed", "low", "high")
+    clashes = {name: f"{name}_input" for name in names}
     return fitted.survey.strata.rename(columns=clashes).merge(pd.DataFrame(column), how="cross")

@@ -11,6 +11,8 @@ from fanfold.methods.arrays import Floats, Ints
 
 FIRST_POINTS = 40
 TOLERANCE = 1e-10
+NOISE = 0.6
+"""Times 1/√n: about the KS distance that chance gives a sample from a fitted family."""
 
 
 @dataclass(frozen=True)
@@ -22,23 +24,30 @@ class Empirical:
     after: Floats
     mean: float
     sd: float
+    size: float
+    """Of a simple random sample whose steps would be as uncertain."""
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> "Empirical":
+    def of(cls, values: Floats, weights: Floats, groups: Ints | None = None) -> "Empirical":
         shares = weights / weights.sum()
         distinct, position = np.unique(values, return_inverse=True)
         after = np.bincount(position, shares).cumsum()
         mean = shares @ values
         # With equal weights, this divides by n − 1.
         variance = shares @ (values - mean) ** 2 / (1 - shares @ shares)
-        return cls(distinct, np.append(0, after[:-1]), after, float(mean), float(variance**0.5))
+        before, noise = np.append(0, after[:-1]), shares @ shares
+        if groups is not None:
+            # Ranks have a variance of 1/12, so this is the design's variance of the mean rank.
+            totals = np.bincount(groups, shares * (before + after - 1)[position] / 2)
+            noise = max(noise, 12 * totals @ totals)
+        return cls(distinct, before, after, float(mean), float(variance**0.5), float(1 / noise))
 
-    def gaps(self, cdf: Floats) -> Floats:
-        return np.maximum(cdf - self.before, self.after - cdf)
+    def gaps(self, cdf: Floats, jumps: Floats | float = 0) -> Floats:
+        return np.maximum(cdf - jumps - self.before, self.after - cdf)
 
-    def distance(self, cdf: Floats) -> Floats:
-        """`cdf` is at `values`, on its last axis."""
-        return self.gaps(cdf).max(axis=-1)
+    def distance(self, cdf: Floats, jumps: Floats | float = 0) -> Floats:
+        """`cdf` is at `values`, on its last axis, and rises there by `jumps`."""
+        return self.gaps(cdf, jumps).max(axis=-1)
 
 
 def closest_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes: Ints) -> Floats:
@@ -49,6 +58,19 @@ def closest_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes:
     """
     programme = _Programme(samples, cdfs, sizes / sizes.sum())
     return programme.solve(least=programme.distance(programme.solve(least=None)))
+
+
+def shrunk_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes: Ints) -> Floats:
+    """The closest mixture, drawn towards the best single family if it gains no more than noise.
+
+    The distance is convex in the weights, so the result is never further than that family.
+    """
+    closest, shares = closest_mixture(samples, cdfs, sizes), sizes / sizes.sum()
+    pairs = list(zip(samples, cdfs, strict=True))
+    alone = shares @ np.array([sample.distance(cdf) for sample, cdf in pairs])
+    gain = alone.min() - shares @ [sample.distance(closest @ cdf) for sample, cdf in pairs]
+    trust = gain**2 / (gain**2 + NOISE**2 / sum(sample.size for sample in samples))
+    return trust * closest + (1 - trust) * (np.arange(len(alone)) == alone.argmin())
 
 
 class _Programme:

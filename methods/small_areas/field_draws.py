@@ -54,7 +54,7 @@ class FieldDraws:
 def _frequencies(
     dimensions: int, length: float, smooth: bool, decay_rate: float, generator: np.random.Generator
 ) -> Floats:
-    """The spectrum is normal, or Student's t with 3 degrees of freedom, in space, and Cauchy in time."""
+    """The spectrum is Cauchy in time, and in space normal or t with 3 degrees of freedom."""
     scale, time, *space = qmc.Sobol(dimensions + 2, seed=generator).random(FREQUENCIES).T
     in_space = ndtri(space) / length / (1 if smooth else np.sqrt(chdtri(3, scale) / 3))
     return np.vstack([in_space, decay_rate * np.tan(np.pi * (time - 0.5))])

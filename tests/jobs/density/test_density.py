@@ -55,11 +55,16 @@ def test_the_answer_describes_everyone_and_owns_to_the_worst_stratum(finished, s
 
 
 def test_a_small_stratum_that_fits_badly_is_not_averaged_away(survey):
-    heap = pd.DataFrame({"bmi": [0.0] * 30 + [1, 2, 3, 9], "sex": "other"})
+    heap = pd.DataFrame({"bmi": [0.0] * 4 + [0.1] * 26 + [0.2] * 20 + [1, 2, 3, 5], "sex": "other"})
     table = pd.concat([survey[["bmi", "sex"]][:1000], heap], ignore_index=True)
     findings = analysed(campaign, table, Settings(value="bmi", by=["sex"], repeats=1))
     assert findings.summary["ks"] < 0.1
     assert "a poor fit in 1 of the 3 strata" in findings.answer
+
+
+def test_the_report_owns_to_a_share_below_zero():
+    table = pd.DataFrame({"x": stats.truncnorm.ppf(np.linspace(0.001, 0.999, 500), -1.8, 9, 1.8)})
+    findings = analysed(campaign, table, Settings(value="x", repeats=1))
     assert "below zero" in str(findings.sections[0].parts)
 
 
