@@ -21,7 +21,7 @@ _SLURM_STATES: dict[str, JobState] = {
     "COMPLETING": "completing",
     "STAGE_OUT": "completing",
 }
-_HELD = "JobHeldAdmin|DependencyNeverSatisfied"
+_HELD = "JobHeldAdmin|DependencyNeverSatisfied|requeued.in.held|JobHoldMaxRequeue"
 _LAUNCH_FAILED = "requeued.held|error state"
 # Reasons for which a job stays pending until somebody acts, with what to do.
 _REMEDIES = {
@@ -62,7 +62,7 @@ class QueuedJob:
 
     @property
     def is_held(self) -> bool:
-        return self.state == "pending" and bool(re.search(_HELD, self.reason))
+        return self.state == "pending" and bool(re.search(f"{_HELD}|JobHeldUser", self.reason))
 
     @property
     def failed_to_launch(self) -> bool:

@@ -125,9 +125,13 @@ def _drive(config: Config, record: Record, folder: Folder, execution: Execution)
         workers.push(lambda error, *_: clear_at_end(folder.cluster, note, finished=error is None))
         if (state := read_state(folder)).state == "submitted" and state.files:
             write_state(folder, replace(state, state="finished"))
+        stored = record_to_continue(record, folder)
+        if stored and state.files:
+            from fanfold.pipeline.stored_data import stored_study
+
+            stored_study(config, stored, folder, note)  # Mending the data needs no method.
         if is_complete(folder, note, record):
             return
-        stored = record_to_continue(record, folder)
         workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
         modules = ["fanfold.pipeline.task"]
         modules += [f"{config.kind.package}.{part}" for part in ("settings", "campaign")]

@@ -60,7 +60,7 @@ def test_preempted_jobs_are_not_forgotten_on_their_way_back_to_the_queue(site):
     assert (list(site.listed), site.most) == (["1", "2", "3", "4"], 4)
 
 
-@pytest.mark.parametrize("reason", ["JobHeldAdmin", "PartitionDown"])
+@pytest.mark.parametrize("reason", ["JobHeldAdmin", "job requeued in held state", "PartitionDown"])
 def test_jobs_that_cannot_start_stop_the_campaign_only_when_no_other_is_left(site, reason):
     site.passes(5)
     site.listed |= dict.fromkeys("123", QueuedJob("pending", reason))

@@ -66,6 +66,15 @@ def test_a_finished_campaign_is_not_mended_by_other_methods(toy, upgrade, lost):
     assert every_file(toy.out) == before
 
 
+def test_the_data_of_a_finished_campaign_is_mended_whatever_its_methods(toy, upgrade):
+    (toy.folder / "table.csv").write_text(TABLE)
+    toy.run(DATA)
+    max((toy.out / "data").iterdir(), key=lambda path: path.stat().st_size).write_bytes(b"torn")
+    upgrade()
+    fanfold.resume(toy.out, workers=0)
+    assert damage(folder_at(toy.out)) == []
+
+
 def test_an_unfinished_campaign_recomputes_what_changed_and_says_so(toy, upgrade, capsys):
     (toy.folder / "table.csv").write_text(TABLE)
     toy.run(DATA)
