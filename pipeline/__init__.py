@@ -1,1 +1,1 @@
-"""The engine: settings, tables, stages, the store and the report. It knows no statistics."""
+"""The engine: it runs a kind's stages, stores their results and writes the report."""

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from fanfold.pipeline.config import campaign_folder, read_config, read_profile
 from fanfold.pipeline.driver import Execution, redo_campaign, resume_campaign, run_campaign
-from fanfold.pipeline.folder import Folder, folder_at
-from fanfold.pipeline.record import read_record
 from fanfold.pipeline.status import status
+from fanfold.pipeline.storage.folder import Folder, folder_at
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.verify import finished_state
 from fanfold.pipeline.validation import TomlSource
-from fanfold.pipeline.verify import finished_state
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +72,7 @@ class Campaign:
     @cached_property
     def results(self) -> dict[str, xr.Dataset]:
         """Every job's outputs by stage, read when they are used."""
-        from fanfold.pipeline.store import open_stage
+        from fanfold.pipeline.storage.store import open_stage
 
         return {s: open_stage(self._folder, s) for s in finished_state(self._folder).stages}
 

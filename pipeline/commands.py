@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from fanfold.errors import CampaignError, InputError
-from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.kinds import find_kind
-from fanfold.pipeline.state import read_state
+from fanfold.pipeline.storage.folder import Folder, folder_at
+from fanfold.pipeline.storage.state import read_state
 
 
 def example(options: Namespace) -> None:
@@ -161,7 +161,7 @@ def rerun(options: Namespace) -> None:
 def verify(options: Namespace) -> None:
     """Check everything that is stored against its checksum."""
     from fanfold.pipeline.status import status, status_text
-    from fanfold.pipeline.verify import damage
+    from fanfold.pipeline.storage.verify import damage
 
     folder = folder_at(options.folder)
     if problems := damage(folder):

@@ -9,9 +9,9 @@ from pydantic import Field, create_model
 
 from fanfold.cluster.profile import ClusterProfile
 from fanfold.errors import InputError
-from fanfold.pipeline.folder import Folder, folder_at
 from fanfold.pipeline.kinds import Kind, find_kind, installed_kinds
 from fanfold.pipeline.settings import MAX_FAILED, Amendable, KindSettings, Table
+from fanfold.pipeline.storage.folder import Folder, folder_at
 from fanfold.pipeline.validation import TomlSource, content_of, validated
 from fanfold.tables.settings import Data
 

@@ -13,16 +13,16 @@ from typing import Any
 from fanfold.errors import InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.amendments import refused_changes
+from fanfold.pipeline.computing.stored_run import stages_of
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.findings import Plan
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import has_results
 from fanfold.pipeline.planning import make_plan
-from fanfold.pipeline.record import Record
 from fanfold.pipeline.redo import methods_changed
-from fanfold.pipeline.state import CampaignState, read_state
-from fanfold.pipeline.stored_data import stored_study
-from fanfold.pipeline.stored_run import stages_of
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import has_results
+from fanfold.pipeline.storage.record import Record
+from fanfold.pipeline.storage.state import CampaignState, read_state
+from fanfold.pipeline.storage.stored_data import stored_study
 from fanfold.tables.study import Study
 
 

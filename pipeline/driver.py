@@ -17,14 +17,14 @@ from fanfold.durable import NO_ROOM
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.kinds import installed_kinds
-from fanfold.pipeline.ledger import has_results, ledgers
-from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.record import Record, package_versions, read_record, write_record
 from fanfold.pipeline.redo import copy_data, redo_command
-from fanfold.pipeline.state import CampaignState, read_state, write_state
-from fanfold.pipeline.verify import damage
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import has_results, ledgers
+from fanfold.pipeline.storage.lock import sole_driver
+from fanfold.pipeline.storage.record import Record, package_versions, read_record, write_record
+from fanfold.pipeline.storage.state import CampaignState, read_state, write_state
+from fanfold.pipeline.storage.verify import damage
 from fanfold.tables.checksums import checksums
 
 if TYPE_CHECKING:
@@ -127,13 +127,13 @@ def _drive(config: Config, record: Record, folder: Folder, execution: Execution)
             write_state(folder, replace(state, state="finished"))
         stored = record_to_continue(record, folder)
         if stored and state.files:
-            from fanfold.pipeline.stored_data import stored_study
+            from fanfold.pipeline.storage.stored_data import stored_study
 
             stored_study(config, stored, folder, note)  # Mending the data needs no method.
         if is_complete(folder, note, record):
             return
         workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
-        modules = ["fanfold.pipeline.task"]
+        modules = ["fanfold.pipeline.computing.task"]
         modules += [f"{config.kind.package}.{part}" for part in ("settings", "campaign")]
         connect = connector(profile, execution.client, folder.cluster, modules, note)
         pool = connect and cache(lambda: workers.enter_context(connect()))
@@ -187,10 +187,10 @@ def _compute(
     check_lock: Callable[[], None],
     release_workers: Callable[[], None],
 ) -> None:
-    from fanfold.pipeline.outputs import write_findings
-    from fanfold.pipeline.progress import Progress
-    from fanfold.pipeline.stored_run import ComputingRun
-    from fanfold.pipeline.threads import one_thread
+    from fanfold.pipeline.computing.progress import Progress
+    from fanfold.pipeline.computing.stored_run import ComputingRun
+    from fanfold.pipeline.computing.threads import one_thread
+    from fanfold.pipeline.reporting.outputs import write_findings
 
     folder.sweep()
     progress = Progress(None if work.finished else folder, work.plan, execution.quiet)

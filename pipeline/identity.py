@@ -11,8 +11,8 @@ from typing import Any
 from fanfold.errors import InputError
 from fanfold.pipeline.amendments import describe_change
 from fanfold.pipeline.config import Config, parse_config
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.record import FORMAT, Record, package_versions, read_record
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.record import FORMAT, Record, package_versions, read_record
 from fanfold.pipeline.validation import validated
 from fanfold.tables.settings import Data
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fanfold.pipeline.block import (
+from fanfold.pipeline.computing.block import (
     Block,
     attempts,
     block_size,

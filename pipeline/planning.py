@@ -5,12 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fanfold.phrases import counted
+from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.data_section import describe
 from fanfold.pipeline.findings import Listing, Plan
-from fanfold.pipeline.terminal import caution_lines, table_text
-from fanfold.pipeline.threads import one_thread
-from fanfold.pipeline.units import duration, size
+from fanfold.pipeline.reporting.data_section import describe
+from fanfold.pipeline.reporting.terminal import caution_lines, table_text
+from fanfold.pipeline.reporting.units import duration, size
 from fanfold.tables.load import load_study
 from fanfold.tables.study import Study
 

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 
 from fanfold.errors import InputError
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.identity import stored_data_settings
 from fanfold.pipeline.kinds import find_kind
-from fanfold.pipeline.model import read_model
-from fanfold.pipeline.record import read_record
-from fanfold.pipeline.threads import one_thread
-from fanfold.pipeline.verify import finished_state
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.model import read_model
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.verify import finished_state
 from fanfold.tables.new_rows import NewRows, read_new_rows
 from fanfold.tables.study import Feature
 

@@ -19,8 +19,8 @@ from fanfold.cluster.scripts import driver_script, worker_script
 from fanfold.cluster.workspace import cancel_all, clear_at_end, profile_queue
 from fanfold.durable import read_when_visible, write_json
 from fanfold.pipeline.driver import explained
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.record import package_versions
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.record import package_versions
 
 _WORKS = "The profile works."
 _QUEUE_SECONDS = 600
@@ -151,7 +151,7 @@ def _try_each(pool: Pool, profile: ClusterProfile, sign: Path, note: Note) -> No
 
 def _look_around(sign: Path, versions: dict[str, str], backend: str | None) -> tuple[str, str]:
     """Runs on a worker. Returns its host, and what is wrong there."""
-    from fanfold.pipeline.task import check_versions
+    from fanfold.pipeline.computing.task import check_versions
 
     host = socket.gethostname()
     check_versions(versions)

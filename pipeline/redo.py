@@ -10,9 +10,9 @@ from pathlib import Path
 from fanfold.errors import InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.record import Record, read_record, write_record
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.lock import sole_driver
+from fanfold.pipeline.storage.record import Record, read_record, write_record
 
 
 def copy_data(

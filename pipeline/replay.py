@@ -5,20 +5,20 @@ from collections.abc import Callable, Mapping
 from numpy.typing import ArrayLike
 
 from fanfold.errors import InputError
-from fanfold.pipeline.block import run_job
+from fanfold.pipeline.computing.block import run_job
+from fanfold.pipeline.computing.stored_run import ReadingRun, stages_of
+from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.continuation import Continuation, continuation
 from fanfold.pipeline.driver import explained, is_complete
-from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.identity import new_record, stored_config
 from fanfold.pipeline.kinds import find_kind
-from fanfold.pipeline.ledger import ledgers
-from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.record import read_record
 from fanfold.pipeline.redo import methods_changed
-from fanfold.pipeline.state import read_state
-from fanfold.pipeline.stored_run import ReadingRun, stages_of
-from fanfold.pipeline.threads import one_thread
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import ledgers
+from fanfold.pipeline.storage.lock import sole_driver
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.state import read_state
 
 
 def write_report(folder: Folder, note: Callable[[str], None]) -> None:
@@ -26,7 +26,7 @@ def write_report(folder: Folder, note: Callable[[str], None]) -> None:
     read_record(folder)
     if is_complete(folder, note):
         return
-    from fanfold.pipeline.outputs import write_findings
+    from fanfold.pipeline.reporting.outputs import write_findings
 
     with explained(folder), sole_driver(folder, note), one_thread():
         config, work = _reopened(folder, note)

@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from fanfold.phrases import counted, joined
+from fanfold.pipeline.reporting.terminal import printable
 from fanfold.pipeline.settings import KindSettings, Needs
-from fanfold.pipeline.terminal import printable
 from fanfold.tables.formats.choice import reader_of
 from fanfold.tables.names import listed, number_label, quoted
 from fanfold.tables.questions import toml_value

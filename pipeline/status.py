@@ -5,12 +5,12 @@ from typing import Any
 
 from fanfold.cluster.driver_job import LOG, driver_jobs
 from fanfold.cluster.queues import log_tail
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import ledgers
-from fanfold.pipeline.lock import host_of, live_driver
-from fanfold.pipeline.record import read_record
-from fanfold.pipeline.state import CampaignState, read_state
-from fanfold.pipeline.units import duration
+from fanfold.pipeline.reporting.units import duration
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import ledgers
+from fanfold.pipeline.storage.lock import host_of, live_driver
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.state import CampaignState, read_state
 
 
 def status(folder: Folder) -> dict[str, Any]:

@@ -19,10 +19,10 @@ from fanfold.pipeline.driver import (
     record_to_continue,
     start_afresh,
 )
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.lock import sole_driver
-from fanfold.pipeline.record import Record
-from fanfold.pipeline.state import read_state, write_state
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.lock import sole_driver
+from fanfold.pipeline.storage.record import Record
+from fanfold.pipeline.storage.state import read_state, write_state
 
 
 def submit_campaign(config_path: str, out: str | None, cluster: str | None, dry_run: bool) -> str:

@@ -9,9 +9,9 @@ from command_runner import every_file
 from stored_formats import ARCHIVES, TINY
 
 import fanfold
-from fanfold.pipeline.folder import folder_at
 from fanfold.pipeline.replay import write_report
-from fanfold.pipeline.verify import damage
+from fanfold.pipeline.storage.folder import folder_at
+from fanfold.pipeline.storage.verify import damage
 
 
 @pytest.fixture(scope="module", params=sorted(ARCHIVES.iterdir()), ids=lambda path: path.name)

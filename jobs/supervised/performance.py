@@ -8,7 +8,7 @@ from fanfold.methods.evaluation.intervals import Interval
 from fanfold.methods.evaluation.significance import Difference
 from fanfold.phrases import p_text, with_interval
 from fanfold.pipeline.findings import Listing
-from fanfold.pipeline.terminal import column_texts
+from fanfold.pipeline.reporting.terminal import column_texts
 
 LEVEL = 0.05
 

@@ -12,9 +12,9 @@ from toy_kind.campaign import analyse
 from toy_kind.settings import Settings
 
 import fanfold
+from fanfold.pipeline.computing.task import work
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.pipeline.record import package_versions
-from fanfold.pipeline.task import work
+from fanfold.pipeline.storage.record import package_versions
 
 
 @pytest.fixture(scope="module")

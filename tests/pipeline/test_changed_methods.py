@@ -10,9 +10,9 @@ from toy_kind import campaign as toy_campaign
 from toy_kind import settings as toy_settings
 
 import fanfold
-from fanfold.pipeline.folder import folder_at
 from fanfold.pipeline.replay import rerun_job, write_report
-from fanfold.pipeline.verify import damage
+from fanfold.pipeline.storage.folder import folder_at
+from fanfold.pipeline.storage.verify import damage
 
 TABLE = "x,y\n" + "".join(f"{row * 7 % 23}.5,{'ab'[row % 2]}\n" for row in range(40))
 DATA = '[data]\npath = "table.csv"\noutcome = "y"'
@@ -96,7 +96,9 @@ def test_a_lost_file_is_written_only_if_the_numbers_come_out_as_recorded(toy, mo
     assert (damage(folder_at(toy.out)), every_file(toy.out / "tables")) == ([], before)
 
     (toy.out / "report.html").unlink()
-    monkeypatch.setattr("fanfold.pipeline.outputs.csv_text", lambda table: "other numbers")
+    monkeypatch.setattr(
+        "fanfold.pipeline.reporting.outputs.csv_text", lambda table: "other numbers"
+    )
     with pytest.raises(fanfold.InputError, match=r"(?s)lacks report\.html.*fanfold redo"):
         write_report(folder_at(toy.out), print)
     assert every_file(toy.out / "tables") == before

@@ -9,10 +9,10 @@ from command_runner import command, have_ended, started, table_bytes, wait_until
 from random_kills import survive_kills
 
 import fanfold
-from fanfold.pipeline.folder import folder_at
 from fanfold.pipeline.replay import rerun_job, write_report
 from fanfold.pipeline.stage import job_generator
 from fanfold.pipeline.status import failed_jobs
+from fanfold.pipeline.storage.folder import folder_at
 
 
 def test_a_job_that_raises_is_recorded_counted_and_left_out(toy):

@@ -10,9 +10,9 @@ import pytest
 from command_runner import COMMAND, command, table_bytes
 
 import fanfold
-from fanfold.pipeline import lock
-from fanfold.pipeline.folder import folder_at
 from fanfold.pipeline.status import failed_jobs
+from fanfold.pipeline.storage import lock
+from fanfold.pipeline.storage.folder import folder_at
 
 LATE_FILES = """
 import os, re, sys, time

@@ -8,11 +8,11 @@ from browser import seen_in_browser
 
 from fanfold.durable import write_durably
 from fanfold.phrases import p_text, shortened, some_of
-from fanfold.pipeline.figures import narrow_svg, svg
 from fanfold.pipeline.findings import Plot
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.model import model_files, read_model
-from fanfold.pipeline.terminal import column_texts, table_text
+from fanfold.pipeline.reporting.figures import narrow_svg, svg
+from fanfold.pipeline.reporting.terminal import column_texts, table_text
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.model import model_files, read_model
 
 HOSTILE = "=cmd()<script>alert(1)</script> $x^$ & 名"
 

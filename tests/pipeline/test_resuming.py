@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fanfold
-from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.ledger import StageLayout, StageLedger
+from fanfold.pipeline.computing.task import StoredStage, commit_block
 from fanfold.pipeline.replay import write_report
 from fanfold.pipeline.stage import Output, Stage, job_generator
-from fanfold.pipeline.store import prepare_stage, read_results, stored_outputs
-from fanfold.pipeline.task import StoredStage, commit_block
-from fanfold.pipeline.verify import damage
+from fanfold.pipeline.storage.folder import folder_at
+from fanfold.pipeline.storage.ledger import StageLayout, StageLedger
+from fanfold.pipeline.storage.store import prepare_stage, read_results, stored_outputs
+from fanfold.pipeline.storage.verify import damage
 from fanfold.tables.store import DOUBLES, open_study
 
 TABLE = "x,y\n" + "".join(f"{row * 7 % 23}.5,{'ab'[row % 2]}\n" for row in range(40))

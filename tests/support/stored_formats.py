@@ -12,7 +12,7 @@ from pathlib import Path
 
 import fanfold
 from fanfold.pipeline.kinds import find_kind
-from fanfold.pipeline.record import FORMAT
+from fanfold.pipeline.storage.record import FORMAT
 
 ARCHIVES = Path(__file__).parents[1] / "formats"
 

@@ -5,8 +5,8 @@ import subprocess
 from command_runner import COMMAND, table_bytes, toml_table, wait_until
 
 from fanfold.cluster.queues import job_name
-from fanfold.pipeline.folder import folder_at
-from fanfold.pipeline.state import read_state
+from fanfold.pipeline.storage.folder import folder_at
+from fanfold.pipeline.storage.state import read_state
 
 # Jobs that claim to be long, so that the campaign is worth several worker jobs.
 LONG = {"seconds": 2.0}

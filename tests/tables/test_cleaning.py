@@ -6,7 +6,7 @@ import pytest
 from input_tables import cautions, clean_table, column, content, names, notes, reasons
 
 from fanfold.errors import InputError
-from fanfold.pipeline.data_section import column_table, describe
+from fanfold.pipeline.reporting.data_section import column_table, describe
 from fanfold.pipeline.settings import Needs
 
 ROWS = np.arange(40)

@@ -14,7 +14,7 @@ from input_tables import cautions, column, content, names, reasons
 from fanfold.errors import InputError
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.pipeline.config import read_config
-from fanfold.pipeline.data_section import column_table
+from fanfold.pipeline.reporting.data_section import column_table
 from fanfold.pipeline.starter import starter_config
 from fanfold.tables.new_cohort import read_cohort
 from fanfold.tables.new_rows import read_new_rows

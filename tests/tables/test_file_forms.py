@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from input_tables import clean_table, column, content, names, notes, reasons
 
-from fanfold.pipeline.data_section import column_table
+from fanfold.pipeline.reporting.data_section import column_table
 from fanfold.pipeline.settings import Needs
 from fanfold.tables.formats import parquet
 

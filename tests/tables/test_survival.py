@@ -9,7 +9,7 @@ from input_tables import cautions, names, reasons
 
 from fanfold.errors import InputError
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.pipeline.data_section import describe
+from fanfold.pipeline.reporting.data_section import describe
 from fanfold.pipeline.starter import starter_config
 from fanfold.tables.settings import Data
 

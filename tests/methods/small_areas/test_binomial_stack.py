@@ -26,7 +26,9 @@ def kriged(generator):
     """A field with a knot at each site, new sites, and their exact posterior."""
     places, observed = generator.random((39, 3)), np.arange(30) / 30
     terms = generator.normal(size=(39, 2))
-    kernel = Kernel(1, *np.array([[0.5, 0.3], [0.2, 0.4], [0, 1], [0.5, 0], [0.1, 0.2]]), nugget=0.1)
+    kernel = Kernel(
+        1, *np.array([[0.5, 0.3], [0.2, 0.4], [0, 1], [0.5, 0], [0.1, 0.2]]), nugget=0.1
+    )
     knots = choose_knots(places[:30])
     loadings, own = kernel.loadings(places[:30], terms[:30], knots)
     precision = np.eye(32) + (loadings / own) @ loadings.T

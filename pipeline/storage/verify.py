@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fanfold.durable import checksum
 from fanfold.errors import InputError
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import StageLedger, ledgers
-from fanfold.pipeline.record import read_record
-from fanfold.pipeline.state import CampaignState, read_state
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import StageLedger, ledgers
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.state import CampaignState, read_state
 
 
 def damage(folder: Folder) -> list[str]:

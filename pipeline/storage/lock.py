@@ -17,7 +17,7 @@ import psutil
 from filelock import OwnerRecord, SoftFileLease, Timeout
 
 from fanfold.errors import CampaignError, InputError
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.storage.folder import Folder
 
 _LEASE_SECONDS = 60
 _HEARTBEAT_SECONDS = 5

@@ -14,12 +14,12 @@ import numpy as np
 
 from fanfold.durable import read_when_visible, wait_until_visible
 from fanfold.errors import CampaignError
-from fanfold.pipeline.block import attempts, gathered
-from fanfold.pipeline.ledger import Marker, StageLayout, StageLedger
-from fanfold.pipeline.processors import blas_kernels, processor
-from fanfold.pipeline.record import package_versions
+from fanfold.pipeline.computing.block import attempts, gathered
+from fanfold.pipeline.computing.processors import blas_kernels, processor
 from fanfold.pipeline.stage import Stage
-from fanfold.pipeline.store import read_chunks, write_chunks
+from fanfold.pipeline.storage.ledger import Marker, StageLayout, StageLedger
+from fanfold.pipeline.storage.record import package_versions
+from fanfold.pipeline.storage.store import read_chunks, write_chunks
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def commit_block(stored: StoredStage, block: int, quarantine_memory: float | Non
     if quarantine_memory is None:
         tried = attempts(stored.stage, stored.seed, left)
     else:
-        from fanfold.pipeline.quarantine import quarantined
+        from fanfold.pipeline.computing.quarantine import quarantined
 
         tried = quarantined(stored.stage, stored.seed, left, quarantine_memory)
     computed = gathered(stored.stage, left, tried)

@@ -17,7 +17,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
 
 from fanfold.pipeline.findings import Plot
-from fanfold.pipeline.terminal import printable
+from fanfold.pipeline.reporting.terminal import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#7F7F7F")

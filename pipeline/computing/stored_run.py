@@ -11,18 +11,18 @@ from typing import Any
 from fanfold.cluster.pool import Pool
 from fanfold.errors import InputError
 from fanfold.pipeline.amendments import amendable_values
-from fanfold.pipeline.block import block_size, check_failures, tolerated_failures
+from fanfold.pipeline.computing.block import block_size, check_failures, tolerated_failures
+from fanfold.pipeline.computing.progress import Progress
+from fanfold.pipeline.computing.task import StoredStage, commit_block
+from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.config import Config
 from fanfold.pipeline.findings import Plan
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import Marker, StageLayout, StageLedger
-from fanfold.pipeline.progress import Progress
 from fanfold.pipeline.redo import methods_changed
 from fanfold.pipeline.stage import Results, Run, Stage
-from fanfold.pipeline.state import CampaignState, read_state
-from fanfold.pipeline.store import prepare_stage, read_results, stored_outputs
-from fanfold.pipeline.task import StoredStage, commit_block
-from fanfold.pipeline.threads import one_thread
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import Marker, StageLayout, StageLedger
+from fanfold.pipeline.storage.state import CampaignState, read_state
+from fanfold.pipeline.storage.store import prepare_stage, read_results, stored_outputs
 from fanfold.tables.study import Study
 
 
@@ -174,7 +174,7 @@ class ComputingRun(ReadingRun):
     ) -> Iterator[tuple[StoredStage, Marker] | None]:
         if self.pool is None or not blocks:
             return ((stored, commit_block(stored, block)) for stored, block in blocks)
-        from fanfold.pipeline.dispatch import dispatch
+        from fanfold.pipeline.computing.dispatch import dispatch
 
         return dispatch(self.pool(), blocks, self.progress.cpu_seconds_left)
 

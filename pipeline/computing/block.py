@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.errors import CampaignError, InputError
-from fanfold.pipeline.ledger import SUCCEEDED
+from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.stage import Arrays, Stage, job_generator
-from fanfold.pipeline.threads import one_thread
+from fanfold.pipeline.storage.ledger import SUCCEEDED
 
 _FILES = 16_000  # HPC quotas count files.
 _BYTES = 16_000_000

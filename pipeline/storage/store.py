@@ -21,11 +21,11 @@ from numpy.typing import NDArray
 
 from fanfold.durable import read_when_visible, write_durably
 from fanfold.errors import CampaignError, InputError
-from fanfold.pipeline.block import blank, successful
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import SUCCEEDED, Marker, StageLayout, StageLedger
+from fanfold.pipeline.computing.block import blank, successful
 from fanfold.pipeline.stage import Arrays, Output, Stage
-from fanfold.pipeline.verify import stage_problems
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import SUCCEEDED, Marker, StageLayout, StageLedger
+from fanfold.pipeline.storage.verify import stage_problems
 
 if TYPE_CHECKING:
     import xarray as xr

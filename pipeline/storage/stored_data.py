@@ -7,9 +7,9 @@ from pathlib import Path
 from fanfold.errors import InputError
 from fanfold.pipeline import identity
 from fanfold.pipeline.config import Config
-from fanfold.pipeline.folder import Folder
 from fanfold.pipeline.planning import read_study
-from fanfold.pipeline.record import Record
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.record import Record
 from fanfold.tables.checksums import checksums
 from fanfold.tables.load import damaged, open_study
 from fanfold.tables.store import MARKER

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from fanfold.durable import read_json, write_json
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.storage.folder import Folder
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from fanfold.durable import read_json, write_json
 from fanfold.errors import InputError
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.storage.folder import Folder
 
 FORMAT = 2
 

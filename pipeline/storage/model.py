@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.storage.folder import Folder
 
 _ARRAY = "$array"
 

@@ -7,10 +7,10 @@ from importlib.resources import files
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from fanfold.pipeline.figures import NARROW_INCHES, narrow_svg, readable_width
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
-from fanfold.pipeline.record import Record
-from fanfold.pipeline.terminal import column_texts, holds_numbers
+from fanfold.pipeline.reporting.figures import NARROW_INCHES, narrow_svg, readable_width
+from fanfold.pipeline.reporting.terminal import column_texts, holds_numbers
+from fanfold.pipeline.storage.record import Record
 
 _LONGEST_UNBROKEN = 28
 _PHONE_PIXELS = 375
@@ -23,7 +23,9 @@ def report_page(
     environment.filters["columns"] = _columns
     environment.tests["plot"] = lambda part: isinstance(part, Plot)
     environment.tests["listing"] = lambda part: isinstance(part, Listing)
-    template = files("fanfold.pipeline").joinpath("report.html").read_text(encoding="utf-8")
+    template = (
+        files("fanfold.pipeline.reporting").joinpath("report.html").read_text(encoding="utf-8")
+    )
     plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
     return environment.from_string(template).render(
         findings=findings,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fanfold.durable import checksum, read_json, write_json
-from fanfold.pipeline.folder import Folder
+from fanfold.pipeline.storage.folder import Folder
 
 SUCCEEDED = "succeeded"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from fanfold.phrases import joined
-from fanfold.pipeline.ledger import Marker
+from fanfold.pipeline.storage.ledger import Marker
 
 
 @cache

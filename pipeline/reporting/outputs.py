@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from fanfold.durable import checksum, read_json, write_durably, write_json
-from fanfold.pipeline.data_section import column_table, describe
-from fanfold.pipeline.figures import svg
+from fanfold.pipeline.computing.processors import mixed_processors
+from fanfold.pipeline.computing.stored_run import ReadingRun
 from fanfold.pipeline.findings import Findings, Listing, Plan, Plot, Section
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.ledger import ledgers
-from fanfold.pipeline.model import model_files
-from fanfold.pipeline.processors import mixed_processors
-from fanfold.pipeline.record import read_record
 from fanfold.pipeline.redo import methods_changed
-from fanfold.pipeline.report import report_page
-from fanfold.pipeline.state import CampaignState, write_state
-from fanfold.pipeline.stored_run import ReadingRun
-from fanfold.pipeline.terminal import caution_lines, printable, table_text
-from fanfold.pipeline.verify import altered_files
+from fanfold.pipeline.reporting.data_section import column_table, describe
+from fanfold.pipeline.reporting.figures import svg
+from fanfold.pipeline.reporting.report import report_page
+from fanfold.pipeline.reporting.terminal import caution_lines, printable, table_text
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.ledger import ledgers
+from fanfold.pipeline.storage.model import model_files
+from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.state import CampaignState, write_state
+from fanfold.pipeline.storage.verify import altered_files
 from fanfold.tables.spreadsheet import csv_text
 from fanfold.tables.study import Caution, Study
 

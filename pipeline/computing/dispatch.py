@@ -10,9 +10,9 @@ from distributed import Future, KilledWorker
 
 from fanfold.cluster.pool import Pool, Workload
 from fanfold.errors import CampaignError
-from fanfold.pipeline.ledger import Marker
-from fanfold.pipeline.record import package_versions
-from fanfold.pipeline.task import StoredStage, share_with_workers, work
+from fanfold.pipeline.computing.task import StoredStage, share_with_workers, work
+from fanfold.pipeline.storage.ledger import Marker
+from fanfold.pipeline.storage.record import package_versions
 
 _LOSSES_BEFORE_QUARANTINE = 2
 _LOSSES_BEFORE_STOPPING = 10

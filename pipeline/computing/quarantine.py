@@ -18,13 +18,13 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from fanfold.pipeline.block import Attempt, attempts
+from fanfold.pipeline.computing.block import Attempt, attempts
 from fanfold.pipeline.stage import Stage
 
 _KILLED = -9
 _CHILD = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from fanfold.pipeline.quarantine import serve; serve()"
+    "from fanfold.pipeline.computing.quarantine import serve; serve()"
 )
 
 

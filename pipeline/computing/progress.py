@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from fanfold.pipeline.findings import Plan
-from fanfold.pipeline.folder import Folder
-from fanfold.pipeline.state import CampaignState, write_state
-from fanfold.pipeline.units import duration
+from fanfold.pipeline.reporting.units import duration
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.state import CampaignState, write_state
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar

@@ -1,0 +1,1 @@
+"""Computing stages: jobs in blocks, sent to Dask workers and committed to the store."""

@@ -1,0 +1,1 @@
+"""Findings as files and text: tables, figures, the report and the terminal."""

@@ -1,0 +1,1 @@
+"""The campaign folder, as docs/format.md describes it."""
