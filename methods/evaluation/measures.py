@@ -98,7 +98,10 @@ class RootMeanSquare:
     ) -> Interval:
         value, influence = mean_of(estimates)
         # A few rows seldom show the tail of the errors, so assume no less than normal ones have.
-        factor = _factor(influence / max(value, 1e-300), 0.5 / len(groups), groups, inflation)
+        # With ten subjects or fewer, they cannot show how far a subject's errors agree either.
+        subjects = groups.max() + 1
+        least = max(0.5 / len(groups), min(0.5, 5 / subjects) / subjects)
+        factor = _factor(influence / max(value, 1e-300), least, groups, inflation)
         return interval(value, value / factor, value * factor)
 
 
@@ -124,7 +127,8 @@ class ExplainedVariance:
     ) -> Interval:
         value, influence = mean_of(estimates)
         unexplained = max(1 - value, 1e-300)
-        least = 4 * max(value, 0) / len(groups)
+        # Where there is nothing to explain, the error is that of estimating a mean and a few slopes.
+        least = max(4 * max(value, 0) / len(groups), (4 / (groups.max() + 1)) ** 2)
         factor = _factor(influence / unexplained, least, groups, inflation)
         return interval(value, 1 - unexplained * factor, 1 - unexplained / factor)
 

@@ -57,7 +57,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "rescaling": (Rescaling, "centre spread"),
     "logistic": (Logistic, ""),
     "seen_classes": (SeenClasses, "count seen"),
-    "baseline_hazards": (BaselineHazards, "steps ends"),
+    "baseline_hazards": (BaselineHazards, "steps ends event_times"),
     "continuous": (Continuous, "values name"),
     "binary": (Binary, "values name labels"),
     "multiclass": (Multiclass, "values name labels"),

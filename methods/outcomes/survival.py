@@ -25,7 +25,7 @@ from fanfold.methods.outcomes.outcome import FollowUp, Link, Outcome, Risk
 # Models are stacked on their Brier scores at the horizons and at these quantiles of the events.
 _EVENT_QUANTILES = (0.25, 0.5, 0.75)
 # With competing events, the hazards are integrated over at most this many intervals.
-_MOST_INTERVALS = 100
+_MOST_INTERVALS = 300
 # A default horizon leaves at least this share of the subjects in follow-up.
 _STILL_AT_RISK = 0.15
 
@@ -38,14 +38,19 @@ class BaselineHazards:
     """Causes × intervals of time: the hazard at a score of 0."""
     ends: Ints
     """For each column of the predictions, its last interval."""
+    event_times: Floats | None = None
+    """If events compete, how many times of events each interval spans. The chance of being free of
+    them all is then a product over those times (Aalen and Johansen), and otherwise exp(−hazard)."""
 
     def __call__(self, scores: Floats) -> Floats:
         ratios = hazard_ratios(scores)
         hazards = ratios @ self.steps
-        free = np.exp(hazards - hazards.cumsum(axis=1))
+        if self.event_times is None:
+            return -np.expm1(-hazards.cumsum(axis=1)[:, self.ends])
+        spared = np.maximum(1 - hazards / self.event_times, 0) ** self.event_times
+        struck = -np.diff(spared.cumprod(axis=1), axis=1, prepend=1)
         shares = ratios[:, :1] * self.steps[0] / np.maximum(hazards, 1e-300)
-        incidence = (-free * np.expm1(-hazards) * shares).cumsum(axis=1)
-        return np.minimum(incidence[:, self.ends], 1)
+        return np.minimum((struck * shares).cumsum(axis=1)[:, self.ends], 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +116,16 @@ class Survival(Outcome):
         return super().working[:1]
 
     def link(self, scores: Floats) -> Link:
-        ends = np.array(self.times)
+        ends, counts = np.array(self.times), None
         if len(self._causes) > 1:
-            events = np.unique(self.time[(self.status > 0) & (self.time < ends[-1])])
+            events = np.unique(self.time[(self.status > 0) & (self.time <= ends[-1])])
             ends = np.union1d(ends, events[:: len(events) // _MOST_INTERVALS + 1])
+            counts = np.maximum(np.bincount(np.searchsorted(ends, events), None, len(ends)), 1.0)
         steps = [
             hazard_steps(self.time, self.status == cause, ratios, ends)
             for cause, ratios in zip(self._causes, hazard_ratios(scores).T, strict=True)
         ]
-        return BaselineHazards(np.array(steps), np.searchsorted(ends, self.times))
+        return BaselineHazards(np.array(steps), np.searchsorted(ends, self.times), counts)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -220,7 +226,8 @@ class Survival(Outcome):
             return [
                 "Each cause has its own score. In each interval of tables/baseline_hazard.csv, a "
                 "cause's hazard is its baseline hazard × exp(score), and h is their sum. The risk "
-                "grows by (the chance of no event so far) × (1 − exp(−h)) × the event's share of h."
+                "grows by (the chance of no event so far) × (1 − (1 − h / k)^k) × the event's share of "
+                "h, where k is the interval's number of event times."
             ]
         hazards = -np.log1p(-link(np.zeros((1, 1)))[0])
         return [

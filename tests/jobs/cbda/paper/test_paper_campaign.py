@@ -86,7 +86,7 @@ def test_every_kind_of_outcome_ranks_the_signal_first_and_draws_its_report(shape
     assert findings.tables["features"]["feature"][0] == "x00000"
     assert ("rmse" in findings.summary["performance"]) == (shape.get("classes") == 0)
     plots = [part for each in findings.sections for part in each.parts if isinstance(part, Plot)]
-    assert len(plots) == 5 + bool(classes) + ("experiments" in changes)
+    assert len(plots) == 5 + (shape.get("classes") != 0) + ("experiments" in changes)
     for plot in plots:
         plot.draw(figure := Figure(layout="constrained"))
         assert figure.axes[0].has_data()
