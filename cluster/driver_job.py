@@ -3,17 +3,20 @@
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fanfold.cluster.pool import ClusterError, ProfileError
-from fanfold.cluster.profile import ClusterProfile
 from fanfold.cluster.queues import Queue, QueuedJob, QueueError, rejection
 from fanfold.cluster.workspace import cancel_all, record_queue, recorded_queue
+
+if TYPE_CHECKING:  # `status` imports this file, and must start at once.
+    from fanfold.cluster.profile import ClusterProfile
 
 LOG = "driver.log"
 _ATTEMPTS = 3
 
 
-def submit_driver(profile: ClusterProfile, workspace: Path, script: str) -> str:
+def submit_driver(profile: "ClusterProfile", workspace: Path, script: str) -> str:
     queue = record_queue(profile, "driver", workspace)
     try:
         number = _submit_once(queue, script, workspace / LOG)

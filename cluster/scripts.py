@@ -45,7 +45,7 @@ def worker_script(profile: ClusterProfile, workspace: Path) -> str:
 
 def node_script(profile: ClusterProfile, workspace: Path, node: str) -> str:
     """For one node of the driver's own job, which has already run the prologue."""
-    options = profile.options | {"job_script_prologue": []}
+    options: dict[str, Any] = profile.options | {"job_script_prologue": []}
     return _workers(profile, options, workspace, shlex.quote(node))
 
 

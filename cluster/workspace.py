@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from fanfold.cluster.pool import ClusterError
-from fanfold.cluster.profile import ClusterProfile
 from fanfold.cluster.queues import QUEUES, Queue, QueueError, job_name
 from fanfold.durable import write_durably
+
+if TYPE_CHECKING:  # `status` imports this file, and must start at once.
+    from fanfold.cluster.profile import ClusterProfile
 
 Role = Literal["driver", "worker"]
 KEYS = "keys"
@@ -24,7 +26,7 @@ _QUEUE_FILES = {"driver": "driver-backend", "worker": "backend"}
 _CANCEL_ATTEMPTS = 4
 
 
-def profile_queue(profile: ClusterProfile, role: Role, workspace: Path) -> Queue:
+def profile_queue(profile: "ClusterProfile", role: Role, workspace: Path) -> Queue:
     options = profile.options | (profile.driver if role == "driver" else {})
     directives = " ".join(options.get("job_extra_directives", ()))
     directed = re.search(r"(?:^|\s)(?:-M\s*|--clusters?[=\s]+)(\S+)", directives)
@@ -35,7 +37,7 @@ def profile_queue(profile: ClusterProfile, role: Role, workspace: Path) -> Queue
     return QUEUES[profile.backend](job_name(role, workspace), clusters)
 
 
-def record_queue(profile: ClusterProfile, role: Role, workspace: Path) -> Queue:
+def record_queue(profile: "ClusterProfile", role: Role, workspace: Path) -> Queue:
     """Called before anything is submitted, so that a later command can find the jobs."""
     queue = profile_queue(profile, role, workspace)
     write_durably(
