@@ -1,5 +1,6 @@
 """Adaptive CBDA as a scikit-learn feature selector."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,12 +9,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fanfold.estimators.base import ClientEstimator, read_groups, read_outcome
+from fanfold.estimators.base import ClientEstimator, TableEstimator, read_groups, read_outcome
+from fanfold.estimators.survival import is_survival, read_survival
+from fanfold.jobs.cbda.adaptive.alone import p_values_alone
 from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.selection import select
-from fanfold.jobs.cbda.adaptive.training import Training
+from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Ints, Mask, Numbers
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.rows import Rows
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 from fanfold.tables.types.outcome import are_classes
@@ -24,38 +29,98 @@ _FEWEST_GROUPS = 4
 class CBDASelector(SelectorMixin, ClientEstimator):
     """Selects the features that the outcome needs, at a chosen false discovery rate.
 
+    Rounds of subsamples screen the features and their pairs, after Marino et al. [1]_. The
+    finalists enter one spike-and-slab regression, in which each may act as a line, a curve or a
+    product. Where correlated features cannot be told apart, the discovery is a set of which at
+    least one member matters [2]_. The outcome may be classes, a number or a time to event, and
+    `X` may hold text and blanks.
+
     Parameters
     ----------
-    fdr, jobs, top, feature_range, case_range, error_control, finalists, copy_correlation, \
-permutations
-        As in the `[cbda]` table of a config.
-    keep : {"discoveries", "panel"}
-        What `transform` keeps: features with a q-value up to `fdr`, of which there may be none, or
-        the panel of up to `top` features that a campaign's final model would use.
-    outcome_type : {"auto", "classes", "continuous"}
-        By default, text and up to ten whole numbers are classes.
-    random_state : int, RandomState or None
+    fdr : float, default=0.1
+        Features and sets with a q-value up to this are discoveries.
+    keep : {"discoveries", "sets", "panel"}, default="discoveries"
+        What `transform` keeps: the features discovered on their own or with near-copies, of which
+        there may be none; those and the best member of each wider set; or the panel that a
+        campaign's final model would use, which is never empty.
+    jobs : int, optional
+        How many subsample jobs screen the features. By default, those of four rounds.
+    top : int, optional
+        The most features in the panel. By default 30.
+    feature_range : pair of float, optional
+        The least and greatest share of the features that a job tries.
+    case_range : pair of float, optional
+        The least and greatest share of the rows in each of a job's bags. By default 0.75.
+    error_control : {"posterior", "knockoffs"}, default="posterior"
+        "posterior" estimates the false discovery rate from the joint model, checked by
+        permutation. "knockoffs" applies the knockoff+ filter [3]_, which finds at least 1 / `fdr`
+        features or none, and no wider sets.
+    finalists : int, default=250
+        How many features enter the joint model. No more than this can be discovered.
+    copy_correlation : float, default=0.95
+        Features whose normal scores correlate at least this strongly are near-copies, and are
+        selected together unless the data tell them apart.
+    permutations : int, default=100
+        Permutations of the outcome that check the q-values.
+    counts : bool, default=False
+        Whether the numeric columns of `X` are sequencing counts or relative abundances. They are
+        then divided by each row's total, and its depth is adjusted for.
+    outcome_type : {"auto", "classes", "continuous"}, default="auto"
+        By default, text and up to ten whole numbers are classes. A structured `y` is always a
+        time to event.
+    random_state : int, RandomState or None, default=None
         A whole number acts as a campaign's `seed`.
-    client : distributed.Client or None
+    client : distributed.Client, optional
         Where the jobs run. Without one, in this process.
 
     Attributes
     ----------
-    q_values_ : ndarray
-    scores_ : ndarray
+    support_ : ndarray of bool, shape (n_features,)
+        The features that `transform` keeps.
+    q_values_ : ndarray, shape (n_features,)
+        The lowest false discovery rate at which a feature is a discovery, on its own or with its
+        near-copies.
+    scores_ : ndarray, shape (n_features,)
         The probability that the outcome needs a feature, or one of its near-copies.
-    ranking_ : ndarray
-        1 for the best feature.
-    groups_ : ndarray
-        The position of the feature that leads each one's group of near-copies.
-    support_ : ndarray of bool
+    sets_ : list of ndarray
+        The columns of each discovery, the most probable first. Sets of one are included.
+    set_q_values_ : ndarray, shape (n_sets,)
+        The q-value of each of `sets_`.
+    q_values_alone_ : ndarray, shape (n_features,)
+        For association with the outcome, given covariates, batch and depth but no other feature.
+    ranking_ : ndarray, shape (n_features,)
+        1 for the best feature. Discoveries come first, and the others by their association.
+    groups_ : ndarray, shape (n_features,)
+        The column that represents each feature's group of near-copies.
+
+    References
+    ----------
+    .. [1] Marino et al. (2018). Controlled feature selection and compressive big data analytics:
+       applications to biomedical and health studies. PLoS ONE.
+    .. [2] Wang, Sarkar, Carbonetto and Stephens (2020). A simple new approach to variable selection
+       in regression, with application to genetic fine mapping. JRSS B.
+    .. [3] Barber and Candès (2015). Controlling the false discovery rate via knockoffs. Annals of
+       Statistics.
+
+    Examples
+    --------
+    Column 0 matters, and column 1 only follows age.
+
+    >>> import numpy as np
+    >>> from fanfold import CBDASelector
+    >>> generator = np.random.default_rng(0)
+    >>> X, age = generator.normal(size=(150, 20)), generator.uniform(40, 80, 150)
+    >>> X[:, 1] += age / 5
+    >>> y = X[:, 0] + age / 10 + generator.normal(size=150)
+    >>> CBDASelector(random_state=0).fit(X, y, covariates=age).get_support(indices=True)
+    array([0])
     """
 
     def __init__(
         self,
         fdr: float = 0.1,
         *,
-        keep: Literal["discoveries", "panel"] = "discoveries",
+        keep: Literal["discoveries", "sets", "panel"] = "discoveries",
         jobs: int | None = None,
         top: int | None = None,
         feature_range: tuple[float, float] | None = None,
@@ -64,6 +129,7 @@ permutations
         finalists: int = 250,
         copy_correlation: float = 0.95,
         permutations: int = 100,
+        counts: bool = False,
         outcome_type: Literal["auto", "classes", "continuous"] = "auto",
         random_state: Any = None,
         client: Any = None,
@@ -78,29 +144,53 @@ permutations
         self.finalists = finalists
         self.copy_correlation = copy_correlation
         self.permutations = permutations
+        self.counts = counts
         self.outcome_type = outcome_type
         self.random_state = random_state
         self.client = client
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` are never split, and are permuted together."""
-        if self.keep not in ("discoveries", "panel"):
-            raise ValueError('Set keep to "discoveries" or "panel".')
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, covariates: Any = None, batch: Any = None
+    ) -> Self:
+        """Runs the selection.
+
+        Parameters
+        ----------
+        X : array or DataFrame, shape (n_rows, n_features)
+        y : array, shape (n_rows,)
+            Classes, numbers, or a structured array of (event, time) as in scikit-survival. An
+            event of 2 is a competing one, and selection is then on the cause-specific hazard.
+        groups : array, shape (n_rows,), optional
+            The subject or matched set of each row. Rows of one group are treated as dependent.
+        covariates : array or DataFrame, shape (n_rows,) or (n_rows, n_covariates), optional
+            Known predictors, which may act through curves. A discovery must add to them.
+        batch : array, shape (n_rows,), optional
+            The site, plate or run. Rows are compared only within a batch.
+        """
+        if self.keep not in ("discoveries", "sets", "panel"):
+            raise ValueError('Set keep to "discoveries", "sets" or "panel".')
         given = self.get_params(deep=False)
         settings = Settings(**{key: given[key] for key in given if key in Settings.model_fields})
-        values = self._read(X, reset=True)
-        study, columns = self._study(values, read_outcome(y), read_groups(groups, len(values)))
-        settings = resolved(study, settings)
+        rows, columns = self._rows(self._read(X, reset=True), y, groups)
+        rows = _adjusted(rows, covariates, batch)
+        settings = resolved(rows, settings)
         assert settings.top
-        [found] = select(MemoryRun(self._seed(), self.client), [Training(study)], settings)
 
+        run = MemoryRun(self._seed(), self.client)
+        [found], p_values = select(run, [rows], settings), p_values_alone(run, rows)
         places = np.argsort(columns)
         self.q_values_ = found.q_values[places]
         self.scores_ = found.probabilities[places]
-        self.ranking_ = np.argsort(found.order)[places] + 1
-        self.groups_ = columns[found.heads][places]
-        in_panel = np.isin(places, found.panel(settings.top))
-        self.support_ = in_panel if self.keep == "panel" else self.q_values_ <= self.fdr
+        self.sets_ = [columns[signal.members] for signal in found.signals]
+        self.set_q_values_ = np.array([signal.q_value for signal in found.signals])
+        self.q_values_alone_ = benjamini_hochberg(p_values)[places]
+        self.ranking_ = np.argsort(found.ranking(p_values))[places] + 1
+        self.groups_ = columns[found.representatives][places]
+        self.support_ = self.q_values_ <= self.fdr
+        if self.keep == "sets":
+            self.support_ |= np.isin(places, found.discoveries)
+        elif self.keep == "panel":
+            self.support_ = np.isin(places, found.panel(settings.top))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -120,22 +210,36 @@ permutations
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _study(self, values: Numbers, y: Numbers, groups: Numbers) -> tuple[Study, Ints]:
-        """The study, in the order of its features' names, and the column behind each feature."""
+    def _rows(self, values: Floats, y: Any, groups: Any) -> tuple[Rows, Ints]:
+        """The features in the order of their names, as in a campaign, and the column of each."""
+        y = y if is_survival(y) else read_outcome(y)
         check_consistent_length(values, y)
+        groups = read_groups(groups, len(values))
         if groups.max() + 1 < _FEWEST_GROUPS:
             raise ValueError(
                 f"Found {groups.max() + 1} sample(s) or group(s). Selection needs {_FEWEST_GROUPS}."
             )
+        if self.counts and (values < 0).any():
+            raise ValueError(
+                "X has negative values, so it is no table of counts. Set counts=False."
+            )
         names = getattr(self, "feature_names_in_", np.arange(values.shape[1]))
         columns = np.argsort(names, kind="stable")
         features = tuple(
-            Feature(str(names[column]), tuple(map(str, self.categories_.get(column, ()))))
+            Feature(
+                str(names[column]),
+                tuple(map(str, self.categories_.get(column, ()))),
+                counts=self.counts and column not in self.categories_,
+            )
             for column in columns
         )
-        return Study(features, MemoryMatrix(values[:, columns]), groups, self._outcome(y)), columns
+        study = Study(features, MemoryMatrix(values[:, columns]), groups, self._outcome(y))
+        return study_rows(study), columns
 
-    def _outcome(self, y: Numbers) -> OutcomeColumn:
+    def _outcome(self, y: Any) -> OutcomeColumn:
+        if is_survival(y):
+            survival = read_survival(y)
+            return OutcomeColumn("y", survival.status, survival.labels, survival.time)
         if self.outcome_type not in ("auto", "classes", "continuous"):
             raise ValueError('Set outcome_type to "auto", "classes" or "continuous".')
         series = pd.Series(y).infer_objects()
@@ -153,3 +257,16 @@ permutations
         assert tags.transformer_tags
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _adjusted(rows: Rows, covariates: Any, batch: Any) -> Rows:
+    if batch is not None:
+        rows = replace(rows, batch=read_groups(batch, len(rows), "batch"))
+    if covariates is None:
+        return rows
+    reader, frame = TableEstimator(), pd.DataFrame(covariates).rename(columns=str)
+    if len(frame) != len(rows):
+        raise ValueError(f"covariates has {len(frame)} rows. Give one for each of {len(rows)}.")
+    return replace(
+        rows, covariates=reader._read(frame, reset=True), covariate_levels=reader.levels_
+    )

@@ -1,30 +1,31 @@
-"""The stage that tests each feature on its own against shuffled outcomes."""
+"""The stage that tests each feature on its own against permuted outcomes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.rows import Rows
 from fanfold.methods.selection.association import association_p_values, excess_association
+from fanfold.methods.selection.null_model import null_model
 from fanfold.pipeline.stage import Arrays, Output, Stage
 
-MOST_IN_A_PIECE = 1000
+MOST_IN_A_PIECE = 2000
 FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Shuffling:
+class Association:
     """Features are dealt like cards into `pieces` jobs, each with room for `places` of them."""
 
-    draw: Callable[[np.random.Generator], Rows]
+    rows: Rows
     pieces: int
     places: int
     folds: Ints | None = None
     """Of the rows. Each feature's strength is then also measured without each fold."""
 
-    def stage(self, seconds: float, unaffected_by: Sequence[str]) -> Stage["Shuffling"]:
+    def stage(self, seconds: float, unaffected_by: Sequence[str]) -> Stage["Association"]:
         place = {"place": self.places}
         outputs = {"p_value": Output("float64", place)}
         if self.folds is not None:
@@ -40,23 +41,18 @@ def by_feature(output: Floats, width: int) -> Floats:
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
-    from scipy.stats import false_discovery_control
+    # scipy.stats has this too, but takes longer to import than a small campaign takes to select.
+    order = np.argsort(-p_values, kind="stable")
+    rates = p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    return np.minimum.accumulate(np.minimum(rates, 1))[np.argsort(order)]
 
-    return false_discovery_control(p_values)
 
-
-def _test(inputs: Shuffling, piece: int, generator: np.random.Generator) -> Arrays:
-    rows = inputs.draw(generator)
-    features = np.arange(piece, len(rows.study.features), inputs.pieces)
-    values, levels = rows.values(features), rows.study.levels[features]
+def _test(inputs: Association, piece: int, generator: np.random.Generator) -> Arrays:
+    rows = inputs.rows
+    features = np.arange(piece, rows.width, inputs.pieces)
     found = np.full((1 + FOLDS, inputs.places), np.nan)
     filled = found[:, : len(features)]
-    filled[0] = association_p_values(
-        values, levels, rows.outcome, rows.classes, rows.groups, generator
-    )
+    filled[0] = association_p_values(null_model(rows), features, generator)
     for fold in range(FOLDS) if inputs.folds is not None else ():
-        kept = inputs.folds != fold
-        filled[1 + fold] = excess_association(
-            values[kept], levels, rows.outcome[kept], rows.classes
-        )
+        filled[1 + fold] = excess_association(null_model(rows[inputs.folds != fold]), features)
     return {"p_value": found[0], "strength_without_fold": found[1:]}

@@ -25,16 +25,18 @@ class SharedSettings(KindSettings):
     fdr: Annotated[float, Field(gt=0, lt=1), Amendable.FREELY] = 0.1
     """Features with a q-value up to this are `selected`."""
     jobs: Annotated[int | None, Field(ge=1), Amendable.UPWARDS] = None
-    """How many subsamples are fitted. Adaptive: for one selection, and again in each validation
-    fold; by default, enough to try every feature eight times. Paper: in each experiment that gives
-    no count of its own; by default 3,000, or enough to draw every feature about 100 times."""
+    """How many subsamples are fitted. Adaptive: each serves the validation folds too; by
+    default, two rounds that try every feature and two that try the best 2,000 or 5%. Paper: in each
+    experiment that gives no count of its own; by default 3,000, or enough
+    to draw every feature about 100 times."""
     top: Annotated[int | None, Field(ge=1), Amendable.FREELY] = None
     """Adaptive: the most features in the final model, by default 30. Paper: how many of an
     experiment's best jobs are mined for features, by default a tenth."""
     feature_range: Range | None = None
     """The least and greatest share of the features in a job. Adaptive: those tried beside the
-    leaders, by default 2 to 2.5 times the square root of their number. Paper: by default 5–15%,
-    but 15 to 30 features of a narrow table, and no more than 300, or fewer if rows are few."""
+    leaders, by default a 32nd, or twice the square root of their number if that is more. Paper:
+    by default 5–15%, but 15 to 30 features of a narrow table, and no more than 300,
+    or fewer if rows are few."""
     case_range: Range | None = None
     """The least and greatest share of the training rows that a job is fitted to. Adaptive: by
     default 75%. Paper: by default 60–80%, but no more than 2,000 rows unless a class is rare."""

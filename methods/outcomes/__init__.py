@@ -6,7 +6,3 @@ from fanfold.methods.outcomes.outcome import Outcome
 from fanfold.methods.outcomes.survival import Survival
 
 __all__ = ["Binary", "Continuous", "Multiclass", "Outcome", "Survival", "class_outcome"]
-
-
-def coded(values, classes):  # type: ignore[no-untyped-def]
-    return class_outcome(values, classes) if classes else Continuous(values)

@@ -11,7 +11,11 @@ from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.concordance import Concordance, cases_against_controls
 from fanfold.methods.evaluation.measures import MeanScore, Measure
 from fanfold.methods.outcomes.losses import Response, logistic_loss
-from fanfold.methods.outcomes.outcome import Link, Outcome, Risk
+from fanfold.methods.outcomes.outcome import Contrast, Latent, Link, Outcome, Risk
+from fanfold.methods.outcomes.regressions import Cox, GeneralisedLinear, Regression
+
+# Groups are matched sets if this share of them hold one case and its controls.
+_MATCHED = 0.8
 
 
 def as_probabilities(expected: Floats) -> Floats:
@@ -74,6 +78,24 @@ class _Classes(Outcome):
 
     def link(self, scores: Floats) -> Link:
         return Logistic()
+
+    def latent(self, scores: Floats, batch: Ints | None) -> Latent:
+        seen, labels = np.unique(self.strata, return_inverse=True)
+        codes = np.array([1]) if len(seen) <= 2 else np.arange(len(seen))
+        return Latent(np.where(labels == codes[:, None], 1.0, -1.0), labels, classes=True)
+
+    def contrasts(self, groups: Ints, batch: Ints | None) -> list[Contrast]:
+        """Each class against the rest. Matched sets with one case each are compared within."""
+        contrasts = []
+        for code in self._modelled:
+            cases = self.values == code
+            regression: Regression = GeneralisedLinear(cases.astype(float), is_linear=False)
+            counts = np.bincount(groups, cases)
+            if counts.max() == 1 and np.mean((counts == 1) & (np.bincount(groups) > 1)) > _MATCHED:
+                regression = Cox(np.zeros(len(self)), cases, groups)
+            label = f"{self.labels[code]} against the rest" * (len(self._modelled) > 1)
+            contrasts.append(Contrast("odds ratio", label, regression, cases))
+        return contrasts
 
     def alike(self, others: Numbers) -> Mask:
         return self.values[:, None] == self.values[others]

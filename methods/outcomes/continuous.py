@@ -8,7 +8,8 @@ import numpy as np
 from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.measures import ExplainedVariance, Measure, RootMeanSquare
 from fanfold.methods.outcomes.losses import Response, squared_loss
-from fanfold.methods.outcomes.outcome import Link, Outcome
+from fanfold.methods.outcomes.outcome import Contrast, Link, Outcome
+from fanfold.methods.outcomes.regressions import GeneralisedLinear
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Continuous(Outcome):
 
     def responses(self, batch: Ints | None = None) -> list[Response]:
         return [Response(self.values.astype(float), squared_loss)]
+
+    def contrasts(self, groups: Ints, batch: Ints | None) -> list[Contrast]:
+        return [Contrast("slope", "", GeneralisedLinear(self.values.astype(float), is_linear=True))]
 
     def link(self, scores: Floats) -> Link:
         return Rescaling(0.0, 1.0)

@@ -11,6 +11,7 @@ from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.measures import Measure
 from fanfold.methods.outcomes.cox import StepCurve
 from fanfold.methods.outcomes.losses import Response
+from fanfold.methods.outcomes.regressions import Regression
 
 
 class Link(Protocol):
@@ -37,6 +38,33 @@ class FollowUp(NamedTuple):
     incidence: StepCurve
     competes: bool
     """Whether other events can prevent this one."""
+
+
+class Latent(NamedTuple):
+    """An outcome as normal scores that are seen only in part, as selection's sampler takes it."""
+
+    scores: Floats
+    """Outputs × rows: where the scores start."""
+    labels: Ints
+    """With several outputs, the highest one. With one, whether it is above its bound (1), below
+    it (0) or seen exactly (−1). Empty if all are seen exactly."""
+    classes: bool = False
+    """If so the bound is 0, and otherwise it is the starting score."""
+
+    def of_rows(self, rows: Ints) -> "Latent":
+        return Latent(self.scores[:, rows], self.labels[rows], self.classes)
+
+
+class Contrast(NamedTuple):
+    """A comparison for which each feature has an effect size."""
+
+    measure: str
+    """Such as an odds ratio."""
+    label: str
+    """What is compared, if the outcome has several contrasts."""
+    regression: Regression
+    cases: Mask | None = None
+    """If it sets some rows against the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +121,14 @@ class Outcome(ABC):
         """Responses × rows, centred: the residuals of a model with no features."""
         residuals = np.array([each.loss(np.zeros(len(self)))[1] for each in self.responses()])
         return residuals - residuals.mean(axis=1, keepdims=True)
+
+    def latent(self, scores: Floats, batch: Ints | None) -> Latent | None:
+        """None if `working` will do. `scores` are the first response's, from the nuisances."""
+        return None
+
+    def contrasts(self, groups: Ints, batch: Ints | None) -> list[Contrast]:
+        """What effect sizes are given for."""
+        return []
 
     def alike(self, others: Numbers) -> Mask:
         """Rows × `others`: whether two rows have a similar outcome."""

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.concordance import Concordance, Pairs, cases_against_controls
@@ -20,7 +21,8 @@ from fanfold.methods.outcomes.cox import (
     still_followed,
 )
 from fanfold.methods.outcomes.losses import Response
-from fanfold.methods.outcomes.outcome import FollowUp, Link, Outcome, Risk
+from fanfold.methods.outcomes.outcome import Contrast, FollowUp, Latent, Link, Outcome, Risk
+from fanfold.methods.outcomes.regressions import Cox
 
 # Models are stacked on their Brier scores at the horizons and at these quantiles of the events.
 _EVENT_QUANTILES = (0.25, 0.5, 0.75)
@@ -114,6 +116,25 @@ class Survival(Outcome):
     def working(self) -> Floats:
         """Martingale residuals, of the event alone."""
         return super().working[:1]
+
+    def latent(self, scores: Floats, batch: Ints | None) -> Latent:
+        """Normal scores of the Cox–Snell residuals. Censoring or a competing event bounds one."""
+        response, event = self.responses(batch)[0], self.status == 1
+        hazards = response.loss(scores)[2]
+        # An event falls halfway through the step that the baseline hazard takes at its time.
+        rank, _, stratum = response.target.T
+        _, first, cell = np.unique(
+            stratum * len(self) + rank, return_index=True, return_inverse=True
+        )
+        ratios = hazard_ratios(scores)
+        before = np.append(0, (hazards / ratios)[first][:-1])[cell] * (rank > 0) * ratios
+        hazards = np.where(event, (hazards + before) / 2, hazards)
+        return Latent(-ndtri(np.exp(-np.clip(hazards, 1e-7, 15)))[None], np.where(event, -1, 1))
+
+    def contrasts(self, groups: Ints, batch: Ints | None) -> list[Contrast]:
+        strata = np.zeros(len(self), dtype=np.intp) if batch is None else batch
+        measure = "cause-specific hazard ratio" if len(self._causes) > 1 else "hazard ratio"
+        return [Contrast(measure, "", Cox(self.time, self.status == 1, strata))]
 
     def link(self, scores: Floats) -> Link:
         ends, counts = np.array(self.times), None

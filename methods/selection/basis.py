@@ -4,24 +4,25 @@ Columns are stored as rows (columns × cases) in single precision, which halves 
 products that dominate every use.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.rows import Rows
+from fanfold.methods.selection.basis_kernels import BLANK, REDUNDANT, fill_columns
 
-# The share of a curved effect expected along each column: a line, a U, then ever faster waves.
-CURVE_SHARES = np.array([0.2, 0.25, 0.08, 0.1, 0.13, 0.12, 0.07, 0.05], dtype=np.float32)
-
+ORDERS = 8
+_PIECE = 100_000
+# The share of a curved effect expected along each column: a line, a U, six ever faster waves, and
+# the indicator of a blank.
+CURVE_SHARES = np.array([0.2, 0.25, 0.08, 0.1, 0.13, 0.12, 0.07, 0.05, 0.2], dtype=np.float32)
 _GRID = (np.arange(4096) + 0.5) / 4096
 _CURVES = np.array(
     [ndtri(_GRID), ndtri(_GRID) ** 2, *np.cos(np.pi * np.outer(np.arange(1, 7), _GRID))],
     dtype=np.float32,
 )
-# A column is dropped when no more than this share of its variance is new.
-_REDUNDANT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -32,113 +33,128 @@ class Basis:
     source: Ints
     """The feature behind each column. They are in the features' order."""
     order: Ints
-    """0 for a line and for the contrasts of a category, 1 for a U, 2 and up for waves."""
+    """0 for a line and for the contrasts of a category, 1 for a U, 2 to 7 for waves, or `BLANK`."""
 
     @property
     def shares(self) -> Floats:
         """The share of its feature's effect that each column is expected to carry."""
         lines = np.bincount(self.source, self.order == 0)[self.source]
         shares = CURVE_SHARES[self.order] / np.maximum(lines, 1)
-        return shares / np.bincount(self.source, shares)[self.source]
+        return (shares / np.bincount(self.source, shares)[self.source]).astype(np.float32)
+
+    @property
+    def simple(self) -> Mask:
+        """The columns that are no waves."""
+        return (self.order <= 1) | (self.order == BLANK)
 
     def only(self, kept: Numbers) -> "Basis":
         return Basis(self.columns[kept], self.source[kept], self.order[kept])
 
 
-def expand(values: Floats, levels: Ints, orders: int = len(CURVE_SHARES)) -> Basis:
-    """Each feature's columns up to `orders`. A missing value sits at the centre of all of them."""
-    numeric = np.flatnonzero(levels <= 2)
-    blocks = orthonormal(_curves(values.T[numeric], orders))
-    feature, order = np.nonzero(blocks.any(axis=2))
-    parts = [(blocks[feature, order], numeric[feature], order)]
-    for column in np.flatnonzero(levels > 2):
-        [block] = orthonormal(_dummies(values[:, column])[None])
-        block = block[block.any(axis=1)]
-        parts.append((block, np.full(len(block), column), np.zeros(len(block), dtype=int)))
-    if len(parts) == 1:
-        return Basis(*parts[0])
-    basis = Basis(*map(np.concatenate, zip(*parts, strict=True)))
-    return basis.only(np.argsort(basis.source, kind="stable"))
+@dataclass(frozen=True)
+class Ranks:
+    """Features sorted once. A subset of the rows gets the basis that it would have on its own."""
+
+    dense: Ints
+    """Features × rows: 1 for the lowest value, 2 for the next, and 0 for a blank."""
+    levels: Ints
+    neutral_blanks: Mask
+
+    @classmethod
+    def of(cls, rows: Rows, features: Ints) -> "Ranks":
+        dense = dense_ranks(rows.columns(features).T)
+        return cls(dense, rows.levels[features], rows.neutral_blanks[features])
+
+    def basis(self, orders: int = ORDERS, rows: Ints | None = None) -> Basis:
+        """Each feature's columns up to `orders`. A blank sits at the centre of all but `BLANK`."""
+        length = self.dense.shape[1]
+        rows = np.arange(length) if rows is None else rows
+        most = np.where(self.levels > 0, self.levels, orders + 1)
+        columns = np.empty((most.sum(), len(rows)), dtype=np.float32)
+        labels = np.empty((2, len(columns)), dtype=np.intp)
+        count = fill_columns(
+            self.dense,
+            rows.astype(np.uint32),
+            self.levels.astype(np.int64),
+            self.neutral_blanks.copy(),
+            _CURVES[:orders],
+            np.zeros((4, length + ORDERS), dtype=np.uint32),
+            np.zeros((most.max(initial=0) + 1, len(rows) + 1), dtype=np.float32),
+            columns,
+            labels,
+        )
+        return Basis(columns[:count], *labels[:, :count])
+
+    @property
+    def censorable(self) -> Ints:
+        """The numeric features whose blanks may be values below a limit of detection."""
+        return np.flatnonzero((self.levels == 0) & ~self.neutral_blanks & ~self.dense.all(axis=1))
+
+    def with_blanks_lowest(self, features: Ints) -> "Ranks":
+        dense = self.dense[features]
+        dense += ~dense.all(axis=1, keepdims=True)
+        return Ranks(dense, self.levels[features], self.neutral_blanks[features])
 
 
-def orthonormal(blocks: Floats) -> Floats:
-    """Gram–Schmidt within each of blocks × columns × cases. A redundant column becomes zeros."""
-    means = blocks.mean(axis=2)
-    blocks = (blocks - means[:, :, None]).astype(np.float32, copy=False)
-    # The second part keeps the rounding error of a constant column from passing as variance.
-    least = (
-        _REDUNDANT * np.einsum("bcn,bcn->bc", blocks, blocks) + 1e-9 * blocks.shape[2] * means**2
-    )
-    for position in range(blocks.shape[1]):
-        column, earlier = blocks[:, position], blocks[:, :position]
-        if position:
-            column -= ((earlier @ column[:, :, None]).transpose(0, 2, 1) @ earlier)[:, 0]
-        norm = np.einsum("bn,bn->b", column, column)
-        column /= np.sqrt(np.where(norm > least[:, position], norm, np.inf))[:, None]
-    return blocks
+def expand(rows: Rows, features: Ints, orders: int = ORDERS) -> Basis:
+    """The basis of some features. Its `source` holds positions in `features`."""
+    return Ranks.of(rows, features).basis(orders)
 
 
-def centred(series: Floats) -> Floats:
-    """Zero mean along the last axis, and zero where a value is missing."""
-    present = ~np.isnan(series)
-    count = np.maximum(present.sum(axis=-1, keepdims=True), 1).astype(series.dtype)
-    means = np.where(present, series, 0).sum(axis=-1, keepdims=True) / count
-    return np.where(present, series - means, 0)
+def dense_ranks(series: Floats) -> Ints:
+    # Sorting is several times slower if it meets a NaN.
+    series = np.fmax(series, -np.inf, order="C")
+    # Positions in the flattened array, which index faster than positions along an axis.
+    order = series.argsort(axis=1)
+    order += series.shape[1] * np.arange(len(series))[:, None]
+    ordered = series.take(order)
+    steps = np.empty(series.shape, dtype=bool)
+    steps[:, :1], steps[:, 1:] = ordered[:, :1] > -np.inf, ordered[:, 1:] != ordered[:, :-1]
+    ranks = np.empty(series.shape, dtype=np.uint32)
+    ranks.ravel()[order.ravel()] = steps.cumsum(axis=1, dtype=np.uint32).ravel()
+    return ranks
 
 
 def rank_shares(series: Floats) -> Floats:
-    """Ranks along the last axis, as shares between 0 and 1. Ties share one; NaN stays NaN."""
-    rows = np.ascontiguousarray(series).reshape(-1, max(series.shape[-1], 1))
-    # Positions in the flattened rows, which index faster than positions along an axis.
-    order = (rows.argsort() + rows.shape[1] * np.arange(len(rows))[:, None]).ravel()
-    ordered = rows.take(order).reshape(rows.shape)
-    ranks = np.tile(np.arange(rows.shape[1]) + 0.5, len(rows))
-    repeats = np.zeros(rows.shape, dtype=bool)
-    repeats[:, 1:] = ordered[:, 1:] == ordered[:, :-1]
-    if repeats.any():
-        tied = np.flatnonzero(repeats.ravel() | np.roll(repeats.ravel(), -1))
-        starts = np.flatnonzero(~repeats.take(tied))
-        sizes = np.diff(starts, append=len(tied))
-        ranks[tied] = np.repeat(ranks[tied[starts]] + (sizes - 1) / 2, sizes)
-    shares = np.empty(series.shape)
-    shares.reshape(-1)[order] = ranks
-    missing = np.isnan(series)
-    shares /= np.maximum(series.shape[-1] - missing.sum(axis=-1, keepdims=True), 1)
-    shares[missing] = np.nan
-    return shares
+    """The ranks of one series, as shares between 0 and 1. Ties share one; NaN stays NaN."""
+    [ranks] = dense_ranks(series[None])
+    sizes = np.bincount(ranks, minlength=1)[1:]
+    return np.append(np.nan, (sizes.cumsum() - sizes / 2) / max(sizes.sum(), 1))[ranks]
 
 
-def outcome_contrasts(outcome: Numbers, classes: int) -> Floats:
-    """The outcome as orthonormal columns: its normal scores, or contrasts between its classes."""
-    return shuffled_contrasts([outcome], classes)[0]
+def orthonormal(columns: Floats) -> Floats:
+    """Centring and Gram–Schmidt, in order. A redundant column becomes zeros."""
+    means = columns.mean(axis=1, keepdims=True, dtype=np.float64)
+    result = columns - means
+    # The second part keeps the rounding error of a constant column from passing as variance.
+    least = 1e-7 * (result**2).sum(axis=1) + 1e-12 * columns.shape[1] * means[:, 0] ** 2
+    for position, column in enumerate(result):
+        column -= result[:position] @ column @ result[:position]
+        norm = column @ column
+        column /= np.sqrt(norm) if norm > least[position] else np.inf
+    return result.astype(np.float32)
 
 
-def shuffled_contrasts(outcomes: Sequence[Numbers], classes: int) -> Floats:
-    """Outcomes × contrasts × rows, for shuffles of one outcome."""
-    values = np.array(outcomes, dtype=np.float64).T
-    columns = expand(values, np.full(len(outcomes), classes), orders=1).columns
-    return columns.reshape(len(outcomes), -1, len(values))
+def spanning(columns: Floats) -> Floats:
+    """Orthonormal columns with the same span, once centred."""
+    columns = orthonormal(columns)
+    return columns[columns.any(axis=1)]
 
 
-def _curves(series: Floats, orders: int) -> Floats:
-    """Features × orders × cases."""
-    shares = rank_shares(series)
-    missing = np.isnan(shares)
-    shares[missing] = 0
-    curves = _CURVES[:orders].take((shares * len(_GRID)).astype(np.intp), axis=1)
-    gaps = np.flatnonzero(missing.any(axis=1))
-    if len(gaps):
-        # Shifted to start from zero, so that a constant feature with gaps centres to exact zeros.
-        present, gapped = ~missing[gaps], curves[:, gaps]
-        gapped -= curves[:, gaps, present.argmax(axis=1)][:, :, None]
-        gapped *= present
-        means = gapped.sum(axis=2) / np.maximum(present.sum(axis=1, dtype=np.float32), 1)
-        curves[:, gaps] = (gapped - means[:, :, None]) * present
-    return curves.transpose(1, 0, 2)
+def normalised(columns: Floats, least: Floats | float = REDUNDANT) -> Floats:
+    """Unit length along the last axis, or zeros where the squared length is under `least`."""
+    squares = np.einsum("...n,...n->...", columns, columns)
+    return columns / np.sqrt(np.where(squares > least, squares, np.inf))[..., None]
 
 
-def _dummies(codes: Floats) -> Floats:
-    """Commonest category first, so that two codings of one feature start with the same column."""
-    seen, first, counts = np.unique(codes[~np.isnan(codes)], return_index=True, return_counts=True)
-    dummies = codes == seen[np.lexsort((first, -counts)), None]
-    return centred(np.where(np.isnan(codes), np.nan, dummies))
+def sums_by(values: Floats, codes: Ints, count: int) -> Floats:
+    """Sums along the first axis, for each code up to `count`."""
+    from scipy.sparse import csr_array
+
+    ones = np.ones(len(codes), dtype=values.dtype)
+    return csr_array((ones, codes, np.arange(len(codes) + 1)), (len(codes), count)).T @ values
+
+
+def in_pieces(features: int, rows: int) -> list[Ints]:
+    """Positions of features, in runs whose basis stays in the processor's cache."""
+    return np.array_split(np.arange(features), min(features * rows // _PIECE + 1, max(features, 1)))

@@ -2,28 +2,45 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.selection.basis import Basis
+from fanfold.methods.arrays import Floats, Ints, Mask
+
+_SHORTLISTED = 300
 
 
-def product_statistics(left: Basis, right: Basis, residuals: Floats) -> Floats:
-    """Left × right columns: the squared score statistic of their product against the residuals.
+def promising_products(left: Floats, right: Floats, residuals: Floats, allowed: Mask) -> Ints:
+    """Pairs × 2: for the columns of `left` that have the best products, their partners in `right`.
+
+    This takes one matrix product, since it allows only for each column's own tails.
+    """
+    weights = (residuals**2).sum(axis=0)
+    left, right = (each / np.sqrt(each**2 @ weights + 1e-12)[:, None] for each in (left, right))
+    total = None
+    for residual in residuals:
+        scores = (left * residual) @ right.T
+        scores *= scores
+        total = scores if total is None else total + scores
+    assert total is not None
+    total *= allowed
+    partners = total.argmax(axis=1)
+    best = np.argsort(-total[np.arange(len(left)), partners], kind="stable")[:_SHORTLISTED]
+    return np.column_stack([best, partners[best]])
+
+
+def product_statistics(left: Floats, right: Floats, residuals: Floats) -> Floats:
+    """For columns paired in order: the squared score statistic of their product.
 
     Each is divided by its own empirical variance, so a few extreme rows cannot make it large.
     """
-    total = np.zeros((len(left.columns), len(right.columns)), dtype=np.float32)
-    for residual in residuals * np.float32(residuals.shape[1]):
-        weighted = left.columns * residual
-        total += (weighted @ right.columns.T) ** 2 / (weighted**2 @ (right.columns**2).T + 1e-9)
-    return total
+    products = left * right * np.float32(left.shape[1])
+    return ((products @ residuals.T) ** 2 / (products**2 @ residuals.T**2 + 1e-12)).sum(axis=1)
 
 
-def pair_log_priors(left_sure: Ints, right_sure: Ints, sure: int, width: int) -> Floats:
-    """The log prior share of a pair, given whether each of its features surely matters alone.
+def pair_log_priors(clear_members: Ints, clear: int, width: int) -> Floats:
+    """The log prior share of a pair, given how many of its features clearly matter alone.
 
-    Equal thirds go to pairs with none, one and both of their features among the `sure` ones:
+    Equal thirds go to pairs with none, one and both of their features among the `clear` ones:
     most interactions involve a feature that also has an effect of its own.
     """
-    others = width - sure
-    pairs = np.maximum([others * (others - 1) / 2, others * sure, sure * (sure - 1) / 2], width)
-    return -np.log(3 * pairs).astype(np.float32)[left_sure + right_sure]
+    others = width - clear
+    pairs = np.maximum([others * (others - 1) / 2, others * clear, clear * (clear - 1) / 2], width)
+    return -np.log(3 * pairs).astype(np.float32)[clear_members]

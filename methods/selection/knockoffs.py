@@ -31,16 +31,24 @@ def model_x_knockoffs(design: Floats, generator: np.random.Generator, solver: So
     return centre + spread * _knockoffs(standard, correlation, noise, solver)
 
 
-def fixed_x_knockoffs(design: Floats, generator: np.random.Generator, solver: Solver) -> Floats:
-    """Knockoffs that match the design's own sample correlations exactly."""
+def fixed_x_knockoffs(
+    design: Floats, generator: np.random.Generator, solver: Solver, nuisance: Floats | None = None
+) -> Floats:
+    """Knockoffs that match the design's own sample correlations exactly.
+
+    If the design is orthogonal to the columns of `nuisance`, so are they.
+    """
     rows, width = design.shape
-    if rows <= 2 * width:
+    nuisance = design[:, :0] if nuisance is None else nuisance
+    if rows <= 2 * width + nuisance.shape[1]:
         raise ValueError(f"Fixed-X knockoffs of {width} columns need over {2 * width} rows.")
     standard, centre, spread = _standardised(design)
     correlation = standard.T @ standard / rows
     np.fill_diagonal(correlation, 1)
-    spanning = np.column_stack([np.ones(rows), standard, generator.standard_normal(design.shape)])
-    noise = np.linalg.qr(spanning)[0][:, width + 1 :] * np.sqrt(rows)
+    spanning = np.column_stack(
+        [np.ones(rows), nuisance, standard, generator.standard_normal(design.shape)]
+    )
+    noise = np.linalg.qr(spanning)[0][:, -width:] * np.sqrt(rows)
     return centre + spread * _knockoffs(standard, correlation, noise, solver)
 
 

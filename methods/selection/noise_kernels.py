@@ -13,16 +13,19 @@ OUTLIER_SHARE, OUTLIER_VARIANCE = 0.01, 16.0
 
 @kernel
 def update_latents(
-    labels: Ints, latents: Floats, residuals: Floats, generator: np.random.Generator
+    labels: Ints, bounds: Floats, latents: Floats, residuals: Floats, generator: np.random.Generator
 ) -> None:
-    """Redraws the scores behind the classes (Albert and Chib 1993).
+    """Redraws the scores behind classes (Albert and Chib 1993) or censored times.
 
-    With one score, its sign is the class. With one for each class, the highest is.
+    With one score, the label is its side of the bound, or −1 if it is known. With one for each
+    class, the label is the highest.
     """
     for row in range(len(labels)):
+        if labels[row] < 0:
+            continue
         for output in range(len(latents)):
             if len(latents) == 1:
-                bound, side = 0.0, 2.0 * labels[row] - 1
+                bound, side = bounds[row], 2.0 * labels[row] - 1
             elif output != labels[row]:
                 bound, side = latents[labels[row], row], -1.0
             else:
@@ -46,15 +49,18 @@ def update_latents(
 
 
 @kernel
-def update_outliers(residuals: Floats, offsets: Floats, generator: np.random.Generator) -> float:
+def update_outliers(
+    residuals: Floats, offsets: Floats, squares: float, freedom: int, generator: np.random.Generator
+) -> float:
     """Redraws the intercepts, and the offset that takes up each outlying row's excess.
 
-    Returns a draw of the factor that would bring the noise to unit variance.
+    Returns a draw of the factor that would bring the noise to unit variance. `squares` and
+    `freedom` are what the nuisances add to that draw.
     """
     kept = OUTLIER_VARIANCE / (1 + OUTLIER_VARIANCE)
     odds = OUTLIER_SHARE / (1 - OUTLIER_SHARE) * math.sqrt(1 - kept)
     rows = residuals.shape[1]
-    squares, freedom = 0.0, residuals.size + len(residuals)
+    freedom += residuals.size + len(residuals)
     for output in range(len(residuals)):
         total = math.sqrt(rows) * generator.standard_normal()
         for row in range(rows):

@@ -28,9 +28,16 @@ class Model(NamedTuple):
     families: Ints
     periods: Ints
     """A power of two for each term: it is reconsidered once in this many sweeps."""
+    inflation: Floats
+    """For each term, the factor by which dependent rows raise the variance of its slopes."""
     rivals: Ints
     labels: Ints
     """Empty if the latents are the outcome itself."""
+    nuisance: Floats
+    """Orthonormal columns that are always in the model. Their slopes follow the terms' own."""
+    nuisance_variances: Floats
+    lost_freedom: int
+    """The number of other columns that were taken out of the outcome beforehand."""
     largest_variance: float
 
 
@@ -38,6 +45,7 @@ class State(NamedTuple):
     latents: Floats
     residuals: Floats
     offsets: Floats
+    bounds: Floats
     slopes: Floats
     included: Mask
     urn: Floats
@@ -47,7 +55,7 @@ class State(NamedTuple):
 @kernel
 def run_chain(model: Model, state: State, history: Mask, generator: np.random.Generator) -> None:
     """Fills `history` with draws of the terms included."""
-    latents, residuals, offsets, slopes, included, _ = state
+    latents, residuals, offsets, bounds, slopes, included, _ = state
     slab = (EFFECT**2, 0.0)
     for sweep in range(SWEEPS_PER_DRAW * len(history)):
         _update_terms(model, state, slab, sweep, generator)
@@ -62,10 +70,14 @@ def run_chain(model: Model, state: State, history: Mask, generator: np.random.Ge
             slab = offer
 
         # One factor for everything (Liu and Sabatti 2000) draws the level of the noise.
-        scale = update_outliers(residuals, offsets, generator)
+        squares = _update_nuisance(model, state, generator)
+        freedom = len(latents) * (len(model.nuisance) - model.lost_freedom)
+        scale = update_outliers(residuals, offsets, squares, freedom, generator)
         variance = slab[0] * scale**2
         if generator.random() < math.exp(_log_prior(model, variance) - _log_prior(model, slab[0])):
             slab = (variance, slab[1])
+            for row in range(len(bounds)):
+                bounds[row] *= scale
             for output in range(len(latents)):
                 for row in range(latents.shape[1]):
                     latents[output, row] *= scale
@@ -73,7 +85,7 @@ def run_chain(model: Model, state: State, history: Mask, generator: np.random.Ge
                     offsets[output, row] *= scale
                 for column in range(len(slopes)):
                     slopes[column, output] *= scale
-        update_latents(model.labels, latents, residuals, generator)
+        update_latents(model.labels, bounds, latents, residuals, generator)
 
 
 # Only the chain calls these, so they need no wrappers for Python, which are slow to compile.
@@ -86,8 +98,8 @@ def _update_terms(
     generator: np.random.Generator,
 ) -> None:
     """Redraws terms given the rest: each in or out, then one or the other of two rivals."""
-    columns, starts, shares, log_priors, families, periods, rivals, _, _ = model
-    _, residuals, _, slopes, included, urn = state
+    columns, starts, shares, log_priors, families, periods, inflation, rivals = model[:8]
+    _, residuals, _, _, slopes, included, urn = state
     for step in range(len(included) + len(rivals) // SWEEPS_PER_DRAW + 1):
         # The choice is between `held` and `offered`, where −1 is no term at all.
         held = offered = -1
@@ -110,7 +122,10 @@ def _update_terms(
             included[held] = False
             urn[families[held]] -= 1
 
-        log_odds = 0.0
+        # Rivals share the larger inflation, so that the error in it favours neither.
+        log_odds, noise = 0.0, inflation[max(held, offered)]
+        if min(held, offered) >= 0:
+            noise = max(noise, inflation[min(held, offered)])
         for term, sign in ((offered, 1.0), (held, -1.0)):
             if term >= 0:
                 log_odds += sign * (log_priors[term] + math.log(urn[families[term]]))
@@ -118,7 +133,9 @@ def _update_terms(
                     centre, spread = _component(slab, shares[column], len(residuals))
                     for output in range(len(residuals)):
                         slope = slopes[column, output] = np.dot(columns[column], residuals[output])
-                        log_odds += sign * (slope**2 / 2 + _log_mixture(slope, centre, 1 + spread))
+                        score = slope / math.sqrt(noise)
+                        fit = _log_mixture(score, centre / math.sqrt(noise), 1 + spread / noise)
+                        log_odds += sign * (score**2 / 2 + fit)
         chosen = offered if due and generator.random() * (1 + math.exp(-log_odds)) < 1 else held
         if chosen < 0:
             continue
@@ -130,11 +147,29 @@ def _update_terms(
                     generator.random() * (1 + math.exp(-2 * slope * centre / (1 + spread))) < 1
                 )
                 mean = (spread * slope + (centre if positive else -centre)) / (1 + spread)
-                noise = math.sqrt(spread / (1 + spread)) * generator.standard_normal()
-                slopes[column, output] = mean + noise
+                error = math.sqrt(spread / (1 + spread)) * generator.standard_normal()
+                slopes[column, output] = mean + error
         _shift(columns, starts[chosen], starts[chosen + 1], slopes, residuals, -1.0)
         included[chosen] = True
         urn[families[chosen]] += 1
+
+
+@register_jitable
+def _update_nuisance(model: Model, state: State, generator: np.random.Generator) -> float:
+    """Redraws the nuisances' slopes. Returns the sum of their squares over their variances."""
+    residuals, slopes, squares = state.residuals, state.slopes, 0.0
+    for column in range(len(model.nuisance)):
+        variance, place = model.nuisance_variances[column], len(model.columns) + column
+        kept = variance / (1 + variance)
+        for output in range(len(residuals)):
+            old = slopes[place, output]
+            new = kept * (old + np.dot(model.nuisance[column], residuals[output]))
+            new += math.sqrt(kept) * generator.standard_normal()
+            for row in range(residuals.shape[1]):
+                residuals[output, row] += np.float32(old - new) * model.nuisance[column, row]
+            slopes[place, output] = new
+            squares += new**2 / variance
+    return squares
 
 
 @register_jitable

@@ -6,8 +6,8 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.selection import select
-from fanfold.jobs.cbda.adaptive.training import Training
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import Feature, study_from_arrays
 
@@ -15,11 +15,11 @@ QUICK = {"permutations": 20, "finalists": 20, "learners": ["logistic"], "validat
 
 
 def quick_settings(study, **keys):
-    return resolved(study, Settings(**{**QUICK, **keys}))
+    return resolved(study_rows(study), Settings(**{**QUICK, **keys}))
 
 
 def selection_of(study, seed=0, **keys):
-    return select(MemoryRun(seed), [Training(study)], quick_settings(study, **keys))[0]
+    return select(MemoryRun(seed), [study_rows(study)], quick_settings(study, **keys))[0]
 
 
 def selected(values, outcome, classes, groups=None, seed=0, **keys):

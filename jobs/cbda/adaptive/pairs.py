@@ -1,21 +1,25 @@
 """The search for features that act through a product, which may have no credit of their own."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS, Ledger
-from fanfold.jobs.cbda.adaptive.training import Step, Training, run_steps
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.selection.basis import expand, outcome_contrasts
-from fanfold.methods.selection.credit import ridge_slopes
-from fanfold.methods.selection.interactions import pair_log_priors, product_statistics
+from fanfold.jobs.cbda.adaptive.screening import Screening
+from fanfold.jobs.cbda.adaptive.steps import Step, at_most, run_steps
+from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.rows import Rows
+from fanfold.methods.selection.basis import Basis, expand, spanning
+from fanfold.methods.selection.interactions import (
+    pair_log_priors,
+    product_statistics,
+    promising_products,
+)
+from fanfold.methods.selection.null_model import null_model
 from fanfold.pipeline.stage import Arrays, Output, Run
 
-MOST_FEATURES = 5000
+_MOST_FEATURES, _OF_A_WIDER_TABLE = 5000, 2000
+_MOST_ROWS = 4000
 _TILE = 1000
 _MOST_PAIRS = 16
 
@@ -30,71 +34,76 @@ class Pairs:
 @dataclass(frozen=True)
 class _Search:
     features: Ints
-    sure: Mask
-    """Which of them matter alone, beyond any doubt."""
+    clear: Ints
 
 
-def tiles(width: int) -> list[tuple[slice, slice]]:
-    """Blocks of the table of pairs, one for each job."""
-    sides = [slice(at, at + _TILE) for at in range(0, min(width, MOST_FEATURES), _TILE)]
-    return list(combinations_with_replacement(sides, 2))
+def paired_features(width: int) -> int:
+    """In a much wider table than can be paired, a pure interaction is missed in any case."""
+    return min(width, _MOST_FEATURES) if width <= 2 * _MOST_FEATURES else _OF_A_WIDER_TABLE
 
 
-def tile_seconds(rows: int, width: int) -> float:
-    side = min(width, _TILE)
-    return 2e-3 + min(rows, MOST_ROWS) * side * (1.5e-7 + 6e-11 * side) + 1.5e-8 * side**2
+def pair_costs(rows: int, width: int) -> tuple[int, float]:
+    """The jobs for one training set, and the seconds of each."""
+    count, cases = paired_features(width), min(rows, _MOST_ROWS)
+    jobs, across = -(-count // _TILE), (count + min(count, _TILE)) / 2
+    return jobs, 3e-3 + across * (4e-8 * cases + min(count, _TILE) * (3e-11 * cases + 3e-9))
 
 
-def search_pairs(run: Run, trainings: Sequence[Training], ledgers: Sequence[Ledger]) -> list[Pairs]:
-    rows, width = trainings[0].study.rows, len(trainings[0].study.features)
-    searches = []
-    for ledger in ledgers:
-        features, leaders = ledger.order[:MOST_FEATURES], ledger.leaders(rows)
-        # The largest squared t statistic of useless features is about twice the log of their count.
-        sure = leaders[ledger.means.max(axis=0)[leaders] > 2 * math.log(width) + 4]
-        searches.append(_Search(features, np.isin(features, sure)))
+def search_pairs(
+    run: Run, trainings: Sequence[Rows], screenings: Sequence[Screening]
+) -> list[Pairs]:
+    width = trainings[0].width
+    searches = [_Search(each.order[: paired_features(width)], each.clear) for each in screenings]
     outputs = {
         "features": Output("int32", {"pair": _MOST_PAIRS, "side": 2}),
         "evidence": Output("float32", {"pair": _MOST_PAIRS, "part": ("log_odds", "log_prior")}),
     }
-    step = Step("pairs", len(tiles(width)), _search, searches, outputs, tile_seconds(rows, width))
-    return [_best(results) for results in run_steps(run, trainings, step)[0]]
+    jobs, seconds = pair_costs(len(trainings[0]), width)
+    [found] = run_steps(run, trainings, Step("pairs", jobs, _search, searches, outputs, seconds))
+    best = (
+        _best(each["features"].reshape(-1, 2), each["evidence"].reshape(-1, 2)) for each in found
+    )
+    return [Pairs(features, evidence[:, 1]) for features, evidence in best]
 
 
-def _best(results: Arrays) -> Pairs:
-    features = results["features"].reshape(-1, 2)
-    odds, priors = results["evidence"].reshape(-1, 2).T
-    order = np.argsort(-odds, kind="stable")
-    order = order[np.isfinite(odds[order])]
+def _best(features: Ints, evidence: Floats) -> tuple[Ints, Floats]:
+    features = np.sort(features, axis=1)
+    order = np.argsort(-evidence[:, 0], kind="stable")
+    order = order[features[order, 0] != features[order, 1]]
     # A category has several columns, so one pair may be listed more than once.
     first = np.unique(features[order], axis=0, return_index=True)[1]
     order = order[np.sort(first)][:_MOST_PAIRS]
-    return Pairs(features[order], priors[order])
+    return features[order], evidence[order]
 
 
-def _search(
-    training: Training, search: _Search, number: int, generator: np.random.Generator
-) -> Arrays:
-    sample, levels = training.draw(MOST_ROWS, generator), training.study.levels
-    sure = search.features[search.sure]
-    known = expand(sample.values(sure), levels[sure]).columns
-    contrasts = outcome_contrasts(sample.outcome, sample.classes)
-    residuals = contrasts - ridge_slopes(contrasts, known) @ known
+def _search(rows: Rows, search: _Search, number: int, generator: np.random.Generator) -> Arrays:
+    """One job pairs a run of the features with all that follow them, and with the clear ones.
 
-    one, other = tiles(len(levels))[number]
-    left = expand(sample.values(search.features[one]), levels[search.features[one]], orders=1)
-    right = left
-    if one != other:
-        right = expand(sample.values(search.features[other]), levels[search.features[other]], 1)
-    down, across = one.start + left.source, other.start + right.source
-    counts = search.sure.astype(np.int8)
-    priors = pair_log_priors(counts[down, None], counts[across], len(sure), len(levels))
-    odds = product_statistics(left, right, residuals) / 2 + priors
-    odds[down[:, None] >= across] = -np.inf
+    It treats rows as independent. The joint model, which does not, decides on what it finds.
+    """
+    rows = at_most(rows, _MOST_ROWS, generator)
+    null = null_model(replace(rows, groups=np.arange(len(rows))))
+    known = spanning(null.adjusted(expand(rows, search.clear).columns))
+    residuals = null.residuals - null.residuals @ known.T @ known
 
-    count = min(_MOST_PAIRS, odds.size)
-    best = np.unravel_index(np.argpartition(-odds.ravel(), count - 1)[:count], odds.shape)
-    features, evidence = np.full((_MOST_PAIRS, 2), -1), np.full((_MOST_PAIRS, 2), -np.inf)
-    features[:count] = search.features[np.column_stack([down[best[0]], across[best[1]]])]
-    evidence[:count] = np.column_stack([odds[best], priors[best]])
-    return {"features": features, "evidence": evidence}
+    def lines(features: Ints) -> Basis:
+        basis = expand(rows, features, orders=1)
+        return replace(basis, source=features[basis.source]).only(basis.order == 0)
+
+    found, evidence = [np.full((0, 2), -1)], [np.zeros((0, 2))]
+    own, clear = lines(search.features[number * _TILE :][:_TILE]), lines(search.clear)
+    starts = range((number + 1) * _TILE, len(search.features), _TILE)
+    sides = [(own, own), (own, clear), (clear, own), (clear, clear)]
+    for left, right in [*sides, *((own, lines(search.features[at:][:_TILE])) for at in starts)]:
+        if not (len(left.source) and len(right.source) and len(residuals)):
+            continue
+        allowed = left.source.astype(np.int32)[:, None] != right.source.astype(np.int32)
+        one, other = promising_products(left.columns, right.columns, residuals, allowed).T
+        pairs = np.column_stack([left.source[one], right.source[other]])
+        priors = pair_log_priors(np.isin(pairs, search.clear).sum(1), len(search.clear), rows.width)
+        odds = product_statistics(left.columns[one], right.columns[other], residuals) / 2 + priors
+        found.append(pairs)
+        evidence.append(np.column_stack([odds, priors]))
+    pairs, merits = _best(np.vstack(found), np.vstack(evidence))
+    padding = ((0, _MOST_PAIRS - len(pairs)), (0, 0))
+    return {"features": np.pad(pairs, padding), "evidence": np.pad(merits, padding)}

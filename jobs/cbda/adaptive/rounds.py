@@ -1,28 +1,35 @@
-"""Rounds of subsample jobs, each round leaning on what the last one learned."""
+"""Rounds of subsample jobs. Each round tries features beside the leaders of the last."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.training import Step, Training, run_steps
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.selection.basis import expand, outcome_contrasts
-from fanfold.methods.selection.credit import out_of_bag_credit, rotating_bags
-from fanfold.pipeline.stage import Arrays, Output, Run
+from fanfold.jobs.cbda.adaptive.screening import Screening
+from fanfold.jobs.cbda.adaptive.steps import at_most
+from fanfold.methods.arrays import Ints
+from fanfold.methods.rows import Rows
+from fanfold.methods.selection.basis import ORDERS, Ranks, in_pieces
+from fanfold.methods.selection.credit import Bags, Leaders, Screen, forward_selection
+from fanfold.methods.selection.null_model import NullModel, null_model
+from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 
-MOST_ROWS = 4000
+MOST_ROWS = 50_000
 DEFAULT_ROUNDS = 4
-_MOST_LEADERS = 24
-_ROWS_PER_LEADER = 10
-_LEADING_CREDIT = 4.0
-# The share of the leaders that a job adjusts for. The rest are tried again like any feature.
-_ANCHORED = 0.75
-# The share of a job's features that are dealt in turn. The rest are drawn by their credit.
-_DEALT = 0.8
+# The third and the fourth round try only this many features, or this share if that is more.
+_SHORTLIST, _SHORTLIST_SHARE = 2000, 0.05
 # Rounds stop doubling here, so that the driver never holds more than a bounded number of results.
 _LONGEST_ROUND = 64
+
+
+class Round(NamedTuple):
+    number: int
+    jobs: int
+    tried: int
+    """How many features it tries."""
+    orders: int
 
 
 @dataclass(frozen=True)
@@ -35,156 +42,160 @@ class Design:
     case_range: tuple[float, float]
 
     @property
-    def tried(self) -> tuple[int, int]:
-        """The fewest and the most features that a job tries, beside the leaders."""
+    def job_features(self) -> tuple[int, int]:
+        """The fewest and the most features that a job tries."""
         fewest, most = (max(round(share * self.width), 1) for share in self.feature_range)
         return fewest, most
 
     @property
     def pass_jobs(self) -> int:
         """Jobs that between them try every feature."""
-        return math.ceil(self.width / math.ceil(_DEALT * self.tried[0]))
+        return math.ceil(self.width / self.job_features[0])
 
     @property
-    def round_jobs(self) -> int:
-        return self.pass_jobs * max(2, math.ceil(12 / self.pass_jobs))
+    def default_jobs(self) -> int:
+        return sum(self._round(number).jobs for number in range(1, DEFAULT_ROUNDS + 1))
 
-    @property
-    def slots(self) -> int:
-        return min(self.tried[1] + _MOST_LEADERS, self.width)
+    def rounds(self, jobs: int) -> Iterator[Round]:
+        number = 1
+        while jobs > 0:
+            whole = self._round(number)
+            yield whole._replace(jobs=min(whole.jobs, jobs))
+            number, jobs = number + 1, jobs - whole.jobs
 
-    @property
-    def job_seconds(self) -> float:
-        return 8e-4 + 1e-7 * min(self.rows, MOST_ROWS) * self.slots + 1e-8 * self.rows
+    def job_seconds(self, round_: Round, trainings: int) -> float:
+        cells = min(self.rows, MOST_ROWS) * sum(self.job_features) / 2
+        return 3e-8 * cells + trainings * (1e-3 + (8e-9 + 2e-9 * round_.orders) * cells)
 
-    def rounds(self, jobs: int) -> Iterator[range]:
-        """Each round's job numbers. After the default rounds, each doubles the total."""
-        start = 0
-        while start < jobs:
-            done = start // self.round_jobs
-            size = self.round_jobs * (1 if done < DEFAULT_ROUNDS else min(done, _LONGEST_ROUND))
-            yield range(start, min(start + size, jobs))
-            start += size
+    def _round(self, number: int) -> Round:
+        """Rounds after the default ones try every feature, each twice as often as the last."""
+        shortlist = min(max(_SHORTLIST, round(_SHORTLIST_SHARE * self.width)), self.width)
+        if number in (3, 4):
+            return Round(number, math.ceil(shortlist / self.job_features[0]), shortlist, ORDERS)
+        passes = min(2 ** max(number - DEFAULT_ROUNDS, 0), _LONGEST_ROUND)
+        # A wave that shows only beside the leaders is too rare to seek in all of a wide table.
+        orders = 2 if number == 2 and shortlist < self.width else ORDERS
+        return Round(number, passes * self.pass_jobs, self.width, orders)
 
 
 @dataclass(frozen=True)
-class Ledger:
-    """The credit that features have earned: alone in the first round, then beside the leaders."""
-
-    totals: Floats
-    """(Alone, adjusted) × features × (linear, nonlinear)."""
-    tries: Ints
-    """(Alone, adjusted) × features."""
-    successes: Ints
-
-    @classmethod
-    def empty(cls, width: int) -> "Ledger":
-        return cls(np.zeros((2, width, 2)), np.zeros((2, width), int), np.zeros(width, int))
-
-    def enter(self, results: Arrays, adjusted: bool) -> None:
-        tried = results["feature"] >= 0
-        features, credit = results["feature"][tried], results["credit"][tried]
-        np.add.at(self.totals[int(adjusted)], features, credit)
-        np.add.at(self.tries[int(adjusted)], features, 1)
-        np.add.at(self.successes, features, credit.max(axis=1) > 0)
-
-    @property
-    def credit(self) -> Floats:
-        """Features × (linear, nonlinear): the mean over all jobs."""
-        return self.totals.sum(axis=0) / np.maximum(self.tries.sum(axis=0), 1)[:, None]
-
-    @property
-    def frequency(self) -> Floats:
-        """The share of its jobs in which a feature lowered the out-of-bag error."""
-        return self.successes / np.maximum(self.tries.sum(axis=0), 1)
-
-    @property
-    def means(self) -> Floats:
-        """(Alone, adjusted) × features: the better of the linear and the nonlinear credit."""
-        means = self.totals.max(axis=2) / np.maximum(self.tries, 1)
-        return np.where(self.tries > 0, means, -np.inf)
-
-    @property
-    def order(self) -> Ints:
-        """Features from the tops of both lists in turn.
-
-        Credit alone is swamped by one large cluster; adjusted credit hides a leader's rivals.
-        """
-        places = np.argsort(np.argsort(-self.means, axis=1, kind="stable"), axis=1)
-        places[self.tries == 0] = places.shape[1]
-        return np.lexsort((places.sum(axis=0), places.min(axis=0)))
-
-    @property
-    def promising(self) -> Mask:
-        return self.means.max(axis=0) > _LEADING_CREDIT
-
-    def leaders(self, rows: int) -> Ints:
-        first = self.order[: min(_MOST_LEADERS, rows // _ROWS_PER_LEADER)]
-        return first[self.promising[first]]
+class _Training:
+    null: NullModel
+    leaders: Leaders
+    features: Ints | None
+    """Those to try, or None for all."""
 
 
 @dataclass(frozen=True)
-class _Round:
+class _Inputs:
     design: Design
-    first_job: int
+    round: Round
     dealing_seed: int
-    leaders: Ints
-    weights: Floats
+    rows: Rows
+    """Every row that any of the training sets has."""
+    trainings: Sequence[_Training]
 
 
-def run_rounds(run: Run, trainings: Sequence[Training], design: Design, jobs: int) -> list[Ledger]:
-    ledgers = [Ledger.empty(design.width) for _ in trainings]
+def run_rounds(run: Run, trainings: Sequence[Rows], design: Design, jobs: int) -> list[Screening]:
+    """The first training set holds the rows of all the others.
+
+    A job serves every training set, so that it reads and sorts each of its features once.
+    """
+    screenings = [Screening(design.width) for _ in trainings]
     seed = int(run.generator("dealing").integers(2**32))
-    outputs = {
-        "feature": Output("int32", {"slot": design.slots}),
-        "credit": Output("float32", {"slot": design.slots, "terms": ("linear", "nonlinear")}),
-    }
-    for number, span in enumerate(design.rounds(jobs), 1):
-        inputs = [
-            _Round(design, span.start, seed, ledger.leaders(design.rows), _weights(ledger))
-            for ledger in ledgers
-        ]
-        name, kept = f"round-{number}", ("fdr", "top", "jobs")
-        step = Step(name, len(span), _subsample, inputs, outputs, design.job_seconds, kept)
-        for ledger, results in zip(ledgers, *run_steps(run, trainings, step), strict=True):
-            ledger.enter(results, adjusted=number > 1)
-    return ledgers
+    nulls: list[NullModel] = []
+    for round_ in design.rounds(jobs):
+        if not nulls or len(trainings[0]) > min(MOST_ROWS, trainings[0].subjects):
+            nulls = [
+                null_model(
+                    at_most(rows, MOST_ROWS, run.generator(f"rows-{round_.number}")), s.clear
+                )
+                for rows, s in zip(trainings, screenings, strict=True)
+            ]
+        prepared = [_prepared(*each, round_) for each in zip(nulls, screenings, strict=True)]
+        positions = np.concatenate([null.rows.positions for null in nulls])
+        rows = trainings[0][np.isin(trainings[0].positions, positions)]
+        [results] = run(_stage(_Inputs(design, round_, seed, rows, prepared)))
+        for block in results.blocks():
+            for place, screening in enumerate(screenings):
+                screening.record(_of_training(block, place), adjusted=round_.number > 1)
+    for null, screening in zip(nulls, screenings, strict=True):
+        screening.conclude(forward_selection(null, screening.contenders(null.size)))
+    return screenings
 
 
-def _weights(ledger: Ledger) -> Floats:
-    """Credit, with a little for every feature so that none is shut out."""
-    return (np.maximum(ledger.credit.max(axis=1), 0) + 0.01).astype(np.float32)
+def _prepared(null: NullModel, screening: Screening, round_: Round) -> _Training:
+    leaders = forward_selection(null, screening.contenders(null.size))
+    shortlist = screening.order[: round_.tried] if round_.tried < null.rows.width else None
+    screening.begin_round(leaders)
+    return _Training(null, leaders, shortlist)
 
 
-def _subsample(
-    training: Training, round_: _Round, number: int, generator: np.random.Generator
-) -> Arrays:
-    """One job: credit for a draw of features, over several bags of the rows."""
-    design = round_.design
-    features = _draw_features(round_, number, generator)
-    anchors = np.isin(features, round_.leaders) & (generator.random(len(features)) < _ANCHORED)
-    sample = training.draw(MOST_ROWS, generator)
-    share = generator.uniform(*design.case_range)
-    credit = out_of_bag_credit(
-        expand(sample.values(features), training.study.levels[features]),
-        anchors,
-        outcome_contrasts(sample.outcome, sample.classes),
-        rotating_bags(sample.outcome, sample.classes, sample.groups, share, generator),
+_OUTPUTS = {"feature": "int32", "credit": "float32", "swap": "float32", "replaced": "int8"}
+
+
+def _stage(inputs: _Inputs) -> Stage[_Inputs]:
+    design, folds, outputs = inputs.design, len(inputs.trainings) - 1, {}
+    for name, dtype in _OUTPUTS.items():
+        shape: dict[str, int | Sequence[str]] = {"slot": design.job_features[1]}
+        if name == "credit":
+            shape["terms"] = ("linear", "nonlinear")
+        outputs[name] = Output(dtype, shape)
+        if folds:
+            outputs[f"fold_{name}"] = Output(dtype, {"fold": folds, **shape})
+    return Stage(
+        f"round-{inputs.round.number}",
+        inputs.round.jobs,
+        _subsample,
+        inputs,
+        outputs,
+        design.job_seconds(inputs.round, folds + 1),
+        unaffected_by=("fdr", "top", "jobs"),
     )
-    result = {"feature": np.full(design.slots, -1), "credit": np.full((design.slots, 2), np.nan)}
-    count = np.count_nonzero(~anchors)
-    result["feature"][:count], result["credit"][:count] = features[~anchors], credit[~anchors]
-    return result
 
 
-def _draw_features(round_: _Round, number: int, generator: np.random.Generator) -> Ints:
-    """The leaders, this job's hand from a shuffle of all features, and a draw by credit."""
-    design = round_.design
-    shuffle, hand = divmod(round_.first_job + number, design.pass_jobs)
-    deck = np.random.default_rng([round_.dealing_seed, shuffle]).permutation(design.width)
-    # The smallest exponential keys are a weighted draw without replacement.
-    keys = generator.exponential(size=design.width) / round_.weights
-    keys[deck[hand :: design.pass_jobs]] = keys[round_.leaders] = -1
-    tried = int(generator.integers(*design.tried, endpoint=True))
-    count = min(tried + len(round_.leaders), len(keys))
-    return np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+def _of_training(block: Arrays, place: int) -> Arrays:
+    return {
+        name: block[f"fold_{name}"][:, place - 1] if place else block[name] for name in _OUTPUTS
+    }
+
+
+def _subsample(inputs: _Inputs, job: int, generator: np.random.Generator) -> Arrays:
+    """One job: credit for a draw of features, over several bags of each training set's rows."""
+    design, trainings = inputs.design, inputs.trainings
+    count = int(generator.integers(*design.job_features, endpoint=True))
+    share = generator.uniform(*design.case_range)
+    screens = [
+        Screen(each.null, each.leaders, Bags.draw(each.null, share, own))
+        for each, own in zip(trainings, generator.spawn(len(trainings)), strict=True)
+    ]
+    shape = (len(trainings), design.job_features[1])
+    found = {"feature": np.full(shape, -1), "credit": np.full((*shape, 2), np.nan)}
+    found |= {"swap": np.full(shape, -np.inf), "replaced": np.zeros(shape, dtype=int)}
+    everyone = list(range(len(trainings)))
+    for sharing in [everyone] if trainings[0].features is None else [[each] for each in everyone]:
+        features = _dealt(inputs, trainings[sharing[0]].features, job, count)
+        found["feature"][sharing, : len(features)] = features
+        places = [_places(inputs.rows, trainings[each].null.rows) for each in sharing]
+        for piece in in_pieces(len(features), len(inputs.rows)):
+            ranks = Ranks.of(inputs.rows, features[piece])
+            for each, rows in zip(sharing, places, strict=True):
+                parts = screens[each].credit(ranks.basis(inputs.round.orders, rows), len(piece))
+                for name, part in zip(("credit", "swap", "replaced"), parts, strict=True):
+                    found[name][each, piece] = part
+    return {name: found[name][0] for name in found} | {f"fold_{n}": found[n][1:] for n in found}
+
+
+def _dealt(inputs: _Inputs, features: Ints | None, job: int, count: int) -> Ints:
+    """A job's run of a shuffle of the features. Successive runs leave none out."""
+    design = inputs.design
+    shuffle, turn = divmod(job, design.pass_jobs)
+    generator = np.random.default_rng([inputs.dealing_seed, inputs.round.number, shuffle])
+    shuffled = generator.permutation(design.width if features is None else features)
+    start = turn * design.job_features[0]
+    return np.sort(shuffled.take(np.arange(start, start + min(count, len(shuffled))), mode="wrap"))
+
+
+def _places(whole: Rows, some: Rows) -> Ints:
+    order = np.argsort(whole.positions)
+    return order[np.searchsorted(whole.positions, some.positions, sorter=order)]

@@ -1,137 +1,231 @@
-"""The whole selection: rounds, the search for pairs, the joint judgement and its q-values."""
+"""The whole selection: rounds, the search for pairs, the joint model, its sets and q-values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.defaults import design_of
-from fanfold.jobs.cbda.adaptive.finalists import choose_finalists, judgement_step, permutation_step
+from fanfold.jobs.cbda.adaptive.finalists import chains_step, choose_finalists
 from fanfold.jobs.cbda.adaptive.knockoff_route import knockoff_step
 from fanfold.jobs.cbda.adaptive.pairs import search_pairs
-from fanfold.jobs.cbda.adaptive.rounds import MOST_ROWS, Ledger, run_rounds
-from fanfold.jobs.cbda.adaptive.training import Training, run_steps
+from fanfold.jobs.cbda.adaptive.permutations import Chance, chance_probabilities
+from fanfold.jobs.cbda.adaptive.rounds import run_rounds
+from fanfold.jobs.cbda.adaptive.screening import Screening
+from fanfold.jobs.cbda.adaptive.steps import at_most, run_steps
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.rows import Rows
 from fanfold.methods.selection.discoveries import (
+    feature_correlations,
     group_probabilities,
-    likeness,
     near_copies,
     q_values,
 )
+from fanfold.methods.selection.sets import choose_sets
 from fanfold.pipeline.stage import Arrays, Run
 
-_SETTLED, _PLAUSIBLE = 0.8, 0.2
+CORRELATED_ROWS = 4000
+# The signal is concentrated if the features that probably matter hold this share of it.
+_CONCENTRATED = 0.8
+_PROBABLE, _PLAUSIBLE = 0.5, 0.2
 # A feature that acts only through a product has no credit, yet carries signal.
 _LEAST_CREDIT = 2.0
+
+
+class Signal(NamedTuple):
+    """A discovery: one feature, or a set of which at least one matters."""
+
+    members: Ints
+    """The most probable first. That one represents the set."""
+    probability: float
+    q_value: float
+    single: bool = False
+    """Whether it is one feature, with any near-copies. Only those are `selected`."""
 
 
 @dataclass(frozen=True)
 class Selection:
     """What one training set says of each feature of the study."""
 
-    ledger: Ledger
+    screening: Screening
     finalists: Ints
     probabilities: Floats
     """That the outcome needs it, or one of its near-copies, given all other features."""
     own_probabilities: Floats
     q_values: Floats
-    heads: Ints
+    """For a discovery on its own or with its near-copies."""
+    representatives: Ints
     """The most probable of its near-copies, which may be itself."""
     shapes: Ints
-    """Its most probable shape, as a position in `terms.SHAPES`."""
+    """Its most probable `Shape`."""
     partners: Ints
     """A feature with which it interacts, or −1."""
     any_signal: float
     """The probability that any feature at all matters."""
+    signals: Sequence[Signal] = ()
+    """At the campaign's `fdr`: features with their near-copies, and then wider sets."""
 
     @property
-    def order(self) -> Ints:
-        """Features from best to worst."""
-        by_credit = np.argsort(self.ledger.order)
-        return np.lexsort((by_credit, -self.own_probabilities, -self.probabilities, self.q_values))
+    def discoveries(self) -> Ints:
+        """The representative of each signal."""
+        return np.array([signal.members[0] for signal in self.signals], dtype=np.intp)
+
+    @property
+    def discovered(self) -> Mask:
+        """The members of every signal."""
+        members = [member for signal in self.signals for member in signal.members]
+        return np.isin(np.arange(len(self.q_values)), members)
+
+    def ranked(self, count: int) -> Ints:
+        """The features to predict from, best first, with one for each group of near-copies.
+
+        After the discoveries and the probable features come, in turn, the next by probability and
+        the next by credit alone: when signal is spread thin, many weak features predict best.
+        """
+        by_credit = np.argsort(-self.screening.means[0], kind="stable")
+        by_probability = by_credit[np.argsort(-self.probabilities[by_credit], kind="stable")]
+        first = np.append(self.discoveries, by_probability[: self._likely])
+        listed = np.append(first, np.column_stack([by_probability, by_credit]))
+        listed = listed[
+            (self.representatives[listed] == listed) | np.isin(listed, self.discoveries)
+        ]
+        return listed[np.sort(np.unique(listed, return_index=True)[1])][:count]
 
     def panel(self, most: int) -> Ints:
-        """The features to predict from, one for each group of near-copies.
+        """When a few features hold nearly all the signal, others would add only noise."""
+        ranked = self.ranked(most)
+        if not self._concentrated:
+            return ranked
+        return ranked[(self.probabilities[ranked] > _PLAUSIBLE) | np.isin(ranked, self.discoveries)]
 
-        When a few features hold nearly all the signal, others would add only noise. When it is
-        spread thin, many weak features predict better, and half come from the rounds' credit.
-        """
-        order, by_credit = (
-            listed[self.heads[listed] == listed] for listed in (self.order, self.ledger.order)
-        )
-        probabilities = self.probabilities[order]
-        signal = probabilities * np.maximum(self.ledger.means.max(axis=0)[order], _LEAST_CREDIT)
-        if signal[probabilities > 0.5].sum() > _SETTLED * signal.sum():
-            return order[probabilities > _PLAUSIBLE][:most]
-        first = order[: max((most + 1) // 2, np.count_nonzero(probabilities > 0.5))]
-        return np.concatenate([first, by_credit[~np.isin(by_credit, first)]])[:most]
+    def ranking(self, p_values_alone: Floats) -> Ints:
+        """Every feature: discoveries, probable ones, then by the evidence for each alone."""
+        tiers = np.where(self.probabilities > _PROBABLE, 3, 4)
+        for signal in self.signals:
+            tiers[signal.members], tiers[signal.members[0]] = (0, 0) if signal.single else (2, 1)
+        certainty = np.where(tiers < 4, -self.probabilities, 0)
+        own = np.where(tiers < 4, -self.own_probabilities, 0)
+        return np.lexsort((-self.screening.means[0], p_values_alone, own, certainty, tiers))
+
+    @property
+    def _likely(self) -> int:
+        return int((self.probabilities > (_PLAUSIBLE if self._concentrated else _PROBABLE)).sum())
+
+    @property
+    def _concentrated(self) -> bool:
+        groups = np.unique(self.representatives[self.finalists])
+        probabilities = self.probabilities[groups]
+        signal = probabilities * np.maximum(self.screening.means.max(axis=0)[groups], _LEAST_CREDIT)
+        return bool(signal[probabilities > _PROBABLE].sum() > _CONCENTRATED * signal.sum())
 
 
-def select(run: Run, trainings: Sequence[Training], settings: Settings) -> list[Selection]:
-    """A selection for each training set. `settings` has its defaults filled in."""
+def select(run: Run, trainings: Sequence[Rows], settings: Settings) -> list[Selection]:
+    """A selection for each training set, of which the first holds the rows of all the others.
+
+    `settings` has its defaults filled in.
+    """
     assert settings.jobs
-    design = design_of(trainings[0].study, settings)
-    ledgers = run_rounds(run, trainings, design, settings.jobs)
+    design = design_of(trainings[0], settings)
+    screenings = run_rounds(run, trainings, design, settings.jobs)
     finalists = [
-        choose_finalists(ledger, pairs, design.rows, settings.finalists)
-        for ledger, pairs in zip(ledgers, search_pairs(run, trainings, ledgers), strict=True)
+        choose_finalists(screening, pairs, design.rows, settings.finalists)
+        for screening, pairs in zip(
+            screenings, search_pairs(run, trainings, screenings), strict=True
+        )
     ]
-    copies = settings.copy_correlation
-    chains, [shuffles] = run_steps(
-        run,
-        trainings,
-        judgement_step(design.rows, design.width, settings.finalists, finalists),
-        permutation_step(design.rows, design.width, settings.permutations, copies),
+    step = chains_step(design.rows, settings.finalists, finalists, screenings)
+    [chains] = run_steps(run, trainings, step)
+    chance = chance_probabilities(
+        run, trainings[0], settings.permutations, settings.copy_correlation
     )
-    shuffled = np.concatenate(shuffles["probability"])[: settings.permutations]
     selections = []
-    for training, ledger, chosen, results in zip(
-        trainings, ledgers, finalists, chains, strict=True
+    for rows, screening, chosen, results in zip(
+        trainings, screenings, finalists, chains, strict=True
     ):
-        values = training.draw(MOST_ROWS, run.generator("copies")).values(chosen.features)
-        alike = likeness(values, training.study.levels[chosen.features])
-        selections.append(_selection(ledger, chosen.features, results, alike, copies, shuffled))
+        sample = at_most(rows, CORRELATED_ROWS, run.generator("copies"))
+        correlations = feature_correlations(sample, chosen.features)
+        selections.append(
+            _selection(screening, chosen.features, results, correlations, chance, settings)
+        )
     if settings.error_control == "posterior":
         return selections
     [filters] = run_steps(run, trainings, knockoff_step(trainings, settings))
     return [
-        _with_knockoffs(selection, results["q_value"][0], results["head"][0])
+        _with_knockoffs(selection, results["q_value"][0], results["group"][0], settings.fdr)
         for selection, results in zip(selections, filters, strict=True)
     ]
 
 
-def _with_knockoffs(selection: Selection, rates: Floats, groups: Ints) -> Selection:
-    """The filter's groups were formed blind. Each is now led by its most probable member."""
-    order = np.argsort(-selection.own_probabilities, kind="stable")
-    names, first = np.unique(groups[order], return_index=True)
-    return replace(selection, q_values=rates, heads=order[first][np.searchsorted(names, groups)])
-
-
 def _selection(
-    ledger: Ledger, finalists: Ints, chains: Arrays, alike: Floats, copies: float, shuffled: Floats
+    screening: Screening,
+    finalists: Ints,
+    chains: Arrays,
+    correlations: Floats,
+    chance: Chance,
+    settings: Settings,
 ) -> Selection:
     chains = {name: output[..., : len(finalists)] for name, output in chains.items()}
-    draws = np.concatenate(chains["included"])
+    draws, retained = np.concatenate(chains["included"]), screening.retained(finalists)
     own = draws.mean(axis=0)
-    heads = near_copies(alike, own, copies)
-    probabilities = group_probabilities(draws, heads)
-    units, unit_of = np.unique(heads, return_inverse=True)
-    width = len(ledger.successes)
+    groups = near_copies(correlations, own, settings.copy_correlation)
+    probabilities = group_probabilities(draws, groups) * retained[groups]
+    units, unit_of = np.unique(groups, return_inverse=True)
+    rates = q_values(probabilities[units], chance.features)[unit_of]
 
     def widened(of_finalists: Numbers, others: Numbers | float) -> Numbers:
-        whole = np.full(width, others, dtype=of_finalists.dtype)
+        whole = np.full(screening.width, others, dtype=of_finalists.dtype)
         whole[finalists] = of_finalists
         return whole
 
-    return Selection(
-        ledger,
+    selection = Selection(
+        screening,
         finalists,
         widened(probabilities, 0),
-        widened(own, 0),
-        widened(q_values(probabilities[units], shuffled)[unit_of], 1),
-        widened(finalists[heads], np.arange(width)),
+        widened(own * retained, 0),
+        widened(rates, 1),
+        widened(finalists[groups], np.arange(screening.width)),
         widened(chains["shapes"].sum(axis=0).argmax(axis=0), 0),
         widened(chains["partner"].max(axis=0), -1),
         float(draws.any(axis=1).mean()),
     )
+    # Features come first, so that they hold the rate among themselves too. Sets take what is left.
+    singles, fdr = _single_signals(selection, settings.fdr), settings.fdr
+    slack = sum(fdr - 1 + signal.probability for signal in singles)
+    sets = choose_sets(draws, correlations, retained, rates > fdr, fdr, slack)
+    both = np.array([signal.probability for signal in singles] + [each for _, each in sets])
+    signals = [
+        Signal(finalists[members[np.argsort(-own[members], kind="stable")]], probability, rate)
+        for (members, probability), rate in zip(
+            sets, q_values(both, chance.sets)[len(singles) :].tolist(), strict=True
+        )
+        if rate <= fdr
+    ]
+    signals.sort(key=lambda signal: (len(signal.members), -signal.probability))
+    return replace(selection, signals=singles + signals)
+
+
+def _single_signals(selection: Selection, fdr: float) -> list[Signal]:
+    found = np.flatnonzero(selection.q_values <= fdr)
+    keys = (-selection.screening.means[1], -selection.own_probabilities, -selection.probabilities)
+    found = found[np.lexsort([key[found] for key in (*keys, selection.q_values)])]
+    groups = selection.representatives[found]
+    return [
+        Signal(
+            np.append(best, found[(groups == best) & (found != best)]),
+            float(selection.probabilities[best]),
+            float(selection.q_values[best]),
+            single=True,
+        )
+        for best in found[groups == found]
+    ]
+
+
+def _with_knockoffs(selection: Selection, rates: Floats, groups: Ints, fdr: float) -> Selection:
+    """The filter's groups were formed blind. Each one's most probable member now represents it."""
+    order = np.argsort(-selection.own_probabilities, kind="stable")
+    names, first = np.unique(groups[order], return_index=True)
+    representatives = order[first][np.searchsorted(names, groups)]
+    selection = replace(selection, q_values=rates, representatives=representatives)
+    return replace(selection, signals=_single_signals(selection, fdr))

@@ -14,14 +14,14 @@ class AdaptiveSettings(Table):
     features or none; its guarantee is exact for a linear model with many rows, and otherwise rests
     on estimated correlations. Adaptive protocol."""
     finalists: Annotated[int, Field(ge=10, le=2000)] = 250
-    """How many features go on from the subsample rounds to be judged together. No more than this
+    """How many features go on from the subsample rounds to the joint model. No more than this
     can be discovered. Adaptive protocol."""
     copy_correlation: Annotated[float, Field(ge=0.5, le=1)] = 0.95
     """Features whose normal scores correlate at least this strongly are near-copies, and are
-    judged as a group. Lower it to ask about clusters of related features. Adaptive protocol."""
+    `selected` together unless the data tell them apart. Adaptive protocol."""
     permutations: Annotated[int, Field(ge=20)] = 100
-    """Shuffles of the outcome that check the q-values. A lone discovery's q-value cannot be under
-    1 / (`permutations` + 1). Adaptive protocol."""
+    """Permutations of the outcome that check the q-values. A lone discovery's q-value cannot be
+    under 1 / (`permutations` + 1). Adaptive protocol."""
     validation_folds: Annotated[int, Field(ge=2, le=100)] = 5
     """Folds of the cross-validation, each of which repeats the whole procedure. Adaptive
     protocol."""

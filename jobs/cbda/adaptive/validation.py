@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.alone import q_values_alone
+from fanfold.jobs.cbda.adaptive.alone import EffectSizes, estimate_effects, p_values_alone
 from fanfold.jobs.cbda.adaptive.prediction import Panel, PanelProcedure, model_seconds
 from fanfold.jobs.cbda.adaptive.selection import Selection, select
-from fanfold.jobs.cbda.adaptive.training import Training
+from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.assessment import Assessment
 from fanfold.jobs.supervised.cohort import study_rows
@@ -31,7 +32,8 @@ class Analysis:
     validation: CrossValidation
     selection: Selection
     fold_selections: Sequence[Selection]
-    q_values_alone: Floats
+    p_values_alone: Floats
+    effect_sizes: EffectSizes
     panel: Ints
     stack: Stack
     assessment: Assessment
@@ -41,24 +43,25 @@ class Analysis:
         return self.validation.rows
 
     @property
-    def training(self) -> Training:
-        return Training(self.study)
-
-    @property
     def discoveries(self) -> Ints:
-        """The head of each selected group, best first."""
-        order = self.selection.order
-        heads = self.selection.heads[order] == order
-        return order[heads & (self.selection.q_values[order] <= self.settings.fdr)]
+        """The representative of each signal, best first."""
+        return self.selection.discoveries
 
-    @property
+    @cached_property
+    def q_values_alone(self) -> Floats:
+        return benjamini_hochberg(self.p_values_alone)
+
+    @cached_property
+    def ranking(self) -> Ints:
+        return self.selection.ranking(self.p_values_alone)
+
+    @cached_property
     def stability(self) -> Floats:
-        """The share of folds that selected each feature, or any of its near-copies."""
-        heads, fdr = self.selection.heads, self.settings.fdr
-        found = [
-            np.bincount(heads, fold.q_values <= fdr)[heads] > 0 for fold in self.fold_selections
-        ]
-        return np.mean(found, axis=0)
+        """The share of folds with a discovery that holds the feature, or another of its set."""
+        sets = np.arange(self.rows.width)
+        for signal in self.selection.signals:
+            sets[signal.members] = signal.members[0]
+        return np.mean([np.bincount(sets, f.discovered)[sets] > 0 for f in self.fold_selections], 0)
 
     def names(self, features: Sequence[int] | Ints) -> list[str]:
         return [self.study.features[position].name for position in features]
@@ -83,11 +86,7 @@ def validates_on_workers(rows: int, splits: int) -> bool:
 def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
     rows = study_rows(study)
     validation = deal_folds(rows, settings, run.seed)
-    trainings = [
-        Training(study, (~np.isin(rows.positions, each.positions)).astype(np.int8), 1)
-        for each in (rows, *validation.trainings())
-    ]
-    selections = select(run, trainings, settings)
+    selections = select(run, [rows, *validation.trainings()], settings)
     final, *panels = (Panel.of(selection, settings) for selection in selections)
     stages = validation.stages(
         "validation", PanelProcedure(panels), model_seconds(len(rows)), ["fdr"]
@@ -101,7 +100,8 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
         validation,
         selections[0],
         selections[1 : 1 + validation.fold_splits],
-        q_values_alone(study, run),
+        p_values_alone(run, rows),
+        estimate_effects(run, rows, np.array([feature.counts for feature in study.features])),
         final.features,
         final.fit(rows, run.generator("final-model")),
         Assessment.cross_validated(study, validation, results),

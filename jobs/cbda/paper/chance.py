@@ -8,14 +8,12 @@ from math import ceil
 
 import numpy as np
 
-from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Shuffling, benjamini_hochberg
+from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Association, benjamini_hochberg
 from fanfold.jobs.cbda.paper.design import AMENDABLE
 from fanfold.jobs.cbda.paper.split import Split
-from fanfold.jobs.cbda.rows import Rows
 from fanfold.methods.arrays import Floats
 from fanfold.methods.selection.association import association_seconds
 from fanfold.pipeline.stage import Stage
-from fanfold.tables.study import Study
 
 _MOST_CELLS = 4_000_000
 
@@ -26,13 +24,11 @@ def association_cost(rows: float, width: int) -> tuple[int, float]:
     return pieces, association_seconds(rows, width / pieces)
 
 
-def association_stage(study: Study, training: Split) -> Stage[Shuffling]:
+def association_stage(training: Split) -> Stage[Association]:
     rows, width = training.checked, training.checked.width
     pieces, seconds = association_cost(len(rows), width)
-    shuffling = Shuffling(
-        lambda _: Rows.of(study)[rows.positions], pieces, ceil(width / pieces), training.folds
-    )
-    return shuffling.stage(seconds, unaffected_by=AMENDABLE)
+    association = Association(rows, pieces, ceil(width / pieces), training.folds)
+    return association.stage(seconds, unaffected_by=AMENDABLE)
 
 
 def q_values(frequency_p_values: Floats, association: Floats) -> Floats:

@@ -117,8 +117,8 @@ def rank_features(study: Study, training: Split, settings: Settings, run: Run) -
     assert settings.top
     width = training.rows.width
     measures = MEASURES if training.rows.outcome.classes else MEASURES[:1]
-    shuffling = chance.association_stage(study, training)
-    *results, associations = run(*subsample_stages(training, settings, run), shuffling)
+    association_tests = chance.association_stage(training)
+    *results, associations = run(*subsample_stages(training, settings, run), association_tests)
     strengths = by_feature(associations["strength_without_fold"], width)
     experiments = [
         mine(design, result, settings.top, measures, strengths)

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fanfold.methods.selection.discoveries import likeness, near_copies, q_values
+from fanfold.methods.outcomes import Continuous
+from fanfold.methods.rows import Rows
+from fanfold.methods.selection.discoveries import feature_correlations, near_copies, q_values
 
 QUIET = np.zeros((999, 1))
 
@@ -33,10 +35,11 @@ def test_near_copies_do_not_chain_and_leave_out_a_member_that_the_data_rule_out(
     assert near_copies(alike, np.array([0.99, 0.01, 0]), 0.95).tolist() == [0, 1, 2]
 
 
-def test_likeness_sees_through_a_logarithm_gaps_and_a_recoding():
+def test_correlations_see_through_a_logarithm_gaps_and_a_recoding():
     generator = np.random.default_rng(0)
     measured, codes = generator.lognormal(size=200), generator.integers(4, size=200)
     gapped = np.where(generator.random(200) < 0.2, np.nan, np.log(measured))
     values = np.column_stack([measured, gapped, codes, (codes + 1) % 4, np.ones(200)])
-    close = likeness(values, np.array([0, 0, 4, 4, 0])) > 0.98
+    rows = Rows.of(values, Continuous(measured), levels=np.array([0, 0, 4, 4, 0]))
+    close = feature_correlations(rows, np.arange(5)) > 0.98
     assert np.argwhere(np.triu(close, 1)).tolist() == [[0, 1], [2, 3]]

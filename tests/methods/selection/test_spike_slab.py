@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from fanfold.methods.selection.basis import orthonormal
+from fanfold.methods.outcomes import Binary, Continuous
+from fanfold.methods.rows import Rows
+from fanfold.methods.selection.basis import normalised
 from fanfold.methods.selection.noise_kernels import OUTLIER_SHARE, OUTLIER_VARIANCE, update_latents
+from fanfold.methods.selection.null_model import null_model
 from fanfold.methods.selection.spike_slab import sample_terms
 from fanfold.methods.selection.spike_slab_kernels import EFFECT, SEPARATIONS
 from fanfold.methods.selection.terms import Terms
@@ -47,16 +50,18 @@ def plain_posterior(columns, observed, likelihood, largest_variance):
 def test_the_chain_visits_each_model_as_often_as_its_posterior(binary):
     generator = np.random.default_rng(4)
     shared = generator.standard_normal(ROWS)
-    columns = orthonormal(shared + 0.6 * generator.standard_normal((2, 1, ROWS)))[:, 0]
+    columns = shared + 0.6 * generator.standard_normal((2, ROWS))
+    columns = normalised(columns - columns.mean(axis=1, keepdims=True)).astype(np.float32)
     target = 0.8 * shared + generator.standard_normal(ROWS)
-    target = (target - target.mean()) / target.std()
-    labels = (target > 0).astype(int) if binary else None
+    labels = (target > target.mean()).astype(int)
+    null = null_model(Rows.of(columns.T, Binary(labels) if binary else Continuous(target)))
+    target = null.residuals[0] * np.sqrt(ROWS)
     features = np.array([[0, 0], [1, 1]])
     terms = Terms(
         columns, np.arange(3), np.ones(2), np.log([PRIOR] * 2), features, np.zeros(2, int)
     )
 
-    draws = sample_terms(terms, target[None], labels, 30_000, generator)
+    draws = sample_terms(terms, null, 2, 1, 30_000, generator)
 
     if binary:
         expected = plain_posterior(columns, labels, probit_likelihood, 2.5**2 * ROWS)
@@ -73,6 +78,6 @@ def test_latent_scores_are_normals_that_agree_with_their_classes():
     latents = np.tile(np.float32([[0], [0], [1]]), len(labels))
     residuals = (latents - means).astype(np.float32)
     for _ in range(20):
-        update_latents(labels, latents, residuals, generator)
+        update_latents(labels, np.zeros_like(latents[0]), latents, residuals, generator)
     assert (latents.argmax(axis=0) == labels).all()
     assert latents.mean(axis=1) == pytest.approx(free[:, free.argmax(0) == 2].mean(1), abs=0.05)

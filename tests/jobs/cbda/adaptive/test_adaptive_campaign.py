@@ -14,6 +14,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive import rounds
 from fanfold.jobs.cbda.campaign import analyse, plan
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.pipeline.findings import Plot
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
@@ -28,8 +29,8 @@ def table():
     return table.assign(state=np.where(ill, "ill", "well"))
 
 
-def run(folder, out, **keys):
-    data = {"path": str(folder / "study.csv"), "outcome": "state", "positive": "ill"}
+def run(folder, out, data=(), **keys):
+    data = {"path": str(folder / "study.csv"), "outcome": "state", "positive": "ill", **dict(data)}
     config = {"kind": "cbda", "seed": 1, "data": data, "cbda": {**QUICK, "jobs": 20, **keys}}
     return fanfold.run(config, out, workers=0, quiet=True)
 
@@ -80,12 +81,12 @@ def test_the_selector_agrees_with_the_campaign_in_any_column_order(folder, table
 
 
 def test_amending_keeps_finished_subsamples_and_equals_a_fresh_run(folder, tmp_path, monkeypatch):
-    amended, ran, credit = {"jobs": 30, "fdr": 0.3, "top": 2}, [], rounds.out_of_bag_credit
+    amended, ran, deal = {"jobs": 30, "fdr": 0.3, "top": 2}, [], rounds._dealt
     run(folder, tmp_path / "fresh", **amended)
-    monkeypatch.setattr(rounds, "out_of_bag_credit", lambda *given: ran.append(1) or credit(*given))
+    monkeypatch.setattr(rounds, "_dealt", lambda *given: ran.append(1) or deal(*given))
     shutil.copytree(folder / "out", tmp_path / "amended")
     campaign = run(folder, tmp_path / "amended", **amended)
-    assert len(ran) == 10 * (QUICK["validation_folds"] + 1)
+    assert len(ran) == 10
     assert len(campaign.summary["in_model"]) == 2
     assert table_bytes(tmp_path / "amended") == table_bytes(tmp_path / "fresh")
 
@@ -136,18 +137,19 @@ def test_an_interaction_is_described_and_drawn(classes):
 def test_more_jobs_only_add_to_the_rounds(width, jobs, more):
     design = rounds.Design(100, width, (0.05, 0.06), (0.75, 0.75))
     fewer, extended = list(design.rounds(jobs)), list(design.rounds(jobs + more))
-    assert sum(map(len, fewer)) == jobs
+    assert sum(each.jobs for each in fewer) == jobs
     assert fewer[:-1] == extended[: len(fewer) - 1]
-    assert fewer[-1].start == extended[len(fewer) - 1].start
+    assert fewer[-1][2:] == extended[len(fewer) - 1][2:]
 
 
 @pytest.mark.parametrize("width", [1, 50, 3000])
-def test_the_default_jobs_try_every_feature_in_every_round(width):
+def test_the_default_jobs_try_every_feature_alone_and_beside_the_leaders(width):
     study = study_from_arrays(np.random.default_rng(0).random((9, width)), np.arange(9.0), 0)
     settings = plan(study, Settings()).settings
     design = rounds.Design(9, width, settings.feature_range, settings.case_range)
-    [ledger] = rounds.run_rounds(MemoryRun(0), [rounds.Training(study)], design, settings.jobs)
-    assert ledger.tries[0].min() >= 2 and ledger.tries[1].min() >= 6
+    [screening] = rounds.run_rounds(MemoryRun(0), [study_rows(study)], design, settings.jobs)
+    assert screening.tries.min() >= 1
+    assert np.count_nonzero(screening.tries[1] > 1) >= min(width, 2000)
 
 
 @pytest.mark.parametrize(
@@ -161,3 +163,52 @@ def test_the_default_jobs_try_every_feature_in_every_round(width):
 def test_settings_that_cannot_work_are_refused_by_the_plan(keys, message):
     with pytest.raises(InputError, match=message):
         plan(study_from_arrays(np.zeros((10, 4000)), np.arange(10) % 2, 2), Settings(**keys))
+
+
+def test_a_set_is_listed_with_its_copies_and_explains_its_neighbours(tmp_path):
+    generator = np.random.default_rng(0)
+    shared = generator.standard_normal((100, 1))
+    values = np.hstack(
+        [shared + 0.35 * generator.normal(size=(100, 6)), generator.normal(size=(100, 9))]
+    )
+    values[:, 6] += shared[:, 0]
+    table = pd.DataFrame(np.exp(values)).add_prefix("g")
+    table["state"] = np.where(cases(2 * shared[:, 0], generator), "ill", "well")
+    table.join(table.iloc[:, :6].add_suffix("_again")).to_csv(tmp_path / "study.csv", index=False)
+    campaign = run(tmp_path, tmp_path / "out")
+    sets, features = campaign.tables["sets"], campaign.tables["features"].set_index("feature")
+
+    assert list(sets.columns[:4]) == ["set", "feature", "probability", "q_value"]
+    assert campaign.summary["discoveries"] == 1 and not campaign.summary["selected"]
+    assert 4 <= len(sets) <= 12 and sets["feature"].str.endswith("_again").mean() == 0.5
+    assert set(features.index[: len(sets)]) == set(sets["feature"])
+    assert features.loc[sets["feature"][0], "in_model"]
+    assert features.loc["g6", "explained_by"] == sets["feature"][0]
+    assert features.loc["g6", "direction"] == "up" and features.loc["g6", "fold_change"] > 2
+    rest = features[features["set"].isna() & (features["score"] <= 0.5)]
+    assert rest["p_value_alone"].is_monotonic_increasing
+    effects = campaign.tables["effects"]
+    assert effects["low"].min() >= 0 and effects["high"].max() <= 1
+    assert {"volcano.svg", "heatmap.svg"} <= {p.name for p in (tmp_path / "out/figures").iterdir()}
+
+
+def test_survival_has_hazard_ratios_given_covariates_and_a_check_of_them(tmp_path):
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.standard_normal((300, 8))).add_prefix("x")
+    table["age"], table["arm"] = table["x2"] + 0.3 * table["x3"], generator.choice(["a", "b"], 300)
+    late = generator.exponential(np.exp(-0.8 * table["x0"] - table["age"]))
+    early = generator.exponential(np.exp(-3 * table["x1"]))
+    times, follow_up = np.where(early < 0.1, early, 0.1 + late), generator.uniform(0, 6, 300)
+    table["months"], table["state"] = (
+        np.minimum(times, follow_up),
+        np.where(times < follow_up, "ill", "well"),
+    )
+    table.drop(columns="x3").to_csv(tmp_path / "study.csv", index=False)
+    campaign = run(tmp_path, tmp_path / "out", data={"time": "months", "covariates": ["age"]})
+    features = campaign.tables["features"].set_index("feature")
+
+    assert set(campaign.summary["selected"]) == {"x0", "x1"}
+    assert features.loc["x2", "q_value_alone"] > 0.1
+    assert features.loc["x0", "low"] > 1 and features.loc["x0", "measure"] == "hazard ratio per SD"
+    assert features.loc["arm", "measure"] == "hazard ratio of b against a"
+    assert features.loc["x1", "proportional_hazards_p"] < 1e-4

@@ -7,7 +7,8 @@ import pytest
 from adaptive_protocol import autoregressive, cases, quick_settings, selected
 
 from fanfold.jobs.cbda.adaptive import validation
-from fanfold.jobs.cbda.adaptive.training import Training
+from fanfold.jobs.cbda.adaptive.steps import at_most
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import CrossValidation
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import MemoryMatrix, study_from_arrays
@@ -33,15 +34,15 @@ def test_a_held_out_row_is_predicted_the_same_whatever_else_its_fold_holds(monke
     before, after = analysed(study), analysed(other)
     one, other = (each.assessment.scores.pooled("panel") for each in (before, after))
     assert np.array_equal(one[0], other[0])
-    assert np.array_equal(before.fold_selections[0].order, after.fold_selections[0].order)
+    assert np.array_equal(*(each.fold_selections[0].screening.credit for each in (before, after)))
     assert not np.array_equal(one[1], other[1])
 
 
 def test_a_bounded_draw_keeps_a_rare_class_and_no_held_out_row():
     outcome, folds = (np.arange(10_000) < 30).astype(int), np.arange(10_000) % 3
-    training = Training(study_from_arrays(np.zeros((10_000, 1)), outcome, 2), folds, 0)
-    sample = training.draw(500, np.random.default_rng(0))
-    assert np.bincount(sample.outcome).tolist() == [480, 20]
+    training = study_rows(study_from_arrays(np.zeros((10_000, 1)), outcome, 2))[folds > 0]
+    sample = at_most(training, 500, np.random.default_rng(0))
+    assert np.bincount(sample.outcome.values).tolist() == [480, 20]
     assert folds[sample.positions].all()
 
 

@@ -48,7 +48,9 @@ def test_near_copies_are_one_discovery(generator):
     values[:, 1:4] = np.exp(values[:, :1] + 0.02 * generator.standard_normal((200, 3)))
     selection = selection_of(study_from_arrays(values, outcome, 2))
     assert np.flatnonzero(selection.q_values <= 0.1).tolist() == [0, 1, 2, 3]
-    assert len(set(selection.heads[:4])) == np.isin(selection.panel(30), range(4)).sum() == 1
+    assert (
+        len(set(selection.representatives[:4])) == np.isin(selection.panel(30), range(4)).sum() == 1
+    )
 
 
 def test_a_category_is_one_feature_and_many_levels_earn_nothing(generator):
@@ -107,7 +109,7 @@ def test_knockoffs_find_many_features_but_never_a_few(generator, rows, classes):
 
 @pytest.mark.slow
 def test_a_long_table_trades_finalists_for_rows_and_finds_a_faint_effect(generator, monkeypatch):
-    monkeypatch.setattr(finalists, "CHAINS", 1)
+    monkeypatch.setattr(finalists, "JOBS", 1)
     values = generator.standard_normal((90_000, 64))
     study = study_from_arrays(values, 0.03 * values[:, 9] + generator.standard_normal(90_000), 0)
     selection = selection_of(study, finalists=250)
@@ -127,4 +129,4 @@ def test_knockoffs_name_the_probable_member_of_a_group(generator):
     values[:, 0] = values[:, 9] + 0.25 * generator.standard_normal(300)
     study = study_from_arrays(values, values[:, 9] + 0.3 * generator.standard_normal(300), 0)
     selection = selection_of(study, error_control="knockoffs")
-    assert selection.heads[0] == selection.panel(30)[0] == 9
+    assert selection.representatives[0] == selection.panel(30)[0] == 9
