@@ -74,7 +74,7 @@ def panel(study, seed):
 def shuffled(study, seed):
     outcome = permuted(study.outcome.values, study.groups, np.random.default_rng(seed))
     analysis = analysed(replace(study, outcome=replace(study.outcome, values=outcome)), seed)
-    area = analysis.performance["auroc"]
+    area = analysis.assessment.summary()["performance"]["auroc"]
     return {
         "selected any": len(analysis.discoveries) > 0,
         "auroc": area["estimate"],

@@ -6,27 +6,27 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fanfold.estimators.base import ClientEstimator, TableEstimator, read_groups, read_outcome
+from fanfold.estimators.predictor import AdjustedEstimator, Columns
 from fanfold.estimators.survival import is_survival, read_survival
 from fanfold.jobs.cbda.adaptive.alone import p_values_alone
 from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.selection import select
 from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.jobs.supervised.cohort import study_rows
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Ints, Mask, Numbers
+from fanfold.methods.outcomes import Continuous, Outcome, class_outcome
 from fanfold.methods.rows import Rows
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 from fanfold.tables.types.outcome import are_classes
 
 _FEWEST_GROUPS = 4
 
 
-class CBDASelector(SelectorMixin, ClientEstimator):
+class CBDASelector(SelectorMixin, AdjustedEstimator, ClientEstimator):
     """Selects the features that the outcome needs, at a chosen false discovery rate.
 
     Rounds of subsamples screen the features and their pairs, after Marino et al. [1]_. The
@@ -62,9 +62,12 @@ class CBDASelector(SelectorMixin, ClientEstimator):
         selected together unless the data tell them apart.
     permutations : int, default=100
         Permutations of the outcome that check the q-values.
-    counts : bool, default=False
-        Whether the numeric columns of `X` are sequencing counts or relative abundances. They are
-        then divided by each row's total, and its depth is adjusted for.
+    covariates : list or slice, optional
+        The names or positions of columns of `X` that are known predictors. A discovery must add
+        to them. They are never discoveries themselves, and only ``keep="panel"`` passes them on.
+    counts : bool, list or slice, default=False
+        The columns that are sequencing counts or relative abundances, or True for every feature.
+        They are normalised within each row, and its depth is adjusted for.
     outcome_type : {"auto", "classes", "continuous"}, default="auto"
         By default, text and up to ten whole numbers are classes. A structured `y` is always a
         time to event.
@@ -129,7 +132,8 @@ class CBDASelector(SelectorMixin, ClientEstimator):
         finalists: int = 250,
         copy_correlation: float = 0.95,
         permutations: int = 100,
-        counts: bool = False,
+        covariates: Columns | None = None,
+        counts: Columns | bool = False,
         outcome_type: Literal["auto", "classes", "continuous"] = "auto",
         random_state: Any = None,
         client: Any = None,
@@ -144,6 +148,7 @@ class CBDASelector(SelectorMixin, ClientEstimator):
         self.finalists = finalists
         self.copy_correlation = copy_correlation
         self.permutations = permutations
+        self.covariates = covariates
         self.counts = counts
         self.outcome_type = outcome_type
         self.random_state = random_state
@@ -163,7 +168,7 @@ class CBDASelector(SelectorMixin, ClientEstimator):
         groups : array, shape (n_rows,), optional
             The subject or matched set of each row. Rows of one group are treated as dependent.
         covariates : array or DataFrame, shape (n_rows,) or (n_rows, n_covariates), optional
-            Known predictors, which may act through curves. A discovery must add to them.
+            Known predictors that are not among the columns of `X`. They may act through curves.
         batch : array, shape (n_rows,), optional
             The site, plate or run. Rows are compared only within a batch.
         """
@@ -171,26 +176,31 @@ class CBDASelector(SelectorMixin, ClientEstimator):
             raise ValueError('Set keep to "discoveries", "sets" or "panel".')
         given = self.get_params(deep=False)
         settings = Settings(**{key: given[key] for key in given if key in Settings.model_fields})
-        rows, columns = self._rows(self._read(X, reset=True), y, groups)
-        rows = _adjusted(rows, covariates, batch)
+        rows, columns = self._sorted_rows(X, y, groups, batch)
+        rows = rows if covariates is None else _with_covariates(rows, covariates)
         settings = resolved(rows, settings)
         assert settings.top
 
         run = MemoryRun(self._seed(), self.client)
         [found], p_values = select(run, [rows], settings), p_values_alone(run, rows)
-        places = np.argsort(columns)
-        self.q_values_ = found.q_values[places]
-        self.scores_ = found.probabilities[places]
+
+        def by_column(of_features: Numbers, of_covariates: Numbers | float) -> Numbers:
+            whole = np.empty(self.n_features_in_, dtype=of_features.dtype)
+            whole[columns], whole[self._known] = of_features, of_covariates
+            return whole
+
+        self.q_values_ = by_column(found.q_values, 1)
+        self.scores_ = by_column(found.probabilities, 0)
         self.sets_ = [columns[signal.members] for signal in found.signals]
         self.set_q_values_ = np.array([signal.q_value for signal in found.signals])
-        self.q_values_alone_ = benjamini_hochberg(p_values)[places]
-        self.ranking_ = np.argsort(found.ranking(p_values))[places] + 1
-        self.groups_ = columns[found.representatives][places]
+        self.q_values_alone_ = by_column(benjamini_hochberg(p_values), 1)
+        self.ranking_ = by_column(np.argsort(found.ranking(p_values)), len(columns)) + 1
+        self.groups_ = by_column(columns[found.representatives], self._known)
         self.support_ = self.q_values_ <= self.fdr
         if self.keep == "sets":
-            self.support_ |= np.isin(places, found.discoveries)
+            self.support_[columns[found.discoveries]] = True
         elif self.keep == "panel":
-            self.support_ = np.isin(places, found.panel(settings.top))
+            self.support_ = by_column(np.isin(range(rows.width), found.panel(settings.top)), True)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -210,36 +220,20 @@ class CBDASelector(SelectorMixin, ClientEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _rows(self, values: Floats, y: Any, groups: Any) -> tuple[Rows, Ints]:
+    def _sorted_rows(self, X: Any, y: Any, groups: Any, batch: Any) -> tuple[Rows, Ints]:
         """The features in the order of their names, as in a campaign, and the column of each."""
-        y = y if is_survival(y) else read_outcome(y)
-        check_consistent_length(values, y)
-        groups = read_groups(groups, len(values))
-        if groups.max() + 1 < _FEWEST_GROUPS:
+        values = self._read(X, reset=True)
+        if (count := read_groups(groups, len(values)).max() + 1) < _FEWEST_GROUPS:
             raise ValueError(
-                f"Found {groups.max() + 1} sample(s) or group(s). Selection needs {_FEWEST_GROUPS}."
+                f"Found {count} sample(s) or group(s). Selection needs {_FEWEST_GROUPS}."
             )
-        if self.counts and (values < 0).any():
-            raise ValueError(
-                "X has negative values, so it is no table of counts. Set counts=False."
-            )
+        outcome = read_survival(y) if is_survival(y) else self._outcome(read_outcome(y))
+        rows = self._rows(X, values, outcome, groups, batch)
         names = getattr(self, "feature_names_in_", np.arange(values.shape[1]))
-        columns = np.argsort(names, kind="stable")
-        features = tuple(
-            Feature(
-                str(names[column]),
-                tuple(map(str, self.categories_.get(column, ()))),
-                counts=self.counts and column not in self.categories_,
-            )
-            for column in columns
-        )
-        study = Study(features, MemoryMatrix(values[:, columns]), groups, self._outcome(y))
-        return study_rows(study), columns
+        order = np.argsort(names[self._features], kind="stable")
+        return rows.only(order), self._features[order]
 
-    def _outcome(self, y: Any) -> OutcomeColumn:
-        if is_survival(y):
-            survival = read_survival(y)
-            return OutcomeColumn("y", survival.status, survival.labels, survival.time)
+    def _outcome(self, y: Numbers) -> Outcome:
         if self.outcome_type not in ("auto", "classes", "continuous"):
             raise ValueError('Set outcome_type to "auto", "classes" or "continuous".')
         series = pd.Series(y).infer_objects()
@@ -248,8 +242,8 @@ class CBDASelector(SelectorMixin, ClientEstimator):
             raise ValueError("y has one class or value only, so there is nothing to explain.")
         measured = pd.api.types.is_numeric_dtype(series) and not are_classes(series.to_numpy(float))
         if self.outcome_type == "continuous" or (self.outcome_type == "auto" and measured):
-            return OutcomeColumn("y", series.to_numpy(float))
-        return OutcomeColumn("y", codes, tuple(map(str, classes)))
+            return Continuous(series.to_numpy(float))
+        return class_outcome(codes, len(classes))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -259,14 +253,10 @@ class CBDASelector(SelectorMixin, ClientEstimator):
         return tags
 
 
-def _adjusted(rows: Rows, covariates: Any, batch: Any) -> Rows:
-    if batch is not None:
-        rows = replace(rows, batch=read_groups(batch, len(rows), "batch"))
-    if covariates is None:
-        return rows
+def _with_covariates(rows: Rows, covariates: Any) -> Rows:
     reader, frame = TableEstimator(), pd.DataFrame(covariates).rename(columns=str)
     if len(frame) != len(rows):
         raise ValueError(f"covariates has {len(frame)} rows. Give one for each of {len(rows)}.")
-    return replace(
-        rows, covariates=reader._read(frame, reset=True), covariate_levels=reader.levels_
-    )
+    values = np.hstack([rows.covariates, reader._read(frame, reset=True)])
+    levels = np.append(rows.covariate_levels, reader.levels_)
+    return replace(rows, covariates=values, covariate_levels=levels)

@@ -21,10 +21,11 @@ from fanfold.methods.rows import Rows
 Columns = Sequence[Any] | slice
 
 
-class Predictor(TableEstimator):
+class AdjustedEstimator(TableEstimator):
+    """Some columns of X may be covariates, and some counts."""
+
     covariates: Columns | None
     counts: Columns | bool
-    model_: Model
 
     def _rows(self, X: Any, values: Floats, outcome: Outcome, groups: Any, batch: Any) -> Rows:
         """`values` is what `_read` made of X."""
@@ -64,6 +65,10 @@ class Predictor(TableEstimator):
             return (positions.loc[columns] if named else positions.iloc[columns]).to_numpy()
         except (IndexError, KeyError) as error:
             raise ValueError(f"{name} has a column that X lacks: {error}") from None
+
+
+class Predictor(AdjustedEstimator):
+    model_: Model
 
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")

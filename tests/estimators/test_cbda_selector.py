@@ -49,3 +49,23 @@ def test_a_dask_client_gives_the_same_answer(sample):
     with local_pool(1, patience=120) as pool:
         remote = CBDASelector(client=pool.client, **QUICK).fit(*sample)
     assert np.array_equal(remote.scores_, CBDASelector(**QUICK).fit(*sample).scores_)
+
+
+def test_covariates_may_be_columns_or_an_array_and_batches_any_labels(sample):
+    values, outcome = sample
+    site = np.array(["north", "south"])[np.arange(100) % 2]
+    values[:, 7] += 3 * (site == "north")
+    outcome = outcome + 3 * (site == "north")
+    inside = CBDASelector(covariates=[4], **QUICK).fit(values, outcome, batch=site)
+    apart = CBDASelector(**QUICK).fit(np.delete(values, 4, 1), outcome, None, values[:, 4], site)
+    assert inside.get_support(indices=True).tolist() == [11]
+    assert np.array_equal(np.delete(inside.q_values_alone_, 4), apart.q_values_alone_)
+    assert inside.q_values_alone_[7] > 0.1
+
+
+def test_a_feature_that_only_drives_a_competing_event_or_censoring_is_no_discovery():
+    generator = np.random.default_rng(0)
+    values = generator.standard_normal((500, 12))
+    times = generator.exponential(np.exp(-1.2 * values[:, :3]))
+    y = np.rec.fromarrays([times.argmin(axis=1), times.min(axis=1)], names="status,time")
+    assert CBDASelector(**QUICK).fit(values, y).get_support(indices=True).tolist() == [1]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.jobs.cbda.adaptive.steps import at_most
+from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
 from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Association, by_feature
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.outcomes.outcome import Contrast
@@ -21,7 +21,7 @@ from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 
 MOST_ROWS = 20_000
 _JOB_CELLS = 4_000_000
-_KEPT = ("fdr", "top", "jobs")
+_KEPT = (*UNAFFECTED_BY, "jobs")
 _PARTS = (*PARTS, "sd", "difference", "log2_fold_change")
 # Positive values that stay under the first and within a ratio of the second may be logarithms.
 _LARGEST_LOG, _WIDEST_LOG_RATIO = 30, 8

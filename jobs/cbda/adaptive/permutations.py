@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from fanfold.jobs.cbda.adaptive.steps import at_most
+from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import expand, in_pieces
@@ -31,7 +31,7 @@ _JOB_CELLS, _PER_JOB = 1_000_000, 20
 _FINALISTS, _DRAWS = 12, 50
 # With log odds of any signal under this, no chain would come near a discovery.
 _HOPELESS = -1.0
-_KEPT = ("fdr", "top", "jobs")
+_KEPT = (*UNAFFECTED_BY, "jobs")
 
 
 class Chance(NamedTuple):

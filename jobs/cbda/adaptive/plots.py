@@ -117,7 +117,7 @@ def _draw_effect(axes: Axes, effect: Effect, with_legend: bool) -> None:
         axes.set_xticks(range(len(levels)), labels, rotation=90 if len("".join(labels)) > 20 else 0)
         axes.set_xlim(-0.5 - (effect.bins["category"] == BLANK_LABEL).any(), len(levels) - 0.5)
     if with_legend and len(series) > 1:
-        axes.legend(lines, [shortened(str(label), 24) for label, _ in series], fontsize="x-small")
+        axes.legend(lines, [shortened(str(label), 24) for label, _ in series], fontsize="small")
 
 
 def volcano_plot(features: pd.DataFrame, contrast: Contrast, fdr: float) -> Plot:
@@ -144,7 +144,7 @@ def volcano_plot(features: pd.DataFrame, contrast: Contrast, fdr: float) -> Plot
                 axes.plot(x, y, "o", rasterized=chosen.sum() > _MOST_MARKERS, **style)
         for row in points[found].drop_duplicates("set").head(_NAMED).itertuples():
             name = shortened(row.feature, 16)
-            axes.annotate(name, (row.x, row.y), (3, 2), textcoords="offset points", size="x-small")
+            axes.annotate(name, (row.x, row.y), (3, 2), textcoords="offset points", size="small")
         axes.set(xlabel=label, ylabel="−log₁₀ p_value_alone")
         if len(points):
             figure.legend(loc="outside right upper", fontsize="small")
@@ -175,7 +175,7 @@ def heatmap(rows: Rows, sets: Sequence[Ints], names: Sequence[str]) -> Plot:
         )
         axes.set_facecolor("0.6")
         axes.grid(False)
-        axes.set_yticks(range(len(members)), [shortened(n, 24) for n in names], size="x-small")
+        axes.set_yticks(range(len(members)), [shortened(n, 24) for n in names], size="small")
         ends = np.cumsum([len(each) for each in sets])[:-1]
         axes.hlines(ends - 0.5, -0.5, len(order) - 0.5, colors="k", linewidth=0.8)
         axes.set(xticks=[], xlabel=f"Rows, from low to high {shortened(outcome.name, 24)}")
@@ -194,5 +194,5 @@ def heatmap(rows: Rows, sets: Sequence[Ints], names: Sequence[str]) -> Plot:
         "The discoveries, with lines between their sets. Values are not adjusted, and grey is "
         "blank. The features were chosen on these rows, which sharpens the pattern.",
         draw,
-        (7.0, 1.3 + 0.13 * len(members)),
+        (7.0, 1.3 + 0.15 * len(members)),
     )

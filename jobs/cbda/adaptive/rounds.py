@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.screening import Screening
-from fanfold.jobs.cbda.adaptive.steps import at_most
+from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
 from fanfold.methods.arrays import Ints
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import ORDERS, Ranks, in_pieces
@@ -150,7 +150,7 @@ def _stage(inputs: _Inputs) -> Stage[_Inputs]:
         inputs,
         outputs,
         design.job_seconds(inputs.round, folds + 1),
-        unaffected_by=("fdr", "top", "jobs"),
+        unaffected_by=(*UNAFFECTED_BY, "jobs"),
     )
 
 

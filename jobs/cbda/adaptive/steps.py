@@ -12,6 +12,8 @@ from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Arrays, Output, Results, Run, Stage
 
 Inputs = TypeVar("Inputs")
+UNAFFECTED_BY = ("fdr", "top")
+"""The amendable settings that change no job of the search."""
 _SMALL_GROUP = 20
 
 
@@ -40,7 +42,7 @@ class Step(Generic[Inputs]):
     inputs: Sequence[Inputs]
     outputs: Mapping[str, Output]
     seconds: float
-    unaffected_by: Sequence[str] = ("fdr", "top")
+    unaffected_by: Sequence[str] = UNAFFECTED_BY
     fold_jobs: int | None = None
     """Jobs for each training set but the first, if fewer are enough."""
 

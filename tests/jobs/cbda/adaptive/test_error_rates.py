@@ -52,7 +52,7 @@ def test_noise_gives_no_discovery_and_an_area_of_one_half():
     for seed in range(12):
         values = np.random.default_rng(seed).lognormal(size=(80, 100))
         runs.append(analysed(study_from_arrays(values, (np.arange(80) < 24).astype(int), 2), seed))
-    areas = [run.performance["auroc"] for run in runs]
+    areas = [run.assessment.summary()["performance"]["auroc"] for run in runs]
     assert sum(len(run.discoveries) > 0 for run in runs) <= 1
     assert np.mean([area["estimate"] for area in areas]) == pytest.approx(0.5, abs=0.07)
     assert sum(area["low"] <= 0.5 <= area["high"] for area in areas) >= 11
