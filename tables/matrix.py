@@ -24,6 +24,20 @@ _PAGES_AROUND = 1 << 17
 """What the system may map beside each column that is touched."""
 
 
+def to_bytes(values: NDArray[np.float64]) -> NDArray[np.int8]:
+    """Exact for NaN and for whole numbers within ±127."""
+    with np.errstate(invalid="ignore"):
+        codes = values.astype(np.int8)
+    codes[np.isnan(values)] = _BLANK_BYTE
+    return codes
+
+
+def from_bytes(codes: NDArray[np.int8]) -> NDArray[np.float64]:
+    values = codes.astype(np.float64, order="C")
+    values[codes == _BLANK_BYTE] = np.nan
+    return values
+
+
 class MatrixWriter(ExitStack):
     def __init__(self, folder: Path, compact: bool) -> None:
         """If `compact`, a column of small whole numbers takes a byte for each row."""
@@ -35,7 +49,7 @@ class MatrixWriter(ExitStack):
     def write(self, values: NDArray[np.float64], small: bool) -> int:
         """Returns the column's slot. It is `small` if it has only whole numbers within ±127."""
         if small and self.bytes:
-            self.bytes.write(np.fmax(values, _BLANK_BYTE).astype(np.int8).data)
+            self.bytes.write(to_bytes(values).data)
             self.byte_columns += 1
             return -self.byte_columns
         self.doubles.write(values.data)
@@ -60,9 +74,7 @@ class StoredMatrix:
         chosen = None if rows is None else _positions(rows)
         if not (small := slots < 0).any():
             return np.ascontiguousarray(self._read(DOUBLES, "<f8", slots, chosen))
-        codes = self._read(BYTES, "i1", ~slots[small], chosen)
-        values = codes.astype(np.float64, order="C")
-        values[codes == _BLANK_BYTE] = np.nan
+        values = from_bytes(self._read(BYTES, "i1", ~slots[small], chosen))
         if small.all():
             return values
         mixed = np.empty((len(values), len(slots)))

@@ -33,10 +33,10 @@ def folded(label: str) -> str:
     return "".join(plain.casefold().split())
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=1 << 17)
 def words_of(name: str) -> tuple[str, ...]:
     """`patientID_2` gives patient, id, 2."""
-    return tuple(word.lower() for word in _WORD.findall(name))
+    return tuple(map(str.lower, _WORD.findall(name)))
 
 
 def distinct_names(header: Iterable[object]) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 _CELLS_AT_ONCE = 500_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
+_QUOTED = re.compile(r'[",\n]')
+_NEEDS_CARE = re.compile(rb'[",\r]|\n[^\w\n]')
 _HARMLESS = re.compile(r"\s*(?:[+-][\d.,]+(?:[eE][+-]?\d+)?|[+-]+)\s*")
 
 
@@ -33,16 +36,33 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
 
 
 def _text(frame: pd.DataFrame, header: bool) -> str:
-    cells = frame.to_numpy(dtype=object, copy=True)
+    cells, blank = frame.to_numpy(dtype=object).T, frame.isna().to_numpy().T
+    columns = []
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufmM":
-            cells[:, position] = [escaped(cell) for cell in cells[:, position]]
-        elif dtype == "float32":
+        column = cells[position]
+        if dtype == "float32":
             # Widened to 64 bits, 0.1 would be written as 0.10000000149011612.
-            cells[:, position] = frame.iloc[:, position].to_numpy().astype(str).astype(float)
-    names = [escaped(str(name)) for name in frame.columns]
-    safe = type(frame)(cells, columns=names, dtype=object)
-    return safe.to_csv(index=False, header=header, lineterminator="\n")
+            column = column.astype("float32").astype(str).astype(float).astype(object)
+        texts = list(map(str, column.tolist()))
+        for row in blank[position].nonzero()[0].tolist():
+            texts[row] = ""
+        columns.append(texts if dtype.kind in "biuf" else _fields(texts))
+    names = [_fields([str(name) for name in frame.columns])] * header
+    # A row of one blank cell is quoted, so that it is not taken for an empty line.
+    return "".join(
+        (",".join(row) or '""') + "\n" for row in chain(names, zip(*columns, strict=True))
+    )
+
+
+def _fields(texts: list[str]) -> list[str]:
+    """Escaped and quoted where they need it. Most columns are cleared at a glance."""
+    whole = "\n".join(["", *texts]).encode(errors="replace")
+    others = whole.translate(None, b"0123456789.\n")
+    numbers = len(others) == whole.count(b"\n-")  # Digits and points, after at most a minus.
+    if whole.count(b"\n") == len(texts) and (numbers or not _NEEDS_CARE.search(whole)):
+        return texts
+    safe = map(escaped, texts)
+    return ['"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text for text in safe]
 
 
 def read_own_csv(path: Path, text_columns: Sequence[int]) -> pd.DataFrame:

@@ -145,8 +145,9 @@ def are_sized_like_subjects(rows: int, distinct: int) -> bool:
 
 def _repeats(entry: InputColumn) -> bool:
     summary = entry.summary
-    coded = summary.whole or entry.type is not ColumnType.NUMERIC or may_name_serials(entry.column)
-    return coded and 2 < summary.distinct < summary.observed
+    return 2 < summary.distinct < summary.observed and (
+        summary.whole or entry.type is not ColumnType.NUMERIC or may_name_serials(entry.column)
+    )
 
 
 def _unlikeliness(entry: InputColumn) -> tuple[bool, float]:

@@ -44,6 +44,13 @@ class Cells:
         words = {column: text.take(chosen) for column, text in self.words.items()}
         return Cells(numbers, words, self.padded, self.categorical)
 
+    def of_columns(self, columns: Sequence[int]) -> Cells:
+        return Cells(
+            self.numbers[list(columns)],
+            {n: self.words[column] for n, column in enumerate(columns) if column in self.words},
+            {n for n, column in enumerate(columns) if column in self.padded},
+        )
+
     def label(self, column: int, labels: Mapping[float, str], partly: bool) -> None:
         """Replace codes by their value labels.
 

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,7 @@ from fanfold.tables.formats.header import (
     fitted,
     typical,
 )
+from fanfold.tables.formats.numeric_block import LinesPiece, other_columns
 from fanfold.tables.formats.opened import OpenTable, Piece, Request, TextPiece
 from fanfold.tables.formats.series_matrix import series_table
 from fanfold.tables.formats.spelling import Notation, is_number, notation_of
@@ -31,7 +33,15 @@ from fanfold.tables.formats.text import lines_of
 
 _SEPARATORS = "\t;|, "
 _HOLDS_SEPARATOR = re.compile(r'[\t;|,"]|\d [-\d]')
-_HEAD_CHARACTERS = 3_000_000
+_HEAD_CHARACTERS = 1_000_000
+
+
+class _Dialect(NamedTuple):
+    separator: str
+    header: Header
+    notation: Notation
+    others: set[int]
+    """The columns that held more than plain numbers in the first rows."""
 
 
 @contextmanager
@@ -39,11 +49,22 @@ def open_file(path: Path, request: Request) -> Iterator[OpenTable]:
     notes: list[str] = []
     with closing(lines_of(path, request.title, request.data.encoding, notes)) as lines:
         start = list(islice(lines, request.header - 1 if request.header else 0))
-        start += _next_lines(lines, HEAD_ROWS, _HEAD_CHARACTERS) + list(islice(lines, 2))
+        start += _head(lines)
         if start and start[0].lstrip('"').startswith("!Series_"):
             yield series_table(chain(start, lines), request.title, notes)
         else:
             yield _table(start, lines, request, notes)
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    """The first lines. Comments and annotations of the columns can be long, and count for less."""
+    head, characters = [], 0.0
+    for line in islice(lines, HEAD_ROWS):
+        head.append(line)
+        characters += len(line) / (20 if line.startswith((*COMMENTS, "\t\t")) else 1)
+        if characters > _HEAD_CHARACTERS:
+            break
+    return head + list(islice(lines, 2))
 
 
 def _table(start: list[str], lines: Iterator[str], request: Request, notes: list[str]) -> OpenTable:
@@ -55,7 +76,7 @@ def _table(start: list[str], lines: Iterator[str], request: Request, notes: list
     body = head[header.body :]
     notation = notation_of(_sample(body), separator, request.data.decimal)
     first: Callable[[], Piece | None] = partial(fitted, body, header.body + 1, header, notation)
-    rest = _pieces(lines, len(head) + 1, separator, header, notation)
+    rest = _pieces(lines, len(head) + 1, _Dialect(separator, header, notation, other_columns(body)))
     notes += header.notes
     if notation.decimal == ",":
         notes.append(f"{title}: numbers were read with a decimal comma.")
@@ -68,33 +89,45 @@ def _sample(body: Sequence[Row]) -> list[str]:
 
 
 def _pieces(
-    lines: Iterator[str], first: int, separator: str, header: Header, notation: Notation
+    lines: Iterator[str], first: int, dialect: _Dialect
 ) -> Iterator[Callable[[], Piece | None]]:
-    while batch := _next_lines(
-        lines, limits.piece_rows(len(header.names)), limits.PIECE_CHARACTERS
-    ):
-        if separator == " " or any('"' in line for line in batch):
-            records = _records(batch, lines, separator, header.title, first)
-            yield partial(fitted, records, first, header, notation)
+    header = dialect.header
+    rows = limits.piece_rows(len(header.names))
+    while batch := _next_lines(lines, rows, limits.PIECE_CHARACTERS):
+        if any('"' in line and line.count('"') % 2 for line in batch):
+            records = _records(batch, lines, dialect.separator, header.title, first)
+            yield partial(fitted, records, first, header, dialect.notation)
             first += len(records)
         else:
-            yield partial(_split, batch, first, separator, header, notation)
+            yield partial(_of_lines, batch, first, dialect)
             first += len(batch)
 
 
-def _split(
-    lines: list[str], first: int, separator: str, header: Header, notation: Notation
-) -> Piece | None:
-    """Lines without quotes: Arrow splits them several times faster, if all are regular."""
-    width = len(header.names)
-    blank = re.compile(f"[\\s{separator}]*")
-    if all(line.count(separator) == width - 1 and not blank.fullmatch(line) for line in lines):
+def _of_lines(lines: list[str], first: int, dialect: _Dialect) -> Piece | None:
+    """Lines in which no quoted value goes on to the next. Regular ones can be split faster."""
+    separator, header, notation, others = dialect
+    width, blank = len(header.names), re.compile(f'[\\s"{separator}]*')
+    rows = np.arange(first, first + len(lines))
+
+    def by_csv() -> Piece | None:
+        return fitted(
+            _records(lines, iter(()), separator, header.title, first), first, header, notation
+        )
+
+    def by_arrow() -> Piece | None:
+        if any('"' in line for line in lines):
+            return by_csv()
         text = pc.split_pattern(pc.ascii_rtrim(pa.array(lines, TEXT), "\n"), separator).flatten()
-        if pc.max(pc.binary_length(text)).as_py() <= limits.CELL_CHARACTERS:
-            return TextPiece(np.arange(first, first + len(lines)), text, notation)
-    return fitted(
-        _records(lines, iter(()), separator, header.title, first), first, header, notation
-    )
+        too_long = pc.max(pc.binary_length(text)).as_py() > limits.CELL_CHARACTERS
+        return by_csv() if too_long else TextPiece(rows, text, notation)
+
+    if any(line.count(separator) != width - 1 or blank.fullmatch(line) for line in lines) or (
+        separator == " " and any("  " in f" {line[:-1]} " for line in lines)
+    ):
+        return by_csv()
+    if notation.decimal != ".":
+        return by_arrow()
+    return LinesPiece(rows, lines, separator, width, others, notation, by_arrow)
 
 
 def _records(

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.tables import limits
-from fanfold.tables.formats.cells import TEXT, Cells, stacked
+from fanfold.tables.formats.cells import TEXT, Cells
 from fanfold.tables.formats.opened import OpenTable
-from fanfold.tables.joins.tiles import Tile, stage
+from fanfold.tables.joins.tiles import Tile, read_tiles, stage
 from fanfold.tables.names import ROW_NAMES, as_written, distinct_names, folded, quoted
 from fanfold.tables.settings import Data
 from fanfold.tables.types.missing_codes import blank_declared
@@ -93,8 +93,8 @@ def stage_file(
         raise no_rows(title)
     positions = {names[column]: position for position, column in enumerate(columns)}
     rows = np.concatenate([tile.rows for tile in tiles])
-    file = StagedFile(title, source, names, positions, rows, partial(_read_down, tiles))
-    if (first := _read_down(tiles, [0]).words.get(0)) is not None:
+    file = StagedFile(title, source, names, positions, rows, partial(read_tiles, tiles))
+    if (first := read_tiles(tiles, [0]).words.get(0)) is not None:
         _refuse_totals(first, file)
         if borrowed:
             _refuse_row_numbers(first, file)
@@ -114,7 +114,7 @@ def stage_transposed(
     if not (tiles := stage(source, range(len(source.names)), {0}, folder, progress)):
         raise no_rows(title)
     limits.check_columns(sum(len(tile.rows) for tile in tiles), f"{title}, turned on its side,")
-    features = _read_down(tiles, [0]).words[0].fill_null("").to_pylist()
+    features = read_tiles(tiles, [0]).words[0].fill_null("").to_pylist()
     names = distinct_names([wanted.id or ROW_NAMES, *features])
     # A repeated sample must stay repeated, although its column got a distinct name.
     ids = list(map(partial(as_written, names=set(samples)), samples))
@@ -125,10 +125,6 @@ def stage_transposed(
     )
 
 
-def _read_down(tiles: Sequence[Tile], columns: Sequence[int]) -> Cells:
-    return stacked([tile.read(columns) for tile in tiles])
-
-
 def _read_across(tiles: Sequence[Tile], ids: pa.Array, lines: Sequence[int]) -> Cells:
     """The given lines of the file as columns. Line 0 is its header, and line −1 is all missing."""
     rows = np.array(lines, dtype=np.intp) - 1
@@ -136,7 +132,7 @@ def _read_across(tiles: Sequence[Tile], ids: pa.Array, lines: Sequence[int]) -> 
     cells.words = dict.fromkeys(np.flatnonzero(rows == -1).tolist(), ids)
     for tile in tiles:
         if len(chosen := np.flatnonzero((rows >= 0) & (rows < len(tile.rows)))):
-            block = tile.read(range(1, len(ids) + 1)).take(rows[chosen])
+            block = read_tiles([tile], range(1, len(ids) + 1)).take(rows[chosen])
             cells.numbers[chosen] = block.numbers.T
             cells.words |= {int(chosen[row]): words for row, words in _words_by_row(block).items()}
         rows -= len(tile.rows)

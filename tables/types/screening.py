@@ -228,7 +228,8 @@ def _reason(entry: InputColumn, values: NDArray[np.float64], recoded: bool, padd
         return entry.type.value
     if recoded:
         return RECODING
-    if entry.summary.whole and entry.type is ColumnType.NUMERIC and not entry.is_listed("numeric"):
+    measured = entry.covariate or entry.is_listed("numeric")
+    if entry.summary.whole and entry.type is ColumnType.NUMERIC and not measured:
         return code_reason(entry.column, values, entry.summary, padded)
     return ""
 
@@ -243,7 +244,7 @@ def _suspects(entry: InputColumn, values: NDArray[np.float64]) -> list[str]:
     codes = [code for code in entry.view.unknown_codes.get(entry.column, ()) if code in values]
     if may_hold_codes(entry.summary.minimum, entry.summary.maximum):
         codes += suspected_codes(values)
-    return [number_label(code) for code in sorted(set(codes))]
+    return [number_label(code) for code in sorted(set(codes))] if codes else []
 
 
 def _row_hashes(numbers: NDArray[np.float64], salts: list[int]) -> NDArray[np.uint64]:

@@ -8,14 +8,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from input_tables import clean_table, content
 
 from fanfold.errors import CampaignError, InputError
 from fanfold.pipeline.settings import Needs
-from fanfold.tables import matrix, store
+from fanfold.tables import limits, matrix, store
 from fanfold.tables.checksums import checksums
-from fanfold.tables.formats import opened
+from fanfold.tables.joins import tiles
 from fanfold.tables.load import damaged, load_study, open_study
 from fanfold.tables.settings import Data
 
@@ -40,13 +41,13 @@ def table(saved):
 @pytest.fixture
 def parsed(monkeypatch):
     """The first row of each piece that is parsed."""
-    rows, cells = [], opened.TextPiece.cells
+    rows, content = [], tiles._content
 
-    def counting(piece, *arguments):
-        rows.append(piece.rows[0])
-        return cells(piece, *arguments)
+    def counting(numbers, cells):
+        rows.append(numbers[0])
+        return content(numbers, cells)
 
-    monkeypatch.setattr(opened.TextPiece, "cells", counting)
+    monkeypatch.setattr(tiles, "_content", counting)
     return rows
 
 
@@ -169,6 +170,21 @@ def test_any_subsample_has_the_tables_values(mapped, read, monkeypatch):
             np.testing.assert_array_equal(values, expected if rows is None else expected[rows])
             assert values.flags.c_contiguous
             assert values.flags.writeable
+
+
+@pytest.mark.parametrize("mapped", [0, matrix.MAPPED_BYTES])
+def test_small_whole_numbers_take_a_byte(mapped, read, saved, small_pieces, monkeypatch):
+    monkeypatch.setattr(limits, "COMPACT_CELLS", 0)
+    monkeypatch.setattr(matrix, "MAPPED_BYTES", mapped)
+    generator = np.random.default_rng(0)
+    array = generator.choice([0, 1, 2, np.nan], (300, 40))
+    array[250, [3, 4, 5, 6, 7]] = -128, 128, 0.5, 127, -127
+    table = pd.DataFrame(array, columns=[f"g{n:02d}" for n in range(40)])
+    study = read(saved(table.assign(diagnosis=np.arange(300) % 2).to_csv(index=False)), id=None)
+    np.testing.assert_array_equal(study.values(), array)
+    np.testing.assert_array_equal(study.values([5, 9, 3], [250, 1]), array[[250, 1]][:, [5, 9, 3]])
+    sizes = [(study.origin.folder / name).stat().st_size for name in (matrix.BYTES, matrix.DOUBLES)]
+    assert sizes == [300 * 37, 300 * 3 * 8]
 
 
 def test_settings_resolve_paths_and_survive_saving(tmp_path):
