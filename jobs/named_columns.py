@@ -1,6 +1,5 @@
 """Checks on the columns that a kind names in its settings."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fanfold.errors import InputError
 from fanfold.phrases import some_of
-from fanfold.tables.questions import Question
+from fanfold.tables.questions import Question, config_lines, toml_value
 from fanfold.tables.study import Study
 from fanfold.tables.types.missing_codes import suspected_codes
 
@@ -56,12 +55,12 @@ def code_questions(
     for name in columns:
         if name not in answered and (codes := suspected_codes(table[name].to_numpy(float))):
             coded = table[name].isin(codes)
-            others, quoted = table[name][~coded], json.dumps(name, ensure_ascii=False)
+            others, quoted = table[name][~coded], toml_value(name)
             numbers = ", ".join(f"{code:g}" for code in codes)
             yield Question(
                 f"Column {quoted} has {numbers} in {rows_text(study, coded)}. Its other values run "
                 f"from {others.min():g} to {others.max():g}, so this may be a code for no data.\n"
                 f"  If it is, under [data]: missing_in.{quoted} = [{numbers}]",
-                {"If it is a real value": f"as_given = {json.dumps([*answered, name])}"},
+                {"If it is a real value": config_lines(as_given=[*answered, name])},
                 kind,
             )

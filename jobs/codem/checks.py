@@ -1,6 +1,5 @@
 """Rows that cannot be right, and rows that repeat a cell."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -11,7 +10,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.codem.panel import Panel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
-from fanfold.tables.questions import Question
+from fanfold.tables.questions import Question, config_lines
 from fanfold.tables.study import Caution, Study
 
 FEWEST_CELLS = 20
@@ -31,7 +30,7 @@ def repeated_cells(
     text = f"{len(repeated):,} of the {len(people):,} cells have several rows, such as {first}."
     columns = study.origin.columns()["column"] if study.origin else table.columns
     unset = [
-        f"{key} = {json.dumps(name, ensure_ascii=False)}"
+        config_lines(**{key: name})
         for key, pattern in _LIKELY_NAMES.items()
         for name in columns
         if not getattr(settings, key) and re.search(pattern, name, re.IGNORECASE)

@@ -1,7 +1,5 @@
 """How completely deaths were registered, and the years that stand apart from their neighbours."""
 
-import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,7 +13,7 @@ from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import ancestors
 from fanfold.methods.small_areas.unusual_years import unusual_years
 from fanfold.phrases import some_of
-from fanfold.tables.questions import Question
+from fanfold.tables.questions import Question, config_lines, toml_value
 
 IMPOSSIBLE_ZERO = 15
 """With this many deaths expected, a count of zero is no matter of chance."""
@@ -48,7 +46,7 @@ def matching(table: pd.DataFrame, cells: Cells, settings: Settings, key: str) ->
         elif column != "completeness":
             rows &= table[column].str.casefold().isin(map(str.casefold, values)).to_numpy()
     if not rows.any():
-        raise InputError(f"codem.{key}: no row matches {_inline(cells)}. Check its spelling.")
+        raise InputError(f"codem.{key}: no row matches {toml_value(cells)}. Check its spelling.")
     return rows
 
 
@@ -152,7 +150,7 @@ class YearlyDeaths:
 def shortfall_question(found: Sequence[Departure], settings: Settings) -> Question:
     def line(shares: Sequence[float]) -> str:
         added = ({**each.cells, "completeness": x} for each, x in zip(found, shares, strict=True))
-        return f"registration = [{', '.join(map(_inline, [*settings.registration, *added]))}]"
+        return config_lines(registration=[*settings.registration, *added])
 
     return Question(
         f"Far fewer deaths are registered than usual in {some_of(list(map(str, found)), 5)}. "
@@ -163,13 +161,3 @@ def shortfall_question(found: Sequence[Departure], settings: Settings) -> Questi
         },
         "codem",
     )
-
-
-def _inline(cells: Cells) -> str:
-    """As a TOML inline table."""
-    pairs = (
-        json.dumps({key: value}, ensure_ascii=False, separators=(", ", " = "))[1:-1]
-        for key, value in cells.items()
-    )
-    bare = (re.sub(r'^"([A-Za-z0-9_-]+)"', r"\1", pair) for pair in pairs)
-    return f"{{ {', '.join(bare)} }}"

@@ -1,6 +1,5 @@
 """Rows that only add up other rows: both sexes, all ages, a region or the whole country."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from fanfold.jobs.codem.ages import stated_span
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.phrases import counted, some_of
-from fanfold.tables.questions import Question
+from fanfold.tables.questions import Question, config_lines, toml_value
 from fanfold.tables.study import Caution
 
 _NAME_OF_A_TOTAL = re.compile(
@@ -82,7 +81,7 @@ class TotalRows:
         if not self.is_total.any():
             return
         listed = "; ".join(
-            f"{some_of([json.dumps(each, ensure_ascii=False) for each in labels], 4)} in {column}"
+            f"{some_of([toml_value(each) for each in labels], 4)} in {column}"
             for column, labels in self._labels.items()
         )
         text = (
@@ -148,8 +147,7 @@ class TotalRows:
 
     def _question(self, column: str, name: str) -> Question:
         def line(key: str) -> str:
-            labels = [*getattr(self._settings, key), name]
-            return f"{key} = {json.dumps(labels, ensure_ascii=False)}"
+            return config_lines(**{key: [*getattr(self._settings, key), name]})
 
         return Question(
             f'The population of "{name}" in column "{column}" is a sum of the other rows\'. If it '

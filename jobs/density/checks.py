@@ -10,7 +10,7 @@ from fanfold.jobs.density.survey import Survey
 from fanfold.jobs.named_columns import code_questions, rows_text
 from fanfold.methods.arrays import Mask
 from fanfold.methods.densities.survey_design import effective_size
-from fanfold.tables.questions import Question, ask
+from fanfold.tables.questions import Question, ask, config_lines
 from fanfold.tables.study import Caution, Study
 
 HUGE = 10
@@ -34,14 +34,13 @@ def _weight_questions(study: Study, survey: Survey, settings: Settings) -> Itera
         cap = ordered[count + 1]
         now, capped = effective_size(weights), effective_size(np.minimum(weights, cap))
         if now < (1 - GRAVE_LOSS) * capped:
-            answered = ", ".join(f'"{name}"' for name in [*settings.as_given, settings.weight])
             yield Question(
                 f'Column "{settings.weight}" is up to {ordered[0]:,.10g} in '
                 f"{_named(study, survey, weights > cap)}, and at most {cap:,.10g} elsewhere. That "
                 f"lowers the effective sample size from {capped:,.0f} to {now:,.0f}.",
                 {
                     "If it is a mistake, correct it or": f"max_weight = {cap:.10g}",
-                    "If it is real": f"as_given = [{answered}]",
+                    "If it is real": config_lines(as_given=[*settings.as_given, settings.weight]),
                 },
                 "density",
             )

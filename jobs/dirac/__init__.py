@@ -1,1 +1,3 @@
 """DIRAC: which scoring systems are worth fusing."""
+
+VERSION = 2

@@ -7,8 +7,9 @@ import numpy as np
 from fanfold.errors import InputError
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.sizes import Size
+from fanfold.jobs.named_columns import named_table
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.tables.study import Study
+from fanfold.tables.study import Feature, Study
 
 SMALLEST_CLASS = 5
 CUT_NAMES = {2: "half", 3: "tertile", 4: "quartile", 5: "quintile"}
@@ -57,6 +58,13 @@ class Scores:
         names = tuple(sorted(found))
         return cls(study, names, np.array([found[name] for name in names], dtype=np.int64))
 
+    def feature(self, system: int) -> Feature:
+        column = self.columns[system]
+        return self.study.features[column] if column >= 0 else Feature(self.names[system])
+
+    def target(self, name: str) -> Floats:
+        return named_table(self.study)[name].to_numpy(dtype=np.float64)
+
     def values(self, systems: Ints, rows: Ints) -> Floats:
         """Systems × rows."""
         columns = self.columns[systems]
@@ -64,16 +72,15 @@ class Scores:
         if (columns >= 0).any():
             values[columns >= 0] = self.study.values(columns[columns >= 0], rows).T
         for position in np.flatnonzero(columns < 0):
-            values[position] = _target(self.study, self.names[systems[position]])[rows]
+            values[position] = self.target(self.names[systems[position]])[rows]
         return values
 
 
 def analyses_of(scores: Scores, settings: Settings) -> list[Analysis]:
-    study = scores.study
     if not settings.targets:
         return [_binary_analysis(scores)]
     return [
-        _analysis(scores, target, quantiles, *extremes(_target(study, target), quantiles))
+        _analysis(scores, target, quantiles, *extremes(scores.target(target), quantiles))
         for target in settings.targets
         for quantiles in settings.quantiles
     ]
@@ -92,11 +99,6 @@ def extremes(values: Floats, quantiles: int) -> tuple[Mask, Mask]:
     # One value fills the middle and both cuts. It joins the side that has less beyond it.
     below, above = bottom & ~top, top & ~bottom
     return (bottom, above) if above.sum() >= below.sum() else (below, top)
-
-
-def _target(study: Study, name: str) -> Floats:
-    assert study.named is not None
-    return study.named[name].to_numpy(dtype=np.float64)
 
 
 def _binary_analysis(scores: Scores) -> Analysis:

@@ -34,8 +34,8 @@ def plan(study: Study | None, settings: Settings) -> Plan:
         choosing = _choosing(study, settings)
         analyses = choosing.analyses
         # Which columns are the strongest does not alter the forecast, so they are not sought yet.
-        stand_ins = [replace(each, systems=each.systems[: settings.strongest]) for each in analyses]
-        pairing = Pairing(choosing.scores, stand_ins)
+        sized = [replace(each, systems=each.systems[: settings.strongest]) for each in analyses]
+        pairing = Pairing(choosing.scores, sized)
         pairs = _pair_count(pairing)
         stages = [pairs_stage(pairing), choices_stage(choosing)]
         memory = 64 * max(len(each.rows) * len(each.systems) for each in analyses)
@@ -77,7 +77,7 @@ def analyse(study: Study | None, settings: Settings, run: Run) -> Findings:
     usual = Size(*np.median([each.size for each in paired], axis=0).astype(int))
     background = simulation_findings(fits, simulations[0].jobs, usual)
     pairs = pair_results(pairing, fused, fits)
-    return data_findings(choosing, chosen, pairs, fits, usual, background)
+    return data_findings(choosing, chosen, pairs, fits, usual, background, settings)
 
 
 def _refuse_idle_settings(study: Study | None, settings: Settings) -> None:
@@ -85,6 +85,8 @@ def _refuse_idle_settings(study: Study | None, settings: Settings) -> None:
         ("quantiles", "dirac.targets", settings.targets),
         ("targets_as_scores", "dirac.targets", settings.targets),
         ("strongest", "[data]", study),
+        ("apply", "[data]", study),
+        ("apply_to", "that column in dirac.targets", settings.apply_to in settings.targets),
     ):
         if not is_there and getattr(settings, key) != Settings.model_fields[key].default:
             raise InputError(f"dirac.{key} has no effect without {needed}. Add that, or remove it.")

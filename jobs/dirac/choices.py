@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fanfold.jobs.dirac.analyses import Analysis, Scores
+from fanfold.jobs.dirac.settings import AMENDABLE
 from fanfold.methods.arrays import Numbers
 from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.outcomes import Binary
@@ -49,7 +50,7 @@ def choices_stage(choosing: Choosing) -> Stage[Choosing]:
             "signs": Output("int8", {**by_strategy, "member": MOST_SYSTEMS}),
         },
         seconds=(FOLDS * REPEATS + 1) * each,
-        unaffected_by=("fusions",),
+        unaffected_by=AMENDABLE,
     )
 
 

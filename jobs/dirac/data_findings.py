@@ -11,6 +11,8 @@ from fanfold.jobs.dirac.analyses import Analysis
 from fanfold.jobs.dirac.choices import FOLDS, REPEATS, Choosing
 from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
 from fanfold.jobs.dirac.pair_results import PairResults
+from fanfold.jobs.dirac.recommendation import recommended, save
+from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.score_fusion.fusion_choice import MOST_SYSTEMS
 from fanfold.phrases import some_of, with_interval
@@ -27,6 +29,7 @@ def data_findings(
     fits: Sequence[Fit],
     usual: Size,
     simulation: Findings,
+    settings: Settings,
 ) -> Findings:
     predicting = predicting_fits(fits, "rank")
     advice = advice_table(choosing, chosen)
@@ -37,11 +40,28 @@ def data_findings(
     ordered = fusions.sort_values(["helps", "gain_low"], ascending=False, kind="stable")
     number = int(ordered["analysis"].iloc[0])
     lead, own = choosing.analyses[number], advice[numbered["analysis"] == number]
+    applied = int(
+        ordered[ordered["target"] == (settings.apply_to or lead.target)]["analysis"].iloc[0]
+    )
+    applied_advice = advice[numbered["analysis"] == applied]
+    strategy = "pair 1" if settings.apply == "pair" else settings.apply
+    fusion = save(choosing, chosen, applied, strategy or recommended(applied_advice))
+    [row] = applied_advice[applied_advice["strategy"] == fusion["strategy"]].to_dict("records")
+    fusion["held_out_auroc"] = row["held_out_auroc"]
     own_partners = partners.groupby(["target", "quantiles"], sort=False, dropna=False).ngroup()
     return Findings(
         answer=_answer(lead, own, fusions),
         sections=[
             _advice_section(choosing, lead, own, ordered),
+            Section(
+                "New subjects",
+                [
+                    f"Given a table with their scores, fanfold predict adds fused_score: the mean "
+                    f"rank of {row['systems']} among the subjects of this study, from 0 to 1. It "
+                    f"is for {fusion['analysis']}, and is higher in cases. It is no probability. "
+                    "fanfold evaluate scores it in another cohort."
+                ],
+            ),
             _partner_section(lead, partners[own_partners == number]),
             _pairs_section(choosing, pairs, nearest_fit(predicting, *usual)),
             *simulation.sections,
@@ -58,12 +78,13 @@ def data_findings(
             "fusion_helps": bool(advice["helps"].any()),
             "analyses": len(choosing.analyses),
             "analyses_helped": fusions.loc[fusions["helps"], "analysis"].nunique(),
+            "applied": {"analysis": fusion["analysis"], "scores": row["systems"]},
             "pairs": len(pairs.table),
             "calls": {fusion: card.figures() for fusion, card in pairs.scorecards.items()},
             **simulation.summary,
         },
         preview=_listed(own)[["Choice", "Held-out AUROC", "Gain", "Helps", "Scores"]],
-        model=simulation.model,
+        model={**simulation.model, "fusion": fusion},
     )
 
 
@@ -203,8 +224,8 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
         "Every pair",
         [
             f"{accuracy['scored'].iloc[0]:,} pairs were fused, and each result was foretold from "
-            "simulated rank fusions alone. These gains are within this sample, and some are luck: "
-            "use the advice above to decide what to fuse.",
+            "simulated rank fusions and the scores' ties. These gains are within this sample, "
+            "and some are luck: use the advice above to decide what to fuse.",
             *notes,
             Listing(
                 "Calls of gain or loss on the real pairs, by fanfold's model, by the paper's "
@@ -220,9 +241,10 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
             Plot(
                 "pairs",
                 "The real fusions by within-class correlation, with the boundaries of simulated "
-                f"rank fusions at {fit.design.size} (the paper's Figure 6). {maps.HOW_TO_READ}",
+                f"rank fusions at {fit.design.size} (the paper's Figure 6). {maps.HOW_TO_READ} "
+                + maps.HISTOGRAMS,
                 partial(maps.draw_by_correlation, maps=gain_maps, boundaries=fit.boundaries),
-                (8.4, 7.2),
+                (8.4, 10.2),
             ),
         ],
     )

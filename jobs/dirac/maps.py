@@ -23,6 +23,7 @@ ACROSS, DOWN = CELLS + 4, CELLS + 13
 BIN_LABELS = [
     f"{BIN_EDGES[bin]:g} to {BIN_EDGES[bin + 1]:g}".replace("-", "−") for bin in range(BINS)
 ]
+HISTOGRAMS = "The top row shows how the correlations are spread within each bin."
 HOW_TO_READ = (
     "Each square sets one score's AUROC against the other's, from 0.5 at the bottom left to 1."
 )
@@ -36,12 +37,14 @@ def uncorrelated(gain_map: GainMap) -> Floats:
 def draw_by_correlation(
     figure: "Figure", maps: Mapping[str, GainMap], boundaries: Boundaries | None = None
 ) -> None:
-    """A column for each map: whether fusion gained above, and by how much below."""
-    grid = figure.subplots(2, len(maps), squeeze=False)
+    """A column for each map: the correlations in each bin, whether fusion gained, and how much."""
+    histograms, *grid = figure.subplots(3, len(maps), squeeze=False)
+    for axes, (title, gain_map) in zip(histograms, maps.items(), strict=True):
+        _draw_histograms(axes, gain_map.correlations)
+        axes.set_title(title)
     for row, continuous in zip(grid, (False, True), strict=True):
-        for axes, (title, gain_map) in zip(row, maps.items(), strict=True):
+        for axes, gain_map in zip(row, maps.values(), strict=True):
             image = _draw_tiles(axes, gain_map.totals, BIN_LABELS, 5, continuous, font=5.5)
-            axes.set_title(title)
             if boundaries:
                 _draw_boundaries(axes, boundaries)
         _add_key(figure, image, row, continuous)
@@ -92,6 +95,16 @@ def _draw_tiles(
     axes.plot(outline.real, outline.imag, color="0.6", linewidth=0.4)
     axes.set_axis_off()
     return image
+
+
+def _draw_histograms(axes: "Axes", counts: Floats) -> None:
+    """In the same tiles as the maps, all on one scale."""
+    _draw_tiles(axes, np.zeros((3, BINS, CELLS, CELLS)), BIN_LABELS, 5, False, font=5.5)
+    edges = np.linspace(0, CELLS, counts.shape[1] + 1)
+    for number, heights in enumerate(0.95 * CELLS * counts / max(counts.max(), 1)):
+        left, top = _corner(number, 5)
+        floor = top + CELLS
+        axes.stairs(floor - heights, left + edges, baseline=floor, fill=True, color="0.55")
 
 
 def _without_specks(totals: Floats) -> Floats:

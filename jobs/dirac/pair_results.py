@@ -11,8 +11,8 @@ from fanfold.jobs.dirac.pairs import Pairing, numbered_pairs
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.score_fusion.fusion_model import Prediction
-from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES
+from fanfold.methods.score_fusion.fusion_model import Prediction, Ties
+from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, TIES
 from fanfold.pipeline.stage import Results
 
 
@@ -55,11 +55,13 @@ def _foretold(table: pd.DataFrame, usable: Ints, fits: Sequence[Fit]) -> Floats:
     """Rows of the predicted AUROC, the probability and LOWESS's call, by the nearest size's fit."""
     known = np.array(Fusions.of(table, "rank")[:3])
     sizes = [table[side].to_numpy(dtype=float)[usable] for side in ("controls", "cases")]
+    share = (table["cases"] / (table["cases"] + table["controls"])).to_numpy(float, na_value=np.nan)
+    ties = np.vstack([table[list(TIES)].to_numpy().T, share])
     nearest = nearest_size([fit.design.size for fit in fits], *sizes)
     foretold = np.full((3, len(table)), np.nan)
     for number, fit in enumerate(fits):
         rows = usable[nearest == number]
-        foretold[:2, rows] = fit.model.predict(*known[:, rows])
+        foretold[:2, rows] = fit.model.predict(*known[:, rows], Ties(*ties[:, rows]))
         foretold[2, rows] = fit.boundaries.calls_gain(*known[:, rows])
     return foretold
 
@@ -76,7 +78,7 @@ def _measured(pairing: Pairing, results: Results) -> pd.DataFrame:
             "system_b": pd.Categorical.from_codes(systems[:, 1], pairing.scores.names),
         }
     )
-    for name in (*CONDITIONS, *MEASURES):
+    for name in (*CONDITIONS, *MEASURES, *TIES):
         values = results[name].reshape(len(analyses), -1)[:, :count].ravel()
         table[name] = pd.array(values, dtype="Int32") if name in CONDITIONS else values
     return table

@@ -7,8 +7,9 @@ from math import comb
 import numpy as np
 
 from fanfold.jobs.dirac.analyses import SMALLEST_CLASS, Analysis, Scores
+from fanfold.jobs.dirac.settings import AMENDABLE
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, fuse_incomplete
+from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, TIES, fuse_incomplete
 from fanfold.pipeline.stage import Output, Stage
 
 MOST_IN_A_JOB = 5000
@@ -49,11 +50,11 @@ def pairs_stage(pairing: Pairing) -> Stage[Pairing]:
         job=fuse_batch,
         inputs=pairing,
         outputs={
-            **{name: Output("float64", {"pair": pairing.batch}) for name in MEASURES},
+            **{name: Output("float64", {"pair": pairing.batch}) for name in (*MEASURES, *TIES)},
             **{name: Output("float32", {"pair": pairing.batch}) for name in CONDITIONS},
         },
         seconds=_job_seconds(pairing),
-        unaffected_by=("fusions",),
+        unaffected_by=AMENDABLE,
     )
 
 

@@ -7,6 +7,8 @@ from pydantic import Field, ValidationInfo, field_validator
 from fanfold.pipeline.settings import Amendable, KindSettings, Needs
 
 ClassSize: TypeAlias = Annotated[int, Field(ge=2, le=1_000_000)]
+AMENDABLE = ("fusions", "apply", "apply_to")
+"""No job's result depends on these."""
 
 
 class Settings(KindSettings):
@@ -29,6 +31,11 @@ class Settings(KindSettings):
     strongest: Annotated[int, Field(ge=2)] | None = None
     """For very wide tables: `pairs.csv` pairs only this many columns, those with the highest AUROC.
     The advice is not affected. Default: every column."""
+    apply: Annotated[Literal["single", "pair", "stepwise"] | None, Amendable.FREELY] = None
+    """Which choice `predict` and `evaluate` apply to new subjects. Default: the simplest fusion
+    that was shown to help, or else the best single score."""
+    apply_to: Annotated[str | None, Amendable.FREELY] = None
+    """The one of `targets` whose fusion they apply. Default: that with the clearest gain."""
 
     @field_validator("families", "cases_per_class", "targets", "quantiles")
     @classmethod

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.jobs.dirac.settings import Settings
+from fanfold.jobs.dirac.settings import AMENDABLE, Settings
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.methods.arrays import Floats
 from fanfold.methods.score_fusion.pair_fusion import MEASURES
@@ -38,7 +38,7 @@ def simulation_stage(design: Design, fusions: int) -> Stage[Design]:
         inputs=design,
         outputs={name: Output("float32", {"fusion": BATCH}) for name in MEASURES},
         seconds=BATCH * (0.4e-6 + 19e-9 * sum(design.size)),
-        unaffected_by=("fusions",),
+        unaffected_by=AMENDABLE,
     )
 
 

@@ -143,9 +143,10 @@ def _map_section(fits: Sequence[Fit], lead: Fit, fusion: str) -> Section:
             ),
             Plot(
                 f"{fusion}_fusion_by_correlation",
-                f"The same in each bin of {correlation} correlation (Figure {figure}E).",
+                f"The same in each bin of {correlation} correlation (Figure {figure}E). "
+                + maps.HISTOGRAMS,
                 partial(maps.draw_by_correlation, maps=gain_maps),
-                (1.2 + 3.6 * len(gain_maps), 7.2),
+                (1.2 + 3.6 * len(gain_maps), 10.2),
             ),
         ],
     )

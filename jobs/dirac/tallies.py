@@ -16,6 +16,8 @@ DIVERSITY = {"rank": "spearman", "score": "pearson"}
 """The correlation that belongs to each type of fusion."""
 CELLS = 50
 DECILES = 10
+BARS = 10
+"""In the histogram of the correlations in each bin."""
 
 
 class Fusions(NamedTuple):
@@ -40,8 +42,11 @@ class GainMap:
 
     totals: Floats = field(default_factory=lambda: np.zeros((3, BINS, CELLS, CELLS)))
     """The count, the gains, and the summed change. Each fusion is entered once, as A against B."""
+    correlations: Floats = field(default_factory=lambda: np.zeros((BINS, BARS)))
 
     def add(self, fusions: Fusions) -> None:
+        counts, _ = np.histogram(fusions.correlation, BINS * BARS, (-1, 1))
+        self.correlations += counts.reshape(BINS, BARS)
         # The nudge keeps an AUROC such as 0.57, stored just below that, out of the cell before.
         a, b = (np.minimum((auroc - 0.5) * 2 * CELLS + 1e-4, CELLS - 1) for auroc in fusions[:2])
         shown = (a >= 0) & (b >= 0)

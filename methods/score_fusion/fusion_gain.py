@@ -24,14 +24,52 @@ def predict_fusion(
     correlation: ArrayLike,
     cases_per_class: float = USUAL_SIZE,
 ) -> Prediction:
-    """The `predicted_auroc` of two scores' mean rank, and its `gain_probability` over the better.
+    """Whether the mean of two scores' ranks will beat the better score.
 
-    `correlation` is the within-class Spearman correlation: that of the scores' ranks among all
-    subjects, taken in each class and averaged. The prediction is for the sample in which the three
-    figures were measured, and `cases_per_class` is its size. Arrays broadcast, and NaN gives NaN.
+    Two AUROCs and their correlation within the classes largely decide it [1]_. The prediction is
+    for the sample in which they were measured, and for scores with few ties. Arrays broadcast, and
+    NaN gives NaN.
 
-    Scores are averaged as they are. To reverse one whose AUROC is below 0.5, pass one minus that
-    AUROC and change the correlation's sign.
+    Parameters
+    ----------
+    auroc_a, auroc_b : float or array_like
+        The AUROC of each score, from 0 to 1. Scores are averaged as they are: to reverse one, pass
+        one minus its AUROC and change the sign of the correlation.
+    correlation : float or array_like
+        The within-class Spearman correlation. Rank each score among all subjects, correlate the
+        ranks among the cases and among the controls, and take the mean.
+    cases_per_class : float, default=300
+        The size of the sample. The nearest of six simulated sizes is used.
+
+    Returns
+    -------
+    predicted_auroc : float or ndarray
+        The AUROC of the mean rank.
+    gain_probability : float or ndarray
+        The chance that it exceeds the better of the two AUROCs.
+
+    Raises
+    ------
+    ValueError
+        If an argument is outside its range.
+
+    See Also
+    --------
+    partner_needed : The AUROC that a second score needs in order to help.
+
+    References
+    ----------
+    .. [1] Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
+       roles for diversity and accuracy.
+
+    Examples
+    --------
+    >>> import fanfold
+    >>> auroc, probability = fanfold.predict_fusion(0.80, 0.75, correlation=0.1)
+    >>> print(f"{auroc:.2f}", probability > 0.99)
+    0.84 True
+    >>> print(fanfold.predict_fusion(0.80, [0.60, 0.78], 0.5).gain_probability.round(1))
+    [0. 1.]
     """
     for name, values in zip(RANGES, (auroc_a, auroc_b, correlation), strict=True):
         check_range(name, values, *RANGES[name])
@@ -44,9 +82,46 @@ def partner_needed(
     probability: float = 0.5,
     cases_per_class: float = USUAL_SIZE,
 ) -> Floats:
-    """The least AUROC at which a partner improves on a score, with this probability.
+    """The least AUROC at which a second score improves on a first, when their ranks are averaged.
 
-    0.5 means that any partner will do; NaN, that not even an equally good one will.
+    The less the two are correlated, the weaker the partner may be [1]_. Arrays broadcast.
+
+    Parameters
+    ----------
+    auroc : float or array_like
+        The AUROC of the first score, from 0.5 to 1.
+    correlation : float or array_like
+        The within-class Spearman correlation of the two scores, as for `predict_fusion`.
+    probability : float, default=0.5
+        The chance of a gain that is wanted.
+    cases_per_class : float, default=300
+        The size of the sample. The nearest of six simulated sizes is used.
+
+    Returns
+    -------
+    float or ndarray
+        The partner's AUROC. 0.5 means that any partner will do, and NaN that not even an equally
+        good one will.
+
+    Raises
+    ------
+    ValueError
+        If an argument is outside its range.
+
+    See Also
+    --------
+    predict_fusion : The AUROC of a given pair, and its chance of a gain.
+
+    References
+    ----------
+    .. [1] Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
+       roles for diversity and accuracy.
+
+    Examples
+    --------
+    >>> import fanfold
+    >>> print(fanfold.partner_needed(0.80, correlation=[-0.3, 0.0, 0.5]).round(2))
+    [0.58 0.65 0.74]
     """
     check_range("auroc", auroc, 0.5, 1)
     check_range("correlation", correlation, -1, 1)

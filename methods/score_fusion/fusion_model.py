@@ -5,7 +5,7 @@ the size of its error, and the odds of a gain where the predicted change is near
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -30,6 +30,14 @@ class Prediction(NamedTuple):
     """That the fusion's AUROC exceeds that of the better system."""
 
 
+class Ties(NamedTuple):
+    """For each fusion. A system's ties are the share of its ranks' variance that they take away."""
+
+    a: Floats
+    b: Floats
+    share_of_cases: Floats
+
+
 @dataclass(frozen=True)
 class Terms:
     """What the model makes of its three inputs before any coefficient is used."""
@@ -38,6 +46,7 @@ class Terms:
     formula: Floats
     basis: Floats
     """Legendre polynomials × fusions."""
+    change_by_ties: Floats | float = 0.0
 
     @classmethod
     def of(cls, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> "Terms":
@@ -58,7 +67,7 @@ class Terms:
         return cls(np.maximum(auroc_a, auroc_b), _fused_by_moments(a, b, correlation), basis)
 
     def auroc(self, correction: Floats) -> Floats:
-        return 0.5 + self.formula * (1 + correction @ self.basis)
+        return 0.5 + self.formula * (1 + correction @ self.basis) + self.change_by_ties
 
     def error(self, log_error: Floats) -> Floats:
         return np.exp(log_error @ self.basis[:CUBIC])
@@ -87,10 +96,18 @@ class FusionModel:
             "log_odds": self.log_odds,
         }
 
-    def predict(self, auroc_a: ArrayLike, auroc_b: ArrayLike, correlation: ArrayLike) -> Prediction:
+    def predict(
+        self,
+        auroc_a: ArrayLike,
+        auroc_b: ArrayLike,
+        correlation: ArrayLike,
+        ties: Ties | None = None,
+    ) -> Prediction:
         """The arguments broadcast. Where one is NaN, so is the answer."""
-        inputs = np.array(np.broadcast_arrays(auroc_a, auroc_b, correlation), dtype=np.float64)
-        flat = inputs.reshape(3, -1)
+        inputs = np.array(
+            np.broadcast_arrays(auroc_a, auroc_b, correlation, *(ties or ())), dtype=np.float64
+        )
+        flat = inputs.reshape(len(inputs), -1)
         answers = np.empty((2, flat.shape[1]))
         for piece in pieces(flat.shape[1]):
             answers[:, piece] = self._predict(*flat[:, piece])
@@ -117,8 +134,13 @@ class FusionModel:
         """The predicted change of AUROC, in typical errors."""
         return (terms.auroc(self.correction) - terms.best) / terms.error(self.log_error)
 
-    def _predict(self, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> Prediction:
+    def _predict(
+        self, auroc_a: Floats, auroc_b: Floats, correlation: Floats, *ties: Floats
+    ) -> Prediction:
         terms = Terms.of(auroc_a, auroc_b, correlation)
+        if ties:
+            change = _change_by_ties(auroc_a - 0.5, auroc_b - 0.5, correlation, Ties(*ties))
+            terms = replace(terms, change_by_ties=change)
         probability = expit(self.log_odds @ terms.odds_basis(self.margin(terms)))
         copies = (correlation == 1) & (auroc_a == auroc_b)
         return Prediction(
@@ -142,3 +164,20 @@ def _fused_by_moments(a: Floats, b: Floats, correlation: Floats) -> Floats:
     within = variance_a + variance_b + 2 * correlation * np.sqrt(variance_a * variance_b)
     total = np.maximum(within + (a + b) ** 2 / 4, 1e-12)
     return np.clip((a + b) / np.sqrt(12 * total), -0.5, 0.5)
+
+
+def _change_by_ties(a: Floats, b: Floats, correlation: Floats, ties: Ties) -> Floats:
+    """What ties add to the formula above. The simulated scores have none.
+
+    Tied ranks vary less, so they weigh less in a sum, and each system breaks the other's ties.
+    """
+    balance = ties.share_of_cases * (1 - ties.share_of_cases)
+
+    def fused(ties_a: Floats | float, ties_b: Floats | float) -> Floats:
+        within_a = np.maximum((1 - ties_a) / 12 - balance * a * a, 0)
+        within_b = np.maximum((1 - ties_b) / 12 - balance * b * b, 0)
+        within = within_a + within_b + 2 * correlation * np.sqrt(within_a * within_b)
+        total = np.maximum(within + balance * (a + b) ** 2, 1e-10)
+        return (a + b) * np.sqrt((1 - ties_a * ties_b) / (12 * total))
+
+    return fused(ties.a, ties.b) - fused(0, 0)

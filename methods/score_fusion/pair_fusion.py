@@ -13,6 +13,7 @@ from fanfold.methods.score_fusion import fusion_kernels as kernels
 
 MEASURES = ("auroc_a", "auroc_b", "pearson", "spearman", "score_auroc", "rank_auroc")
 CONDITIONS = ("sign_a", "sign_b", "controls", "cases")
+TIES = ("ties_a", "ties_b")
 CACHED_VALUES = 2**16
 """Fused scores made at a time: few enough to stay in the processor's cache."""
 
@@ -28,6 +29,12 @@ class Systems:
     @property
     def comparisons(self) -> int:
         return self.controls * (self.ranks.shape[1] - self.controls)
+
+    @property
+    def ties(self) -> Floats:
+        """The share of the ranks' variance that ties take away."""
+        untied = (self.ranks.shape[1] ** 2 - 1) / 3
+        return (1 - self.ranks.var(axis=1) / untied).round(9).clip(0)
 
     @property
     def auroc(self) -> Floats:
@@ -102,15 +109,15 @@ def summed_auroc(scores: Floats, pairs: Ints, controls: int) -> Floats:
 def fuse_incomplete(scores: Floats, controls: int, pairs: Ints, least: int) -> dict[str, Floats]:
     """Orients and fuses each pair on the subjects who have both scores. NaN marks a missing one.
 
-    Adds `sign_a`, `sign_b`, `controls` and `cases`. With fewer than `least` in either class, only
-    the last two are known.
+    Adds the `CONDITIONS` and `TIES`. With fewer than `least` in either class, only `controls` and
+    `cases` are known.
     """
     present = ~np.isnan(scores)
     seen: dict[bytes, int] = {}
     patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in present])
     kinds = np.sort(patterns[pairs], axis=1) @ [len(seen), 1]
     order = np.argsort(kinds, kind="stable")
-    results = {name: np.full(len(pairs), np.nan) for name in (*MEASURES, *CONDITIONS)}
+    results = {name: np.full(len(pairs), np.nan) for name in (*MEASURES, *CONDITIONS, *TIES)}
     for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
         shared = present[pairs[alike[0]]].all(axis=0)
         sizes = int(shared[:controls].sum()), int(shared[controls:].sum())
@@ -119,6 +126,7 @@ def fuse_incomplete(scores: Floats, controls: int, pairs: Ints, least: int) -> d
             used, renumbered = np.unique(pairs[alike], return_inverse=True)
             systems, signs = oriented_by_auroc(scores[used][:, shared], sizes[0])
             results["sign_a"][alike], results["sign_b"][alike] = signs[renumbered].T
+            results["ties_a"][alike], results["ties_b"][alike] = systems.ties[renumbered].T
             for name, values in fuse(systems, renumbered).items():
                 results[name][alike] = values
     return results

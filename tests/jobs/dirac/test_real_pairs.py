@@ -128,3 +128,14 @@ def test_what_cannot_be_analysed_is_refused_by_the_plan(study, settings, message
 )
 def test_the_answer_gives_the_verdict(shifts, words):
     assert words in findings_of(study_from_arrays(signal(*shifts), OUTCOME, 2)).answer
+
+
+def test_calls_beat_lowess_on_a_small_sample_that_is_mostly_ties():
+    generator = np.random.default_rng(0)
+    values = generator.normal(size=(70, 40)) + np.outer(OUTCOME[:70], generator.random(40))
+    values = np.maximum(values - generator.uniform(0, 1.5, 40), 0)
+    findings = findings_of(study_from_arrays(values, OUTCOME[:70], 2))
+    calls = findings.summary["calls"]["rank"]
+    assert calls["wrong_model"] < 0.75 * calls["wrong_lowess"]
+    zeros = np.sum(values[:, 0] == 0)
+    assert findings.tables["pairs"]["ties_a"][0] == pytest.approx((zeros**3 - zeros) / (70**3 - 70))

@@ -1,3 +1,5 @@
+import doctest
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.optimize import linprog, minimize
 
+from fanfold.methods.densities import density_ensemble
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.kolmogorov import Empirical, closest_mixture
 from fanfold.methods.densities.moment_families import FAMILIES
@@ -85,3 +88,15 @@ def test_a_heap_at_one_value_does_not_spoil_the_fit_elsewhere():
     sample, cdfs = with_cdfs(values)
     weights = closest_mixture([sample], [cdfs], np.ones(1))
     assert np.median(sample.gaps(weights @ cdfs)) < 0.005
+
+
+def test_a_point_mass_keeps_the_mean_and_sd_of_the_whole():
+    mixed = EnsembleDistribution({"gamma": 0.5, "normal": 0.5}, 6, 7, {"0.0": 0.3, 10: 0.1})
+    values = mixed.quantile((np.arange(4000) + 0.5) / 4000)
+    assert (values.mean(), values.std()) == pytest.approx((6, 7), abs=0.03)
+    assert [np.mean(values == 0), np.mean(values == 10)] == pytest.approx([0.3, 0.1], abs=1e-3)
+
+
+def test_the_examples_in_its_docstring_run():
+    results = doctest.testmod(density_ensemble)
+    assert results.attempted and not results.failed

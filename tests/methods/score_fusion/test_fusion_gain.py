@@ -1,3 +1,4 @@
+import doctest
 import json
 import runpy
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fanfold.methods.score_fusion import fusion_gain
 from fanfold.methods.score_fusion.fusion_boundary import fit_boundaries, lowess_curve
 from fanfold.methods.score_fusion.fusion_fitting import fit_fusion_model
 from fanfold.methods.score_fusion.fusion_gain import partner_needed, predict_fusion, shipped_models
@@ -124,3 +126,8 @@ def test_the_partner_needed_lies_on_the_boundary():
     np.testing.assert_allclose(reached, 0.9, atol=0.01)
     assert partner_needed(0.8, -0.9) == 0.5
     assert np.isnan(partner_needed(1, 0))
+
+
+def test_the_examples_in_the_docstrings_run():
+    results = doctest.testmod(fusion_gain)
+    assert results.attempted and not results.failed
