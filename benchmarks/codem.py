@@ -1,6 +1,6 @@
-"""CODEm on simulated panels and on US youth mortality; its mixed model; a large panel.
+"""CODEm on US youth mortality; its mixed model; a large panel.
 
-python benchmarks/codem.py simulated | youth DATA | mixed | large
+python benchmarks/codem.py youth DATA | mixed | large
 """
 
 import argparse
@@ -29,12 +29,6 @@ from fanfold.methods.small_areas.mixed_model import MixedDesign, fit_mixed_model
 from fanfold.tables.study import MemoryMatrix, Study
 
 SIMULATED = tomllib.loads(CONFIG)["codem"]
-SCENARIOS = {
-    "common": {"rate": 5e-3, "drift": 0.06},
-    "moderate": {},
-    "rare": {"rate": 1e-5},
-    "no drift or noise": {"drift": 0, "noise": 0},
-}
 YOUTH = {
     "location": ["region", "division", "state"],
     "age": "age_group",
@@ -55,43 +49,6 @@ def run(table, settings, folder):
 
 def covered(values, estimates, name):
     return values.between(estimates[f"{name}_low"], estimates[f"{name}_high"])
-
-
-def regions_covered(table, totals):
-    truth = (
-        (table["true_rate"] * table["population"]).groupby([table["region"], table["year"]]).sum()
-    )
-    regional = totals["region"].notna() & totals["country"].isna() & totals["age"].isna()
-    totals = totals[regional].set_index(["region", "year"]).loc[truth.index]
-    return covered(truth, totals, "expected_deaths").mean()
-
-
-def simulated(_, folder):
-    rows = []
-    for number, (scenario, options) in enumerate(SCENARIOS.items()):
-        for seed in range(6):
-            table = simulate_panel(np.random.default_rng([number, seed]), **options)
-            campaign = run(table, SIMULATED, folder)
-            estimates, test = campaign.tables["estimates"], campaign.summary["test_2"]
-            gaps, rates = table["deaths"].isna(), covered(table["true_rate"], estimates, "rate")
-            true_deaths = table["true_rate"] @ table["population"]
-            rows.append(
-                {
-                    "scenario": scenario,
-                    "zeros": (table["deaths"].dropna() == 0).mean(),
-                    "rates": rates.mean(),
-                    "rates in gaps": rates[gaps].mean(),
-                    "counts in gaps": covered(table["hidden_deaths"], estimates, "deaths")[
-                        gaps
-                    ].mean(),
-                    "total / true": estimates["expected_deaths"].sum() / true_deaths,
-                    "regional totals": regions_covered(table, campaign.tables["totals"]),
-                    "RMSE / best": test["ensemble"]["rmse"] / test["best_component"]["rmse"],
-                }
-            )
-    results = pd.DataFrame(rows)
-    print(results.groupby("scenario", sort=False).mean().round(4).to_string())
-    print(results.describe().round(4).to_string())
 
 
 def hide_runs(table, generator):
@@ -153,7 +110,7 @@ def mixed(_, __):
         table = simulate_panel(np.random.default_rng(0), shape, rate=5e-3).query("deaths > 0")
         table = table.reset_index(drop=True).eval("log_rate = log(deaths / population)")
         study = Study((), MemoryMatrix(np.empty(0)), np.arange(len(table)), named=table)
-        panel = read_mortality(study, Settings(**SIMULATED)).panel
+        panel = read_mortality(study, Settings(**SIMULATED, find_outliers=False)).panel
         location, stratum, _ = panel.grid_index
         slopes = table[["year", *names]].to_numpy() - [2000, 0, 0, 0]
         design = MixedDesign(stratum, panel.strata, slopes, location, panel.parents)
@@ -180,7 +137,7 @@ def mixed_lm(table, names):
 
 
 def large(_, folder):
-    table = simulate_panel(np.random.default_rng(0), (200, 2, 20, 40), unrelated=6)
+    table = simulate_panel(np.random.default_rng(0), (100, 2, 20, 25), unrelated=6)
     table.to_csv(folder / "deaths.csv", index=False)
     more = "".join(f"\n[codem.covariates.unrelated_{n}]\nlevel = 1\n" for n in range(2, 7))
     (folder / "study.toml").write_text(CONFIG + more)
@@ -196,7 +153,7 @@ def large(_, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulated, youth, mixed, large)}
+    parts = {part.__name__: part for part in (youth, mixed, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path, nargs="?", help="the folder of public datasets")

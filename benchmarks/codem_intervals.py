@@ -84,6 +84,9 @@ def measured(scenario, number):
     found = tables(table, SIMULATED, 1)
     row = coverage(found, true_totals(table))
     row["rates"] = table["true_rate"].between(*found["estimates"].iloc[:, 5:7].to_numpy().T).mean()
+    components = found["components"]
+    chosen = found["psi"].query("chosen")["test_2_rmse"].item()
+    row["RMSE / best"] = chosen / components["test_2_rmse"][0]
     return row | (movement(found, tables(table, SIMULATED, 2)) if number % 5 == 0 else {})
 
 

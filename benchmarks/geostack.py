@@ -1,6 +1,6 @@
-"""Geostatistical stacking against its components and a forest; coverage; a million cells.
+"""Geostatistical stacking against its components and a forest; a million cells.
 
-python benchmarks/geostack.py loaloa DATA | simulated | million
+python benchmarks/geostack.py loaloa DATA | few DATA | million
 """
 
 import argparse
@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from geostack_maps import fitted_map, forest
 from measure import measure
-from sklearn.ensemble import RandomForestRegressor
 
 import fanfold
 from fanfold.jobs.geostack.example import simulate_surveys
+from fanfold.jobs.geostack.settings import Settings
 
 LOALOA = {
     "coordinates": ["LONGITUDE", "LATITUDE"],
@@ -35,12 +36,10 @@ def run(table, settings, folder, seed=1):
 
 def forest_rmse(table, held_out, seed):
     """On the campaign's own folds: `held_out` is folds × surveys."""
-    features = table[LOALOA["coordinates"] + LOALOA["covariates"]].to_numpy()
     observed = (table["NO_INF"] / table["NO_EXAM"]).to_numpy()
     predicted = np.empty(len(table))
     for held in held_out:
-        forest = RandomForestRegressor(300, max_features=1 / 3, random_state=seed)
-        predicted[held] = forest.fit(features[~held], observed[~held]).predict(features[held])
+        predicted[held] = forest(table[~held], table[held], Settings(**LOALOA), seed)
     return np.sqrt(np.mean((observed - predicted) ** 2))
 
 
@@ -50,20 +49,29 @@ def loaloa(data, folder):
         campaign, _ = run(table, LOALOA, folder, seed)
         held_out = campaign.results["validation"]["log_odds"].to_numpy()[:, 1] > 0
         forests = [forest_rmse(table, folds, seed) for folds in np.split(held_out, 2)]
-        forest = pd.DataFrame({"folds": ["random", "blocked"], "model": "forest", "rmse": forests})
-        results += [campaign.tables["validation"], forest]
+        peer = pd.DataFrame({"folds": ["random", "blocked"], "model": "forest", "rmse": forests})
+        results += [campaign.tables["validation"], peer]
     print(pd.concat(results).groupby(["folds", "model"]).mean().round(4))
 
 
-def simulated(_, folder):
-    coverage = []
-    for seed in range(8):
-        generator = np.random.default_rng(seed)
-        table = simulate_surveys(generator.random((1200, 2)), generator)
-        campaign, _ = run(table[:200], SIMULATED, folder)
-        cells = campaign.predict(table[200:])
-        coverage.append(cells["true_prevalence"].between(cells["low"], cells["high"]).mean())
-    print(f"coverage {np.mean(coverage):.3f}, from {min(coverage):.3f} to {max(coverage):.3f}")
+def few(data, _):
+    """Fitted to a few villages, and scored on all of the others."""
+    table, settings, rows = pd.read_csv(data / "loaloa.csv.gz"), Settings(**LOALOA), []
+    for count in (30, 65):
+        for seed in range(20):
+            known = table.sample(count, random_state=seed)
+            new = table.drop(known.index)
+            cells = fitted_map(known, settings, seed).cells(
+                new[settings.predictors].to_numpy(float)
+            )
+            both = {
+                "stack": cells.table["prevalence"],
+                "forest": forest(known, new, settings, seed),
+            }
+            observed = (new["NO_INF"] / new["NO_EXAM"]).to_numpy()
+            errors = {name: np.mean((x - observed) ** 2) ** 0.5 for name, x in both.items()}
+            rows.append({"villages": count, **errors, "won": errors["stack"] < errors["forest"]})
+    print(pd.DataFrame(rows).groupby("villages").mean().round(4))
 
 
 def million(_, folder):
@@ -78,7 +86,7 @@ def million(_, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (loaloa, simulated, million)}
+    parts = {part.__name__: part for part in (loaloa, few, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path, nargs="?", help="the folder of public datasets")

@@ -60,7 +60,7 @@ def fitted_map(table, settings, seed):
 
 
 def forest(table, new, settings, seed):
-    peer = RandomForestRegressor(200, max_features=1 / 3, random_state=seed)
+    peer = RandomForestRegressor(300, max_features=1 / 3, random_state=seed)
     peer.fit(table[settings.predictors], table[settings.positive] / table[settings.tested])
     return peer.predict(new[settings.predictors])
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from fanfold.errors import InputError
+from fanfold.jobs.codem.changes import Changes, compared_years
 from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.reading import Mortality
 from fanfold.jobs.codem.settings import Settings
-from fanfold.jobs.codem.totals import Totals, age_weights, compared_years
+from fanfold.jobs.codem.totals import Totals, age_weights
 from fanfold.pipeline.prediction import with_columns
 from fanfold.pipeline.stage import Results
 
@@ -28,30 +28,22 @@ def check_outputs(mortality: Mortality, settings: Settings) -> None:
 
 def fold_draws(mortality: Mortality, settings: Settings, draws: Results) -> dict[str, pd.DataFrame]:
     totals, rows = Totals(mortality, settings), len(mortality.table)
-    matrix = sparse.vstack(list(totals.measures.values()), format="csr")
-    changes, earlier, later, scale = totals.changes()
-    rate, deaths, summed, ratio = (
-        DrawSummary(count, settings.draws) for count in (rows, rows, matrix.shape[0], len(changes))
+    changes = Changes(totals, mortality, settings)
+    rate, deaths, summed = (
+        DrawSummary(count, settings.draws) for count in (rows, rows, totals.matrix.shape[0])
     )
     for block in draws.blocks("rate", "deaths"):
         for rates, counts in zip(block["rate"], block["deaths"], strict=True):
             rate.add(rates)
             deaths.add(counts)
-            sums = matrix @ rates[mortality.in_panel]
+            sums = totals.matrix @ rates[mortality.in_panel]
             summed.add(sums)
-            ratio.add(sums[later] / np.maximum(sums[earlier], 1e-300))
-
-    def percent(ratios: np.ndarray) -> np.ndarray:
-        return 100 * (scale * ratios - 1)
-
-    of_means = summed.mean[later] / np.maximum(summed.mean[earlier], 1e-300)
+            changes.add(sums)
     keys = mortality.table[settings.keys]
     tables = {
         "estimates": with_columns(keys, _estimates(mortality, settings, rate, deaths)),
         **totals.tables(summed),
-        "change": changes.assign(
-            percent_change=percent(of_means), low=percent(ratio.low), high=percent(ratio.high)
-        ),
+        "change": changes.table(summed.mean),
     }
     if settings.save_draws:
         names = [f"draw_{number + 1}" for number in range(settings.draws)]

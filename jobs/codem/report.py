@@ -121,7 +121,7 @@ def _planning_section(ensemble: Ensemble) -> Section:
     for name, (title, scale, digits) in _MEASURES.items():
         if name in rows:
             ends = scale * rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-            listed[title] = [with_interval(*each, digits=digits) for each in ends]
+            listed[title] = [with_interval(mean, low, high, digits) for mean, low, high in ends]
     parts: list[str | Listing] = [
         Listing(f"The places with most deaths in {year:g}, with 95% intervals.", listed),
         "Every place and year is in tables/totals.csv, totals_by_sex.csv and totals_by_age.csv, "

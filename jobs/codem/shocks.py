@@ -29,8 +29,8 @@ class Shocks:
         def shares(values: Floats) -> Floats:
             return values / sum_by(self.shock, values, count)[self.shock]
 
-        prior = PRIOR_DEATHS * np.bincount(self.shock)[self.shock, None]
-        prior = prior * shares(usual * self.exposure[:, None])
+        sizes = np.bincount(self.shock)[self.shock, None]
+        prior = PRIOR_DEATHS * sizes * shares(usual * self.exposure[:, None])
         registered = np.bincount(self.shock, self.deaths)[:, None]
         totals = generator.gamma(registered + 0.5, size=(count, usual.shape[1]))
         deaths = totals[self.shock] * shares(generator.gamma(self.deaths[:, None] + prior))

@@ -11,6 +11,7 @@ from scipy import sparse
 from fanfold.jobs.codem.ages import stated_span
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.phrases import counted, some_of
 from fanfold.tables.questions import Question, config_lines, toml_value
 from fanfold.tables.study import Caution
@@ -46,7 +47,7 @@ class _Siblings:
     def others(self, values: Floats) -> Floats:
         """For each row, the sum over the other members of its group."""
         own = np.where(self.members, values, 0.0)
-        return np.bincount(self.group, own)[self.group] - own
+        return sum_by(self.group, own, self.group.max() + 1)[self.group] - own
 
 
 class TotalRows:

@@ -119,8 +119,8 @@ def _description(fitted: Fitted, fit: pd.DataFrame, summary: dict[str, Any]) -> 
     if not settings.thresholds:
         return text
     phrases = [
-        "{share_above}% above {threshold:g} (observed: {observed}%) with a 95% interval of {low}% "
-        "to {high}%".format(
+        "{share_above}% above {threshold:g} (95% interval {low}% to {high}%; observed "
+        "{observed}%)".format(
             **{name: number_text(100 * x) for name, x in row.items() if name != "threshold"},
             threshold=row["threshold"],
         )

@@ -48,9 +48,8 @@ class Survey:
         ]
 
     def domain(self, rows: Ints | slice = slice(None)) -> Domain:
-        arrays = (self.values, self.weights, self.cluster, self.design_stratum)
-        values, weights, cluster, stratum = (each[rows] for each in arrays)
-        return Domain(values, weights, cluster, stratum, self.clusters_in)
+        design = (self.cluster[rows], self.design_stratum[rows], self.clusters_in)
+        return Domain(self.values[rows], self.weights[rows], *design)
 
     @property
     def sizes(self) -> Ints:

@@ -61,7 +61,8 @@ def _foretold(table: pd.DataFrame, usable: Ints, fits: Sequence[Fit]) -> Floats:
     foretold = np.full((3, len(table)), np.nan)
     for number, fit in enumerate(fits):
         rows = usable[nearest == number]
-        foretold[:2, rows] = fit.model.predict(*known[:, rows], Ties(*ties[:, rows]))
+        a, b, correlation = known[:, rows]
+        foretold[:2, rows] = fit.model.predict(a, b, correlation, Ties(*ties[:, rows]))
         foretold[2, rows] = fit.boundaries.calls_gain(*known[:, rows])
     return foretold
 

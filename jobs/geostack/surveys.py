@@ -15,6 +15,7 @@ from fanfold.jobs.geostack.stack import Geometry
 from fanfold.jobs.named_columns import named_table
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.resampling import dense_codes
+from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.methods.small_areas.spatial_field import choose_knots, spreads
 from fanfold.tables.study import Study
 
@@ -62,7 +63,7 @@ def read_surveys(study: Study, settings: Settings) -> Surveys:
     first = np.unique(survey, return_index=True)[1]
     groups = _joined_by_site(study.groups[used], values[used, :2])[first]
     values = values[used][first]
-    positive, tested = (np.bincount(survey, each[used]) for each in (positive, tested))
+    positive, tested = (sum_by(survey, each[used], len(first)) for each in (positive, tested))
     fewest = max(FEWEST_SITES, 2 * settings.folds)
     if (count := len(np.unique(groups))) < fewest:
         raise InputError(

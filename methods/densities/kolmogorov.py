@@ -11,8 +11,8 @@ from fanfold.methods.arrays import Floats, Ints
 
 FIRST_POINTS = 40
 TOLERANCE = 1e-10
-NOISE = 0.6
-"""Times 1/√n: about the KS distance that chance gives a sample from a fitted family."""
+NOISE = 0.5
+"""Times 1/√n. A mixture seldom gains this much KS distance over a true family by chance."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ def shrunk_mixture(samples: Sequence[Empirical], cdfs: Sequence[Floats], sizes: 
     pairs = list(zip(samples, cdfs, strict=True))
     alone = shares @ np.array([sample.distance(cdf) for sample, cdf in pairs])
     gain = alone.min() - shares @ [sample.distance(closest @ cdf) for sample, cdf in pairs]
-    trust = gain**2 / (gain**2 + NOISE**2 / sum(sample.size for sample in samples))
+    odds = (gain * sum(sample.size for sample in samples) ** 0.5 / NOISE) ** 4
+    trust = odds / (1 + odds)
     return trust * closest + (1 - trust) * (np.arange(len(alone)) == alone.argmin())
 
 

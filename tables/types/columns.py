@@ -106,9 +106,10 @@ def split_marks(column: Column, pattern: str | None) -> tuple[Column, NDArray[np
     ]
     if not any(marked):
         return column, None
-    rows, texts = words.by_row(marked, False), words.by_row(words.texts, None)
-    others = pa.array(np.where(rows, None, texts), pa.large_string())
-    return replace(column, text=others), np.where(rows, texts, None)
+    pairs = list(zip(words.texts, marked, strict=True))
+    others = words.by_row([None if mark else text for text, mark in pairs], None)
+    marks = words.by_row([text if mark else None for text, mark in pairs], None)
+    return replace(column, text=pa.array(others, pa.large_string())), marks
 
 
 def as_categories(

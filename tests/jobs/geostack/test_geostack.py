@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,8 @@ from fanfold.jobs.geostack.predict import predict
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.surveys import read_surveys
 from fanfold.jobs.geostack.validation import draw_folds, spatial_blocks
+from fanfold.pipeline.storage.folder import Folder
+from fanfold.pipeline.storage.model import read_model
 
 KEYS = {"coordinates": ["longitude", "latitude"], "covariates": ["elevation", "vegetation"]}
 SETTINGS = Settings(**KEYS, folds=2)
@@ -216,3 +220,10 @@ def test_the_command_sums_areas_and_says_what_it_left_out(finished, grid, tmp_pa
 def test_wrong_options_are_refused(finished, grid, options, problem):
     with pytest.raises(InputError, match=problem):
         finished[1].predict(grid, **options)
+
+
+def test_a_model_over_time_saved_by_release_0_2_0_predicts_as_it_did():
+    folder = Path(__file__).parents[2] / "reference" / "geostack_format_1"
+    model, then = read_model(Folder(folder)), pd.read_csv(folder / "predicted.csv")
+    now = predict(model, then[model["columns"]].to_numpy())
+    pd.testing.assert_frame_equal(now, then[["prevalence", "low", "high"]], rtol=1e-9)
