@@ -14,13 +14,6 @@ from xml.etree import ElementTree
 
 from fanfold.cluster.pool import ClusterError, ProfileError
 
-JobState = Literal["pending", "running", "completing"]
-
-_SLURM_STATES: dict[str, JobState] = {
-    "RUNNING": "running",
-    "COMPLETING": "completing",
-    "STAGE_OUT": "completing",
-}
 _HELD = "JobHeldAdmin|DependencyNeverSatisfied|requeued.in.held|JobHoldMaxRequeue"
 _LAUNCH_FAILED = "requeued.held|error state"
 # Reasons for which a job stays pending until somebody acts, with what to do.
@@ -50,7 +43,7 @@ class QueueError(ClusterError):
 
 @dataclass(frozen=True)
 class QueuedJob:
-    state: JobState
+    state: Literal["pending", "running", "completing"]
     """A suspended job is pending. A completing one may become pending again."""
     reason: str = ""
 
@@ -62,7 +55,10 @@ class QueuedJob:
 
     @property
     def is_held(self) -> bool:
-        return self.state == "pending" and bool(re.search(f"{_HELD}|JobHeldUser", self.reason))
+        """Whether this job has been set aside, where another like it might run."""
+        return self.state == "pending" and bool(
+            re.search(f"{_HELD}|JobHeldUser|suspended", self.reason)
+        )
 
     @property
     def failed_to_launch(self) -> bool:
@@ -71,6 +67,14 @@ class QueuedJob:
     @property
     def diagnosis(self) -> str:
         return f"It is pending for a reason that will not clear: {self.reason}. {self.remedy}"
+
+
+_SUSPENDED = QueuedJob("pending", "suspended")
+_SLURM_STATES = {
+    "RUNNING": QueuedJob("running"),
+    **dict.fromkeys(("COMPLETING", "STAGE_OUT"), QueuedJob("completing")),
+    **dict.fromkeys(("SUSPENDED", "STOPPED"), _SUSPENDED),
+}
 
 
 @dataclass(frozen=True)
@@ -173,7 +177,9 @@ class GridEngine(Queue):
         letters = set(job.findtext("state", ""))
         if "d" in letters:
             return QueuedJob("completing")
-        if job.get("state") == "running" and letters.isdisjoint("sSTE"):
+        if letters & set("sST"):
+            return _SUSPENDED
+        if job.get("state") == "running" and "E" not in letters:
             return QueuedJob("running")
         return QueuedJob("pending", "error state" if "E" in letters else "")
 
@@ -192,7 +198,9 @@ class LSF(Queue):
                 raise
             return {}  # bjobs reports an empty list as an error.
         return {
-            job: QueuedJob("running" if state == "RUN" else "pending")
+            job: _SUSPENDED
+            if "SUSP" in state
+            else QueuedJob("running" if state == "RUN" else "pending")
             for job, state in re.findall(r"(?m)^(\d+)\s+(\w+)", lines)
             if state not in ("DONE", "EXIT")
         }

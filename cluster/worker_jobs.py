@@ -72,8 +72,9 @@ class WorkerJobs:
         self._review_at = now + min(2 + (now - self._began) / 60, 30)
         try:
             listed = self.queue.jobs()
-            self._review(listed, busy)
-            self._resize(workload, listed, busy)
+            running = {n: busy[n] for n in busy if n in listed and listed[n].state == "running"}
+            self._review(listed, running)
+            self._resize(workload, listed, running)
         except QueueError as error:
             # A busy or restarting controller is no reason to stop workers that are working.
             silent = self.clock() - self._answered_at > _SILENT_QUEUE_SECONDS
@@ -82,7 +83,7 @@ class WorkerJobs:
             self._note_once(f"The batch system does not answer, and is asked again: {error}")
             return set()
         self._answered_at = self.clock()
-        return {n for n in busy if n not in listed or listed[n].state != "running"}
+        return busy.keys() - running.keys()
 
     def _review(self, listed: Mapping[str, QueuedJob], busy: Mapping[str, bool]) -> None:
         for number in self.jobs.keys() - listed.keys():

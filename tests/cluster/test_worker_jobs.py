@@ -70,6 +70,13 @@ def test_jobs_that_cannot_start_stop_the_campaign_only_when_no_other_is_left(sit
         site.passes(60)
 
 
+def test_when_one_job_is_enough_it_is_not_the_suspended_one(site):
+    site.passes(5)
+    site.listed["1"], site.now = QueuedJob("pending", "suspended"), 60
+    stopped = site.workers.adapt(Workload(1, 1), {"1": True, "2": False, "3": False, "4": False})
+    assert (stopped, site.listed["2"], len(site.listed)) == ({"1"}, RUNNING, 2)
+
+
 def test_a_job_that_failed_to_launch_is_replaced(site):
     site.passes(5)
     site.listed["2"] = QueuedJob("pending", "launch failed requeued held")
