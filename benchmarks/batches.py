@@ -1,4 +1,4 @@
-"""Covariates and batch in prediction: on real cohorts beside tuned peers, and where all is noise."""
+"""Covariates and batch in prediction: on real cohorts beside tuned peers, and on noise."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,7 @@ from fanfold import FusionClassifier
 
 
 def cohorts(data):
-    """Features as given, as the peers take them, the cases, the batch, and whether they are counts."""
+    """Features as given and as the peers take them, cases, batch, and whether they are counts."""
     stool = pd.read_csv(data / "crc_5cohorts.csv.gz", index_col="sample_id")
     taxa = stool.iloc[:, 7:]
     logged = np.log10(taxa.div(taxa.sum(axis=1), axis=0) + 1e-6)

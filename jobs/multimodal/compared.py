@@ -56,9 +56,7 @@ class FusionMethods(Methods):
         for name, table in plain:
             predictions[name] = table.member().predict(held_out)
         for name, table in zip(self.modalities, training.each, strict=True):
-            predictions[alone(name)] = auto_alone(auto, table, training.rows.outcome).predict(
-                held_out
-            )
+            predictions[alone(name)] = auto_alone(auto, table, training.rows).predict(held_out)
         for name, strategy in self.strategies.items():
             model, weights[name] = fit_strategy(training, strategy, self.dimensions)
             predictions[name] = model.predict(held_out)

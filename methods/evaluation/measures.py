@@ -127,7 +127,7 @@ class ExplainedVariance:
     ) -> Interval:
         value, influence = mean_of(estimates)
         unexplained = max(1 - value, 1e-300)
-        # Where there is nothing to explain, the error is that of estimating a mean and a few slopes.
+        # With nothing to explain, the error is that of estimating a mean and a few slopes.
         least = max(4 * max(value, 0) / len(groups), (4 / (groups.max() + 1)) ** 2)
         factor = _factor(influence / unexplained, least, groups, inflation)
         return interval(value, 1 - unexplained * factor, 1 - unexplained / factor)

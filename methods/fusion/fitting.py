@@ -91,7 +91,9 @@ def _fit_embedded(
     flat = [each for modality in coordinates for each in modality]
     shares = np.repeat(weights / len(coordinates[0]), len(coordinates[0]))
     combination = fit_combination(strategy, flat, shares, outcome, anchors, dimensions)
-    return EmbeddedForest(encoded, combination, complete.fit(FOREST, combination(flat))), effects
+    return EmbeddedForest(
+        encoded, combination, complete.fit_all(FOREST, combination(flat))[0]
+    ), effects
 
 
 def _similarity(views: Views, anchors: Mask, strategy: Strategy) -> Floats:

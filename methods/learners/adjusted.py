@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.learners.boosting import boost_scores
+from fanfold.methods.learners.boosting import Boosted, boost_scores
 from fanfold.methods.learners.forest import fit_out_of_bag_forest
-from fanfold.methods.learners.learner import Learner, Model
+from fanfold.methods.learners.learner import Fitted, Learner, Model
 from fanfold.methods.learners.linear import Linear
 from fanfold.methods.learners.penalised import calibration_line
 from fanfold.methods.outcomes import Continuous
@@ -30,7 +31,7 @@ class SideBySide:
         return np.hstack([model.predict(design) for model in self.models])
 
 
-def adjusted_linear(rows: Rows, fit: Callable[[Rows], tuple[Linear, Floats]]) -> Learner:
+def adjusted_linear(rows: Rows, fit: Callable[[Rows], tuple[Linear, Floats]]) -> Fitted:
     """Fits to what the context leaves of the features, as a joint regression would.
 
     `fit` also gives each row's held-out score, without the baseline's part.
@@ -38,22 +39,24 @@ def adjusted_linear(rows: Rows, fit: Callable[[Rows], tuple[Linear, Floats]]) ->
     assert rows.baseline
     context, used = rows.baseline.context.of_training(rows), rows.baseline.context.explains_features
     effects = np.zeros((len(used), rows.width))
-    effects[used] = _clear_effects(context[:, used], rows.values)
+    if used.any():
+        known = context[:, used] - context[:, used].mean(axis=0)
+        effects[used] = np.linalg.pinv(known, rcond=1e-6) @ rows.values
     model, scores = fit(rows.holding(rows.values - context @ effects))
-    learner = _on_baseline(rows, model, scores)
-    return replace(learner, context_slopes=rows.baseline.slopes - effects @ model.slopes)
+    learner, left_out = _on_baseline(rows, model, scores)
+    return replace(learner, context_slopes=rows.baseline.slopes - effects @ model.slopes), left_out
 
 
-def adjusted_kernel(rows: Rows, fit: Callable[[Rows], tuple[Model, Floats]]) -> Learner:
+def adjusted_kernel(rows: Rows, fit: Callable[[Rows], tuple[Model, Floats]]) -> Fitted:
     return _on_baseline(rows, *fit(rows))
 
 
 def adjusted_boosting(rows: Rows, rounds: int, generator: np.random.Generator) -> Learner:
     model = boost_scores(rows, rounds, generator)
-    return _on_baseline(rows, model, model.predict(rows.values))
+    return _on_baseline(rows, model, model.predict(rows.values))[0]
 
 
-def adjusted_forest(rows: Rows, trees: int, generator: np.random.Generator) -> Learner:
+def adjusted_forest(rows: Rows, trees: int, generator: np.random.Generator) -> Fitted:
     """Trees split the baseline's residuals. For a time to event, that is the log-rank score."""
     assert rows.baseline
     offsets, steps = rows.baseline.scores(rows), _newton_steps(rows)
@@ -61,12 +64,8 @@ def adjusted_forest(rows: Rows, trees: int, generator: np.random.Generator) -> L
     responses = rows.outcome.responses(rows.batch)
     lines = np.array(list(map(calibration_line, out_of_bag.T, responses, offsets.T)))
     stretch = np.clip(lines[:, 1], _LEAST_STRETCH, _MOST_STRETCH)
-    learner = _on_baseline(
-        rows, replace(forest, value=forest.value * stretch), out_of_bag * stretch
-    )
-    slopes = rows.baseline.slopes.copy()
-    slopes[0] += lines[:, 0]
-    return replace(learner, context_slopes=slopes)
+    stretched = Boosted(lines[:, 0], replace(forest, value=forest.value * stretch), logistic=False)
+    return _on_baseline(rows, stretched, lines[:, 0] + out_of_bag * stretch)
 
 
 def adjusted_regressor(rows: Rows, fit: Callable[[Rows], Model]) -> Learner:
@@ -74,13 +73,14 @@ def adjusted_regressor(rows: Rows, fit: Callable[[Rows], Model]) -> Learner:
     plain = Rows.of(rows.values, rows.outcome, rows.groups)
     models = [fit(replace(plain, outcome=Continuous(step))) for step in _newton_steps(rows).T]
     model = SideBySide(tuple(models))
-    return _on_baseline(rows, model, model.predict(rows.values))
+    return _on_baseline(rows, model, model.predict(rows.values))[0]
 
 
-def _on_baseline(rows: Rows, model: Model, scores: Floats) -> Learner:
+def _on_baseline(rows: Rows, model: Model, scores: Floats) -> Fitted:
     assert rows.baseline
-    link = rows.outcome.link(rows.baseline.scores(rows) + scores)
-    return Learner(model, link, rows.baseline.slopes)
+    total = rows.baseline.scores(rows) + scores
+    link = rows.outcome.link(total)
+    return Learner(model, link, rows.baseline.slopes), partial(link, total)
 
 
 def _newton_steps(rows: Rows) -> Floats:
@@ -93,17 +93,3 @@ def _newton_steps(rows: Rows) -> Floats:
         # Where the baseline leaves almost nothing, the quotient would be rounding error.
         steps.append(residual / max(curvature.mean(), 0.01))
     return np.transpose(steps)
-
-
-def _clear_effects(context: Floats, design: Floats) -> Floats:
-    """Context × features: least squares slopes, shrunk for each feature by James and Stein's rule.
-
-    Without that, many small batches would add their sampling noise to features that they leave be.
-    """
-    if not context.size:
-        return np.zeros((context.shape[1], design.shape[1]))
-    centred = design - design.mean(axis=0)
-    slopes, _, rank, _ = np.linalg.lstsq(context - context.mean(axis=0), centred, rcond=1e-6)
-    explained = ((context - context.mean(axis=0)) @ slopes * centred).sum(axis=0)
-    noise = ((centred**2).sum(axis=0) - explained) / max(len(design) - rank - 1, 1)
-    return slopes * np.clip(1 - max(rank - 2, 0) * noise / np.maximum(explained, 1e-300), 0, 1)

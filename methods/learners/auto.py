@@ -1,7 +1,6 @@
 """The recommended model: a few unlike learners on each modality and on all, stacked."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -12,14 +11,16 @@ from fanfold.methods.learners.bayesian_ridge import fit_bayesian_ridge
 from fanfold.methods.learners.fitting import UNTUNED
 from fanfold.methods.learners.modalities import FOREST, Modalities, Prepared
 from fanfold.methods.learners.stack import Candidate, Fit, Member, Stack, stacked
-from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.normal_scores import NormalScores, fit_normal_scores
+from fanfold.methods.rows import Rows
 
 _LEAST_BOOSTED_ROWS = 200
 # Among few cases, one of the many flexible members looks good by luck, while a ridge on noise just
 # predicts the prevalence. So the ridges have a head start, which counts for less as rows grow.
 _HANDICAP = 4.0
-_UNHANDICAPPED = ("ridge", "mean")
+# What a baseline leaves, and what censoring leaves, says less still about which learner is best.
+# Weights are then drawn towards one fixed blend, which is hard to beat with so little to go on.
+_USUAL = {"ridge": 3, "elastic_net": 1, FOREST: 1, "xgboost": 1, "mean": 1, "pca_forest": 0}
 
 
 def fit_auto(modalities: Modalities) -> Stack:
@@ -28,10 +29,10 @@ def fit_auto(modalities: Modalities) -> Stack:
         tables = [*tables, modalities.joined]
     candidates = [each for table in tables for each in _spread_out(table, _candidates(table))]
     candidates += _spread_out(modalities.joined, _factor_candidates(modalities.joined))
-    return _stacked(candidates, modalities.rows.outcome)
+    return _stacked(candidates, modalities.rows)
 
 
-def auto_alone(auto: Stack, table: Prepared, outcome: Outcome) -> Stack:
+def auto_alone(auto: Stack, table: Prepared, rows: Rows) -> Stack:
     """What `auto` would be with this one modality: the rival that fusing has to beat."""
     assert auto.out_of_fold
     own = [
@@ -39,7 +40,7 @@ def auto_alone(auto: Stack, table: Prepared, outcome: Outcome) -> Stack:
         for member, out_of_fold in zip(auto.members, auto.out_of_fold.predictions, strict=True)
         if member.modalities == table.names
     ]
-    return _stacked(own + _spread_out(table, _factor_candidates(table)), outcome)
+    return _stacked(own + _spread_out(table, _factor_candidates(table)), rows)
 
 
 def modality_weights(auto: Stack, names: Sequence[str]) -> Floats:
@@ -50,9 +51,11 @@ def modality_weights(auto: Stack, names: Sequence[str]) -> Floats:
     )
 
 
-def _stacked(candidates: list[Candidate], outcome: Outcome) -> Stack:
-    handicaps = [_HANDICAP * (member.label not in _UNHANDICAPPED) for member, _ in candidates]
-    return stacked(candidates, outcome, handicaps)
+def _stacked(candidates: list[Candidate], rows: Rows) -> Stack:
+    labels = np.array([member.label for member, _ in candidates])
+    if rows.baseline:
+        return stacked(candidates, rows.outcome, usual=np.array([_USUAL[each] for each in labels]))
+    return stacked(candidates, rows.outcome, _HANDICAP * (labels != "ridge"))
 
 
 def _spread_out(table: Prepared, candidates: Iterator[Candidate]) -> list[Candidate]:
@@ -62,9 +65,9 @@ def _spread_out(table: Prepared, candidates: Iterator[Candidate]) -> list[Candid
 def _candidate(
     table: Prepared, label: str, choice: str, transform: NormalScores | Projection, design: Floats
 ) -> Candidate:
-    fit = partial(table.fit, choice, design)
-    member = Member(label, (Fit(table.encoding, fit(), transform),), table.names)
-    return member, table.out_of_fold(design, fit)
+    fitted = table.fit_all(choice, design)
+    member = Member(label, (Fit(table.encoding, fitted[0], transform),), table.names)
+    return member, table.validated(choice, design, fitted)
 
 
 def _factor_candidates(table: Prepared) -> Iterator[Candidate]:

@@ -15,7 +15,7 @@ from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedEstimator:
     """A fitted estimator. It cannot be saved as arrays."""
 
     estimator: Any
@@ -41,7 +41,7 @@ class Recipe:
     groups: Ints
 
     @cached_property
-    def fitted(self) -> Fitted:
+    def fitted(self) -> FittedEstimator:
         estimator = NamedEstimator(name=self.name, parameters=json.loads(self.parameters)).build()
         outcome = Continuous(self.outcome)
         rows = Rows.of(
@@ -55,7 +55,9 @@ class Recipe:
         return self.fitted.predict(design)
 
 
-def fit_external(estimator: Any, rows: Rows, generator: np.random.Generator) -> Fitted | Recipe:
+def fit_external(
+    estimator: Any, rows: Rows, generator: np.random.Generator
+) -> FittedEstimator | Recipe:
     seed = int(generator.integers(2**31))
     if not isinstance(estimator, NamedEstimator):
         return _fit(estimator, rows, seed)
@@ -71,7 +73,7 @@ def fit_external(estimator: Any, rows: Rows, generator: np.random.Generator) -> 
     )
 
 
-def _fit(estimator: Any, rows: Rows, seed: int) -> Fitted:
+def _fit(estimator: Any, rows: Rows, seed: int) -> FittedEstimator:
     from sklearn.base import clone
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.model_selection import PredefinedSplit
@@ -85,4 +87,4 @@ def _fit(estimator: Any, rows: Rows, seed: int) -> Fitted:
         estimator = CalibratedClassifierCV(estimator, cv=PredefinedSplit(folds), ensemble=False)
     # Some estimators overwrite their input, which the other learners share.
     estimator.fit(rows.values.copy(), rows.outcome.values)
-    return Fitted(estimator, len(rows.outcome.classes))
+    return FittedEstimator(estimator, len(rows.outcome.classes))

@@ -15,17 +15,28 @@ _BAG_SHARE = 0.632
 _RESIDUAL_LEAF = 3
 
 
-def fit_forest(
+def grow_forest(
     design: Floats, targets: Floats, indicators: bool, trees: int, generator: np.random.Generator
-) -> TreeSum:
-    """Tries √p features at a node for classes and p/3 for a number, as R's randomForest does."""
+) -> tuple[TreeSum, Ints]:
+    """The forest, and the rows that each tree drew.
+
+    It tries √p features at a node for classes and p/3 for a number, as R's randomForest does.
+    """
     rows, features = design.shape
     draws = min(rows, _MOST_DRAWS)
     tried = max(1, int(features**0.5) if indicators else features // 3)
     leaf = max(1 if indicators or rows < 20 else 3, draws // _MOST_LEAVES)
     samples = generator.integers(rows, size=(trees, draws))
     seeds = generator.integers(1, 2**31 - 1, size=trees)
-    return join_trees(grow_trees(design, targets, samples, seeds, tried, leaf), 1 / trees)
+    return join_trees(grow_trees(design, targets, samples, seeds, tried, leaf), 1 / trees), samples
+
+
+def out_of_bag(forest: TreeSum, design: Floats, samples: Iterable[Ints]) -> Floats:
+    """Each row's mean over the trees that did not draw it. For one that all drew, the mean."""
+    unseen = np.array([np.bincount(sample, minlength=len(design)) == 0 for sample in samples])
+    counts = unseen.sum(axis=0)[:, None]
+    means = forest.predict(design, unseen) * len(unseen) / np.maximum(counts, 1)
+    return np.where(counts, means, forest.value[forest.roots].sum(axis=0))
 
 
 def fit_out_of_bag_forest(
@@ -36,14 +47,13 @@ def fit_out_of_bag_forest(
     draws = min(rows, _MOST_DRAWS)
     bags = generator.random((trees, groups.max() + 1)) < _BAG_SHARE
     bags[np.arange(trees), generator.integers(bags.shape[1], size=trees)] = True
-    samples = [np.flatnonzero(bag[groups]) for bag in bags]
-    samples = [each[:: len(each) // draws + 1] for each in samples]
+    members = [np.flatnonzero(bag[groups]) for bag in bags]
+    samples = [each[:: len(each) // draws + 1] for each in members]
     seeds = generator.integers(1, 2**31 - 1, size=trees)
     leaf = max(min(_RESIDUAL_LEAF, rows // 10), 1, draws // _MOST_LEAVES)
     grown = grow_trees(design, targets, samples, seeds, round(features**0.5 + 0.5), leaf)
     forest = join_trees(grown, 1 / trees)
-    unseen = ~bags[:, groups]
-    return forest, forest.predict(design, unseen) * trees / np.maximum(unseen.sum(0), 1)[:, None]
+    return forest, out_of_bag(forest, design, members)
 
 
 def grow_trees(

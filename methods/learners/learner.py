@@ -1,7 +1,8 @@
 """A fitted learner: a model of prepared columns, and the link that makes predictions of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -38,6 +39,11 @@ class Learner:
                 output = output + context[piece] @ self.context_slopes
             pieces.append(self.link(output))
         return np.concatenate(pieces)
+
+
+LeftOut: TypeAlias = Callable[[], Floats]
+"""Gives each training row's prediction, as if its group had not been among them."""
+Fitted: TypeAlias = tuple[Learner, LeftOut | None]
 
 
 @dataclass(frozen=True)

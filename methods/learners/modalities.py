@@ -11,14 +11,16 @@ from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.fusion.strategy import DIMENSIONS, NEIGHBOURS
 from fanfold.methods.learners.baseline import training_context, with_baseline
 from fanfold.methods.learners.encoding import Encoding, has_all, prepare
-from fanfold.methods.learners.fitting import fit_learner
-from fanfold.methods.learners.learner import Learner, Predictor
+from fanfold.methods.learners.fitting import fit_and_leave_out, fit_learner
+from fanfold.methods.learners.learner import Fitted, Learner, Predictor
 from fanfold.methods.learners.options import Imputation, Options
 from fanfold.methods.learners.stack import Fit, Member
 from fanfold.methods.preparation.blanks import in_absent_blocks
 from fanfold.methods.rows import Rows
 
-INNER_FOLDS = 5
+# From this many rows, a learner's own held-out predictions or fewer folds set weights as well.
+_MANY_ROWS = 400
+_INNER_FOLDS, _FEW_INNER_FOLDS = 5, 3
 FOREST = "random_forest"
 
 
@@ -95,7 +97,7 @@ class Prepared:
     """Those rows, holding the design."""
     seed: int
     options: Options
-    _learners: dict[str, Learner] = field(default_factory=dict, init=False)
+    _learners: dict[str, Fitted] = field(default_factory=dict, init=False)
     _held_out: dict[str, Floats] = field(default_factory=dict, init=False)
 
     @property
@@ -104,9 +106,7 @@ class Prepared:
 
     def learner(self, choice: str) -> Learner:
         """On the design as it is. Fitted once, for all the methods that ask."""
-        if choice not in self._learners:
-            self._learners[choice] = self.fit(choice, self.design)
-        return self._learners[choice]
+        return self._fitted(choice)[0]
 
     def member(self, choice: str = FOREST) -> Member:
         return Member(choice, (Fit(self.encoding, self.learner(choice)),), self.names)
@@ -114,22 +114,34 @@ class Prepared:
     def held_out(self, choice: str) -> Floats:
         """The same learner's out-of-fold predictions."""
         if choice not in self._held_out:
-            fit = partial(self.fit, choice, self.design)
-            self._held_out[choice] = self.out_of_fold(self.design, fit)
+            self._held_out[choice] = self.validated(choice, self.design, self._fitted(choice))
         return self._held_out[choice]
 
-    def fit(self, choice: str, design: Floats, chosen: Mask | None = None) -> Learner:
-        """A learner on any columns derived from the design, and on all its rows or some."""
-        rows = self.rows.holding(design)
-        key = b"" if chosen is None else chosen.tobytes()
-        generator = seeded(self.seed, choice, self.names, key)
-        return fit_learner(
-            choice, rows if chosen is None else rows[chosen], generator, self.options
-        )
+    def _fitted(self, choice: str) -> Fitted:
+        if choice not in self._learners:
+            self._learners[choice] = self.fit_all(choice, self.design)
+        return self._learners[choice]
+
+    def fit_all(self, choice: str, design: Floats) -> Fitted:
+        """A learner on any columns derived from the design."""
+        generator = seeded(self.seed, choice, self.names, b"")
+        return fit_and_leave_out(choice, self.rows.holding(design), generator, self.options)
+
+    def fit(self, choice: str, design: Floats, chosen: Mask) -> Learner:
+        """The same on some of the rows."""
+        generator = seeded(self.seed, choice, self.names, chosen.tobytes())
+        return fit_learner(choice, self.rows.holding(design)[chosen], generator, self.options)
+
+    def validated(self, choice: str, design: Floats, fitted: Fitted) -> Floats:
+        """Held-out predictions for what `fit_all` gave."""
+        if fitted[1] and len(design) >= _MANY_ROWS:
+            return fitted[1]()
+        return self.out_of_fold(design, partial(self.fit, choice, design))
 
     def out_of_fold(self, design: Floats, fit: Callable[[Mask], Predictor]) -> Floats:
         """Each row's prediction by a fit to the inner folds that it is not in."""
-        folds = self.rows.folds(INNER_FOLDS, seeded(self.seed, "inner folds"))
+        count = _INNER_FOLDS if len(design) < _MANY_ROWS else _FEW_INNER_FOLDS
+        folds = self.rows.folds(count, seeded(self.seed, "inner folds"))
         predictions = np.tile(self.rows.outcome.average, (len(design), 1))
         # Rows that are all of one group have no others to be predicted from.
         for fold in np.unique(folds) if folds.any() else ():

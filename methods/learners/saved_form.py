@@ -35,7 +35,7 @@ from fanfold.methods.preparation.normal_scores import NormalScores
 PARTS: dict[str, tuple[type, str]] = {
     "stack": (Stack, "members weights out_of_fold pools_log_odds"),
     "member": (Member, "label fits modalities recalibration failure"),
-    "out_of_fold": (OutOfFold, "predictions ideal cell_weights handicaps"),
+    "out_of_fold": (OutOfFold, "predictions ideal cell_weights handicaps usual"),
     "fit": (Fit, "encoding learner transform"),
     "encoding": (Encoding, "parts preparations may_be_absent context"),
     "preparation": (Preparation, "fill source category centre spread refills"),

@@ -18,6 +18,9 @@ from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.normal_scores import NormalScores
 from fanfold.methods.preparation.smote import recalibrated
 
+# The usual weights count as much as this many rows of the outcome's variance.
+_USUAL_ROWS = 10
+
 _Encoded: TypeAlias = dict[int, tuple[Floats, Floats | None]]
 """Designs and contexts by the identity of their encoding, which many members share."""
 
@@ -67,6 +70,8 @@ class OutOfFold:
     cell_weights: Floats
     handicaps: Floats
     """What each must gain to take all the weight, in rows' worth of the outcome's variance."""
+    usual: Floats | None = None
+    """If given, the weights are drawn towards these proportions."""
 
     @classmethod
     def of(cls, predictions: Floats, outcome: Outcome, handicaps: Floats) -> "OutOfFold":
@@ -80,6 +85,9 @@ class OutOfFold:
         errors = (predictions[:, rows] - ideal) * np.sqrt(self.cell_weights[rows])
         costs = np.sqrt(self.handicaps[available] * ideal.var(axis=0).sum())
         system = np.column_stack([errors.reshape(len(errors), -1), costs])
+        if self.usual is not None:
+            away = np.eye(len(costs)) - self.usual[available] / self.usual[available].sum()
+            system = np.hstack([system, np.sqrt(_USUAL_ROWS * ideal.var(axis=0).sum()) * away])
         weights = np.zeros(len(available))
         weights[available] = least_squares_weights(system, np.zeros(1))
         return weights
@@ -140,9 +148,12 @@ Candidate: TypeAlias = tuple[Member, Floats]
 
 
 def stacked(
-    candidates: Sequence[Candidate], outcome: Outcome, handicaps: Sequence[float] | None = None
+    candidates: Sequence[Candidate],
+    outcome: Outcome,
+    handicaps: Floats | None = None,
+    usual: Floats | None = None,
 ) -> Stack:
     members, predictions = zip(*candidates, strict=True)
-    costs = np.zeros(len(members)) if handicaps is None else np.array(handicaps)
-    out_of_fold = OutOfFold.of(np.array(predictions), outcome, costs)
+    handicaps = np.zeros(len(members)) if handicaps is None else handicaps
+    out_of_fold = OutOfFold(np.array(predictions), outcome.ideal, outcome.weights, handicaps, usual)
     return Stack(members, out_of_fold.weights(np.ones(len(members), dtype=bool)), out_of_fold)

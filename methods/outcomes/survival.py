@@ -247,8 +247,8 @@ class Survival(Outcome):
             return [
                 "Each cause has its own score. In each interval of tables/baseline_hazard.csv, a "
                 "cause's hazard is its baseline hazard × exp(score), and h is their sum. The risk "
-                "grows by (the chance of no event so far) × (1 − (1 − h / k)^k) × the event's share of "
-                "h, where k is the interval's number of event times."
+                "grows by (the chance of no event so far) × (1 − (1 − h / k)^k) × the event's "
+                "share of h, where k is the interval's number of event times."
             ]
         hazards = -np.log1p(-link(np.zeros((1, 1)))[0])
         return [

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.learners.forest import fit_forest
+from fanfold.methods.learners.forest import grow_forest
 from fanfold.methods.learners.trees import TreeSum
 
 _SWEEPS = 2
@@ -45,7 +45,7 @@ def fit_imputing_forests(
         rows = generator.permutation(np.flatnonzero(~missing[:, feature]))[:_MOST_ROWS]
         known = design[rows]
         predictors = _predictors(known, columns)
-        forest = fit_forest(known[:, predictors], known[:, columns], False, _TREES, generator)
+        forest, _ = grow_forest(known[:, predictors], known[:, columns], False, _TREES, generator)
         refills.append(ImputingForest(int(feature), columns, predictors, forest))
         refills[-1].apply(design, missing)
     return tuple(refills)

@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fanfold.methods.learners.bart import fit_bart, sample_bart
 from fanfold.methods.learners.boosting import fit_boosting, train_booster
-from fanfold.methods.learners.forest import fit_forest, fit_out_of_bag_forest, grow_trees
+from fanfold.methods.learners.forest import fit_out_of_bag_forest, grow_forest, grow_trees
 from fanfold.methods.learners.tree_kernels import BINS
 from fanfold.methods.learners.trees import join_trees
 
@@ -86,7 +86,7 @@ def test_out_of_bag_scores_owe_nothing_to_a_rows_own_group():
 def test_the_forest_predicts_as_well_as_scikit_learns():
     train, new = signal_sample(3, 300, features=12)
     targets = np.eye(3)[train.outcome]
-    forest = fit_forest(train.values, targets, 3, 100, np.random.default_rng(0))
+    forest, _ = grow_forest(train.values, targets, 3, 100, np.random.default_rng(0))
     peer = RandomForestClassifier(100, random_state=0).fit(*train[:2])
     # From seed to seed the difference has a standard deviation of 0.012.
     assert new.error(forest.predict(new.values)) == pytest.approx(
@@ -98,13 +98,13 @@ def test_the_forest_finds_a_fine_step_in_a_long_skewed_column():
     generator = np.random.default_rng(0)
     values = np.exp(4 * generator.standard_normal((3000, 1)))
     targets = ((values > 1) & (values < 1.1)).astype(float)
-    forest = fit_forest(values, targets, 2, 10, generator)
+    forest, _ = grow_forest(values, targets, 2, 10, generator)
     np.testing.assert_allclose(forest.predict(np.array([[0.9], [1.05], [1.2]])).ravel(), [0, 1, 0])
 
 
 def test_a_damaged_tree_raises_instead_of_reading_stray_memory():
     train, _ = signal_sample(0, 30)
-    forest = fit_forest(train.values, train.outcome[:, None], 0, 2, np.random.default_rng(0))
+    forest, _ = grow_forest(train.values, train.outcome[:, None], 0, 2, np.random.default_rng(0))
     with pytest.raises(IndexError):
         replace(forest, splits=forest.splits + 10**6).predict(train.values)
 
