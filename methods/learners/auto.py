@@ -20,7 +20,7 @@ _LEAST_BOOSTED_ROWS = 200
 _HANDICAP = 4.0
 # What a baseline leaves, and what censoring leaves, says less still about which learner is best.
 # Weights are then drawn towards one fixed blend, which is hard to beat with so little to go on.
-_USUAL = {"ridge": 3, "elastic_net": 1, FOREST: 1, "xgboost": 1, "mean": 1, "pca_forest": 0}
+_USUAL = {"ridge": 3, "elastic_net": 1, FOREST: 1, "xgboost": 1, "mean": 2, "pca_forest": 0}
 
 
 def fit_auto(modalities: Modalities) -> Stack:
