@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fanfold.tables.names import encodable
+
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 _CELLS_AT_ONCE = 500_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 _QUOTED = re.compile(r'[",\n]')
-_NEEDS_CARE = re.compile(rb'[",\r]|\n[^\w\n]')
+_NEEDS_CARE = r'[",\r\n]|^[^\w-]|^-.*[^\d.]'
 _HARMLESS = re.compile(r"\s*(?:[+-][\d.,]+(?:[eE][+-]?\d+)?|[+-]+)\s*")
 
 
@@ -36,33 +39,65 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
 
 
 def _text(frame: pd.DataFrame, header: bool) -> str:
-    cells, blank = frame.to_numpy(dtype=object).T, frame.isna().to_numpy().T
-    columns = []
-    for position, dtype in enumerate(frame.dtypes):
-        column = cells[position]
-        if dtype == "float32":
-            # Widened to 64 bits, 0.1 would be written as 0.10000000149011612.
-            column = column.astype("float32").astype(str).astype(float).astype(object)
-        texts = list(map(str, column.tolist()))
-        for row in blank[position].nonzero()[0].tolist():
-            texts[row] = ""
-        columns.append(texts if dtype.kind in "biuf" else _fields(texts))
-    names = [_fields([str(name) for name in frame.columns])] * header
+    parts, start = [], 0
+    for write, run in groupby(map(_writer, frame.dtypes)):
+        stop = start + len(list(run))
+        parts.append(write(frame.iloc[:, start:stop]))
+        start = stop
+    names = [[_field(str(name)) for name in frame.columns]] * header
+    rows = chain(names, zip(*parts, strict=True))
     # A row of one blank cell is quoted, so that it is not taken for an empty line.
-    return "".join(
-        (",".join(row) or '""') + "\n" for row in chain(names, zip(*columns, strict=True))
-    )
+    return "".join((",".join(row) or '""') + "\n" for row in rows)
 
 
-def _fields(texts: list[str]) -> list[str]:
-    """Escaped and quoted where they need it. Most columns are cleared at a glance."""
-    whole = "\n".join(["", *texts]).encode(errors="replace")
-    others = whole.translate(None, b"0123456789.\n")
-    numbers = len(others) == whole.count(b"\n-")  # Digits and points, after at most a minus.
-    if whole.count(b"\n") == len(texts) and (numbers or not _NEEDS_CARE.search(whole)):
-        return texts
-    safe = map(escaped, texts)
-    return ['"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text for text in safe]
+def _writer(dtype: Any) -> Callable[[pd.DataFrame], list[str]]:
+    """What turns neighbouring columns of this type into a part of each line."""
+    if getattr(dtype, "storage", "") == "pyarrow" and dtype.type is str:
+        return _of_strings
+    return _of_numbers if dtype.kind in "biuf" else _of_objects
+
+
+def _of_numbers(frame: pd.DataFrame) -> list[str]:
+    cells = frame.to_numpy(dtype=object, copy=True)
+    for position in (frame.dtypes == "float32").to_numpy().nonzero()[0]:
+        # Widened to 64 bits, 0.1 would be written as 0.10000000149011612.
+        cells[:, position] = frame.iloc[:, position].to_numpy().astype(str).astype(float)
+    cells[frame.isna().to_numpy()] = ""
+    return [",".join(map(str, row)) for row in cells.tolist()]
+
+
+def _of_objects(frame: pd.DataFrame) -> list[str]:
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[frame.isna().to_numpy()] = ""
+    fields = _fields([encodable(str(cell)) for cell in cells.ravel().tolist()])
+    return [
+        ",".join(row) for row in fields.to_numpy(zero_copy_only=False).reshape(cells.shape).tolist()
+    ]
+
+
+def _of_strings(frame: pd.DataFrame) -> list[str]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    columns = (_fields(column.array) for _, column in frame.items())
+    return pc.binary_join_element_wise(*columns, pa.scalar(",", pa.large_string())).to_pylist()
+
+
+def _fields(texts: Any) -> pa.Array:
+    """Escaped and quoted where they need it, which few do."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cells = pa.array(texts, pa.large_string()).fill_null("")
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    chosen = pc.match_substring_regex(cells, _NEEDS_CARE)
+    safe = pa.array(map(_field, cells.filter(chosen).to_pylist()), cells.type)
+    return pc.replace_with_mask(cells, chosen, safe) if len(safe) else cells
+
+
+def _field(text: str) -> str:
+    text = escaped(text)
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 
 def read_own_csv(path: Path, text_columns: Sequence[int]) -> pd.DataFrame:

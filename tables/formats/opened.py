@@ -78,6 +78,11 @@ class TextPiece:
         return parse(text, len(columns), kept, self.notation)
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:
+        if len(names) <= len(self.rows) // 100:
+            # Left in Arrow's hands, a tall piece is written out again several times faster.
+            places = (np.arange(n, len(self.text), len(names)) for n in range(len(names)))
+            columns = [self.text.take(own) for own in places]
+            return pa.table(columns, names=list(names)).to_pandas()
         cells = self.text.to_numpy(zero_copy_only=False).reshape(len(self.rows), -1)
         return pd.DataFrame(cells, columns=list(names), dtype=object)
 

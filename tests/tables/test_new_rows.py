@@ -102,9 +102,10 @@ def test_awkward_names_match_as_typed_and_as_escaped(read, saved):
         np.testing.assert_array_equal(values_of(saved(text), study.features), study.values())
 
 
-def test_formulas_are_disarmed_and_numbers_are_not():
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+def test_formulas_are_disarmed_and_numbers_are_not(dtype):
     texts = ["=cmd()", " @a", "-2+3", "-1.5", "+", "a\r=b"]
-    frame = pd.DataFrame({"+x": texts, "n": np.float32(-0.1)})
+    frame = pd.DataFrame({"+x": texts, "n": np.float32(-0.1)}).astype({"+x": dtype})
     header, *rows = csv.reader(io.StringIO(csv_text(frame)))
     assert header == ["'+x", "n"]
     assert [row[0] for row in rows] == ["'=cmd()", "' @a", "'-2+3", "-1.5", "+", "a\n=b"]
