@@ -2,6 +2,7 @@
 
     python benchmarks/large_tables.py SCRATCH 10000x1000 100000x1000 200x5000 200x50000
     python benchmarks/large_tables.py SCRATCH 200x50000 --parquet
+    python benchmarks/large_tables.py SCRATCH 5000x500000 --genotypes
     python benchmarks/large_tables.py SCRATCH 1000000x1000 --campaign
 
 Each table has ten planted features. A million rows by a thousand columns need 23 GB in SCRATCH.
@@ -28,7 +29,7 @@ from fanfold.tables.load import load_study
 from fanfold.tables.settings import Data
 from fanfold.pipeline.settings import Needs
 data = Data(path=sys.argv[1], outcome="outcome", id="id")
-load_study(data, Needs(), pathlib.Path(sys.argv[2]), print)
+load_study(data, Needs(prediction=True), pathlib.Path(sys.argv[2]), print)
 """
 
 
@@ -51,6 +52,21 @@ def write_table(path, rows, columns):
             cells = spellings.take((values * 1000).round().astype(np.int32) + 9999)
             for number, (case, row) in enumerate(zip(cases, cells, strict=True), first):
                 file.write(b"S%07d,%d%b\n" % (number, case, row.tobytes().translate(None, b"\0")))
+
+
+def write_genotypes(path, rows, columns):
+    """Independent counts of an allele, and an outcome that is logistic in ten."""
+    generator = np.random.default_rng(1)
+    frequencies = generator.uniform(0.1, 0.5, columns).astype(np.float32)
+    planted = [int(name[1:]) for name in planted_names(columns)]
+    line = np.full(2 * columns, ord(","), np.uint8)
+    with path.open("wb") as file:
+        file.write(",".join(["id", "outcome", *(f"x{n}" for n in range(columns))]).encode() + b"\n")
+        for number in range(rows):
+            alleles = (generator.random((2, columns), np.float32) < frequencies).sum(0, np.uint8)
+            case = (alleles[planted] - 2 * frequencies[planted]).sum() / 2 > generator.logistic()
+            line[1::2] = alleles + ord("0")
+            file.write(b"S%07d,%d%b\n" % (number, case, line.tobytes()))
 
 
 def subsample_milliseconds(folder):
@@ -90,13 +106,18 @@ def main():
     parser.add_argument("sizes", nargs="+", metavar="ROWSxCOLUMNS")
     parser.add_argument("--campaign", action="store_true", help="run default CBDA as well")
     parser.add_argument("--parquet", action="store_true", help="read it as pandas saves Parquet")
+    parser.add_argument("--genotypes", action="store_true", help="of 0, 1 and 2")
     options = parser.parse_args()
     options.scratch.mkdir(parents=True, exist_ok=True)
     for size in options.sizes:
         rows, columns = map(int, size.split("x"))
-        table, work = options.scratch / f"{size}.csv", options.scratch / f"{size}.out"
+        table = options.scratch / f"{size}{'-genotypes' * options.genotypes}.csv"
+        work, write = (
+            table.with_suffix(".out"),
+            write_genotypes if options.genotypes else write_table,
+        )
         if not table.exists():
-            write_table(table.with_suffix(".partial"), rows, columns)
+            write(table.with_suffix(".partial"), rows, columns)
             table.with_suffix(".partial").rename(table)
         if options.parquet:
             text, table = table, table.with_suffix(".parquet")

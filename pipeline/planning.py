@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fanfold.errors import InputError
 from fanfold.phrases import counted
 from fanfold.pipeline.computing.threads import one_thread
 from fanfold.pipeline.config import Config
@@ -11,7 +12,9 @@ from fanfold.pipeline.findings import Listing, Plan
 from fanfold.pipeline.reporting.data_section import describe
 from fanfold.pipeline.reporting.terminal import caution_lines, table_text
 from fanfold.pipeline.reporting.units import duration, size
+from fanfold.pipeline.settings import KindSettings
 from fanfold.tables.load import load_study
+from fanfold.tables.needs import with_exact_needs
 from fanfold.tables.study import Study
 
 _START_SECONDS = 3
@@ -28,8 +31,24 @@ def read_study(
 
 
 def make_plan(config: Config, study: Study | None) -> Plan:
+    settings = config.settings
+    if study and study.named is not None:
+        settings = _with_exact_columns(settings, list(study.named))
     with one_thread():
-        return config.kind.load("campaign").plan(study, config.settings)
+        return config.kind.load("campaign").plan(study, settings)
+
+
+def _with_exact_columns(settings: KindSettings, read: list[str]) -> KindSettings:
+    """The kind's own lists of columns, with each pattern replaced by the columns it matched."""
+    typed, exact = settings.needs(), with_exact_needs(settings.needs(), read)
+    before, changes = {**typed.numbers, **typed.labels}, {}
+    for key, names in {**exact.numbers, **exact.labels}.items():
+        if names != list(before[key]):
+            value = getattr(settings, field := key.rpartition(".")[2], None)
+            if not isinstance(value, tuple | list):
+                raise InputError(f"The setting {key} takes exact names of columns, not patterns.")
+            changes[field] = type(value)(dict.fromkeys(names))
+    return settings.model_copy(update=changes) if changes else settings
 
 
 def plan_text(config: Config, workers: int, note: Callable[[str], None]) -> str:

@@ -1,6 +1,5 @@
 """From aligned tables to one study: outcome, named columns, predictors and groups."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,10 +10,9 @@ from numpy.typing import NDArray
 
 from fanfold.errors import InputError
 from fanfold.phrases import counted
-from fanfold.tables import limits
 from fanfold.tables.checks.association import Codes
 from fanfold.tables.checks.batches import check_unnamed_batches, read_batch
-from fanfold.tables.checks.cohorts import check_cohorts_agree, check_spellings, cohort_markers
+from fanfold.tables.checks.cohorts import check_cohorts_agree, check_spellings
 from fanfold.tables.checks.end_points import check_other_end_points, check_unnamed_time
 from fanfold.tables.checks.exports import check_exports
 from fanfold.tables.checks.leaks import caution_giveaways
@@ -29,17 +27,24 @@ from fanfold.tables.checks.values import check_values
 from fanfold.tables.joins.aligned import AlignedTable, holder, named_column
 from fanfold.tables.joins.gathering import gather
 from fanfold.tables.joins.matching import check_unmatched
-from fanfold.tables.matrix import MatrixWriter, StoredMatrix
+from fanfold.tables.matrix import StoredMatrix
 from fanfold.tables.names import is_unnamed, listed, quoted, tidy
-from fanfold.tables.needs import Needs, marks_column
+from fanfold.tables.needs import Needs, marks_column, with_exact_needs
 from fanfold.tables.questions import Remarks, ask
 from fanfold.tables.settings import Data
-from fanfold.tables.study import Feature, SetAside, Study
+from fanfold.tables.study import Feature, Study
 from fanfold.tables.types.columns import as_numbers, as_spelled_alike, split_marks
 from fanfold.tables.types.counts import mark_counts
 from fanfold.tables.types.outcome import ReadOutcome, check_splittable, read_outcome
+from fanfold.tables.types.predictors import (
+    check_covariates,
+    input_columns,
+    require_features,
+    screen,
+    set_aside,
+)
 from fanfold.tables.types.roles import column_roles, named_by
-from fanfold.tables.types.screening import DROPPED, InputColumn, Screening, settle
+from fanfold.tables.types.screening import InputColumn
 from fanfold.tables.types.survival import check_follow_up
 
 
@@ -64,6 +69,7 @@ def read_tables(
     remarks = Remarks()
     try:
         views = gather(data, needs, scratch, remarks, note)
+        needs = with_exact_needs(needs, {name: None for view in views for name in view.names})
         assembled = _assemble(views, needs, folder, remarks, note)
     except InputError:
         ask(remarks.questions)  # An answer may well remove the error.
@@ -91,16 +97,16 @@ def _assemble(
     main, rows = views[0], len(views[0].rows)
     named = _named_columns(views, needs, remarks)
     keys = list(_keys(views, remarks))
-    entries = _entries(views, roles, remarks) if needs.features else []
-    fingerprints = _screen(views, entries, read, folder, note)
+    entries = input_columns(views, roles, remarks) if needs.features else []
+    fingerprints = screen(views, entries, read, folder, note)
     entries = [e for e in entries if not (is_unnamed(e.column) and e.reason == "empty")]
-    _check_covariates(entries, remarks)
+    check_covariates(entries, remarks)
     predictors = sorted((entry for entry in entries if not entry.reason), key=lambda e: e.name)
     features = [entry for entry in predictors if not entry.covariate]
     covariates = [entry for entry in predictors if entry.covariate]
-    matrix = StoredMatrix(folder, rows, np.array([entry.slot for entry in features], np.intp))
+    matrix = _matrix(features, folder, rows)
     if needs.features:
-        _require_features(features, entries, main)
+        require_features(features, entries, main)
         keys.append(_identical(fingerprints, predictors, keys, remarks))
     if needs.prediction:
         mark_counts(views, features, matrix, remarks)
@@ -111,23 +117,16 @@ def _assemble(
         outcome=read.outcome if read else None,
         named=named,
         present={view.key: view.rows >= 0 for view in views[1:]},
-        set_aside=_set_aside(entries),
+        set_aside=set_aside(entries),
         covariates=tuple(map(_feature, covariates)),
+        covariate_values=_matrix(covariates, folder, rows).take(None, None) if covariates else None,
     )
     if study.outcome and (name := data.column("batch")):
         study = replace(study, batch=read_batch(named_column(views, name), study.outcome, remarks))
-    noted = len(remarks.notes)
-    if data.group in (None, True) and needs.features:
-        study = grouped_by_stems(study, main, entries, remarks)
-        check_hidden_subjects(study, entries, needs.prediction, remarks)
-    try:
-        _check_outcome(study, views, remarks)
-    except InputError as error:
-        # A grouping that the reader inferred may be the cause.
-        raise InputError("\n".join([str(error), *remarks.notes[noted:]])) from None
+    study = _with_subjects(study, views, entries, needs, remarks)
     if study.outcome and needs.prediction:
         if data.time is None:
-            check_unnamed_time(study.outcome, entries, remarks)
+            check_unnamed_time(study.outcome, entries, study.groups.max() < 0.7 * rows, remarks)
         check_other_end_points(study.outcome, predictors, remarks)
         if data.batch is None:
             check_unnamed_batches(study, main, entries, remarks)
@@ -138,25 +137,8 @@ def _assemble(
     return Assembled(study, main, entries, roles, read.cut if read else None)
 
 
-def _screen(
-    views: Sequence[AlignedTable],
-    entries: Sequence[InputColumn],
-    read: ReadOutcome | None,
-    folder: Path,
-    note: Callable[[str], None],
-) -> NDArray[np.uint64]:
-    """Stores the predictors and gives the others their reasons. Returns a hash of each row."""
-    rows = len(views[0].rows)
-    with MatrixWriter(folder, compact=rows * len(entries) >= limits.COMPACT_CELLS) as writer:
-        screening = Screening(rows, read.forms if read else [], writer)
-        for view in views:
-            screening.examine(view, [entry for entry in entries if entry.view is view], note)
-    markers = cohort_markers(views[0], read.outcome) if read else set()
-    for entry in entries:
-        if entry.view is views[0] and entry.column in markers and not entry.reason:
-            entry.reason = "only some cohorts have it, and they are other classes than the rest"
-    settle(entries)
-    return screening.fingerprints
+def _matrix(entries: Sequence[InputColumn], folder: Path, rows: int) -> StoredMatrix:
+    return StoredMatrix(folder, rows, np.array([entry.slot for entry in entries], np.intp))
 
 
 def _feature(entry: InputColumn) -> Feature:
@@ -182,6 +164,27 @@ def _outcome(views: Sequence[AlignedTable], needs: Needs, remarks: Remarks) -> R
             '(0.9 for the top decile), or set data.outcome_type = "classes".'
         )
     return read
+
+
+def _with_subjects(
+    study: Study,
+    views: Sequence[AlignedTable],
+    entries: Sequence[InputColumn],
+    needs: Needs,
+    remarks: Remarks,
+) -> Study:
+    """The study with the subjects that its ids show, if enough of them are left to split."""
+    main, data = views[0], views[0].data
+    noted = len(remarks.notes)
+    if data.group in (None, True) and needs.features:
+        study = grouped_by_stems(study, main, entries, remarks)
+        check_hidden_subjects(study, entries, needs.prediction, remarks)
+    try:
+        _check_outcome(study, views, remarks)
+    except InputError as error:
+        # A grouping that the reader inferred may be the cause.
+        raise InputError("\n".join([str(error), *remarks.notes[noted:]])) from None
+    return study
 
 
 def _check_outcome(study: Study, views: Sequence[AlignedTable], remarks: Remarks) -> None:
@@ -232,35 +235,6 @@ def _keys(views: Sequence[AlignedTable], remarks: Remarks) -> Iterator[Codes]:
         yield codes
 
 
-def _entries(
-    views: Sequence[AlignedTable], roles: Mapping[str, str], remarks: Remarks
-) -> list[InputColumn]:
-    """A name that several tables have is prefixed with its table's, but for the main table's."""
-    uses = Counter(name for view in views for name in view.names if name not in roles)
-    entries = []
-    for view in views:
-        for column in (name for name in view.names if name in uses):
-            name = view.qualified(column) if uses[column] > 1 else column
-            while name != column and name in uses:
-                name = view.qualified(name)
-            dropped = view.is_listed(column, "drop")
-            entry = InputColumn(name, view, column, reason=DROPPED if dropped else "")
-            entry.covariate = view.is_listed(column, "covariates") and not dropped
-            entries.append(entry)
-    if renamed := sorted(e.name for e in entries if e.name != e.column and not e.reason):
-        remarks.note(f"Columns that several tables have got their table's name: {listed(renamed)}.")
-    return entries
-
-
-def _check_covariates(entries: Sequence[InputColumn], remarks: Remarks) -> None:
-    for entry in (entry for entry in entries if entry.covariate and entry.reason):
-        problem = f"data.covariates: {quoted(entry.name)} cannot be used ({entry.reason})."
-        if entry.reason.startswith(("identifier", "date", "free text", "key")):
-            raise InputError(f"{problem} List it in data.numeric, data.categorical or data.drop.")
-        if not entry.copy_of:
-            remarks.caution(f"{problem} Nothing is adjusted for it.", [entry.name])
-
-
 def _identical(
     fingerprints: NDArray[np.uint64],
     predictors: Sequence[InputColumn],
@@ -275,28 +249,3 @@ def _identical(
             f"{counted(joined, 'row')}."
         )
     return codes
-
-
-def _require_features(
-    features: Sequence[InputColumn], entries: Sequence[InputColumn], main: AlignedTable
-) -> None:
-    if features:
-        return
-    if any(entry.covariate and not entry.reason for entry in entries):
-        raise InputError(
-            f"data.covariates names every predictor of {main.title}, so no feature is left to add "
-            "to them. Name fewer, or remove the setting to make all of them features."
-        )
-    reasons = "".join(f" {quoted(entry.name)}: {entry.reason}." for entry in entries[:5])
-    raise InputError(
-        f"{main.title} has no column that can be a predictor.{reasons} Join their files with "
-        "data.tables, or list columns that were mistaken in data.numeric or data.categorical."
-    )
-
-
-def _set_aside(entries: Sequence[InputColumn]) -> tuple[SetAside, ...]:
-    ruled_out = (entry for entry in entries if entry.reason not in ("", DROPPED))
-    return tuple(
-        SetAside(entry.name, entry.reason, entry.copy_of)
-        for entry in sorted(ruled_out, key=lambda entry: entry.name)
-    )

@@ -20,7 +20,8 @@ from fanfold.tables.names import listed, quoted
 from fanfold.tables.questions import Remarks, config_lines
 from fanfold.tables.study import BatchColumn, OutcomeColumn, Study
 from fanfold.tables.types.columns import Column, as_categories
-from fanfold.tables.types.recognition import ColumnType, names_batches
+from fanfold.tables.types.name_hints import names_batches
+from fanfold.tables.types.recognition import ColumnType
 from fanfold.tables.types.screening import ANNOTATION, RECODING, InputColumn
 
 _MOST_CANDIDATES = 30

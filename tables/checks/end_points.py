@@ -20,13 +20,14 @@ _EVENT = (
     "relapsed?|recur(red|rence)?|progress(ed|ion)|metastasis|failure|survived"
 )
 _FILLER = (
-    "to|of|in|on|at|or|up|last|overall|free|disease|specific|distant|contact|obs|observed|"
-    r"observation|study|risk|exit|end|clin|total|length|t|d|m|y|\d+"
+    "to|of|in|on|at|or|up|last|overall|free|specific|distant|contact|obs|observed|"
+    r"observation|study|trial|risk|exit|end|clin|total|length|t|d|m|y|\d+"
 )
 _IS_TIME = re.compile(rf"(?:{_FOLLOW_UP}|{_EVENT})?(?:{_UNIT})|[a-z]time|{_FOLLOW_UP}")
 _SPELLED_OUT = re.compile("time|day|week|month|year|follow|surv|duration", re.IGNORECASE)
 _IS_EVENT = re.compile(rf"(?:{_FOLLOW_UP}|[a-z])?(?:{_EVENT})|{_FOLLOW_UP}")
 _IS_FILLER = re.compile(_FILLER)
+_OF_LIFE = re.compile(r"educ|school|pack|(?<![a-z])age", re.IGNORECASE)
 _SHORT = {"t", "fu", "FU", "os", "OS", "pfs", "PFS", "dfs", "DFS", "rfs", "RFS"}
 _FEWEST_TIMES = 8
 _MOST_STATUSES = 4
@@ -38,13 +39,12 @@ def names_event(name: str) -> bool:
 
 
 def names_follow_up(name: str, outcome: str = "") -> bool:
-    """`time`, `OS_MONTHS` and `time_to_stroke`, or `stroke_days` beside the outcome `stroke`."""
-    words = words_of(name)
-    others = [
-        word for word in words if not _is_of_follow_up(word) and word not in words_of(outcome)
-    ]
-    timed = words == ("t",) or any(map(_IS_TIME.fullmatch, words))
-    return timed and (not others or "to" in words[1:2])
+    """`time` and `OS_MONTHS`, or `stroke_days` beside the outcome `stroke`."""
+    words = set(words_of(name)) - set(words_of(outcome)) or set(words_of(name))
+    if words & {"free", "specific"}:
+        words -= {"disease"}
+    timed = words == {"t"} or any(map(_IS_TIME.fullmatch, words))
+    return timed and all(map(_is_of_follow_up, words))
 
 
 def names_status(name: str) -> bool:
@@ -57,7 +57,7 @@ def _is_of_follow_up(word: str) -> bool:
 
 
 def check_unnamed_time(
-    outcome: OutcomeColumn, entries: Sequence[InputColumn], remarks: Remarks
+    outcome: OutcomeColumn, entries: Sequence[InputColumn], has_visits: bool, remarks: Remarks
 ) -> None:
     """Asks about a column, dropped or not, that behaves as the follow-up time of a status."""
     if not 2 <= len(outcome.classes) <= _MOST_STATUSES:
@@ -66,19 +66,23 @@ def check_unnamed_time(
     lengths = _lengths(entries)
     likely, possible = [], []
     for entry in lengths:
-        named = names_follow_up(entry.column, outcome.name)
-        timed = any(map(_IS_TIME.fullmatch, words_of(entry.column)))
+        name, words = entry.column, words_of(entry.column)
+        named = names_follow_up(name, outcome.name) or (of_event and _is_time_to(name))
+        timed = any(map(_IS_TIME.fullmatch, words)) and not _OF_LIFE.search(name)
         if not (named or timed or (of_event and len(entries) <= _NARROW)):
             continue
-        times = entry.view.column(entry.column).numbers
-        sooner, z = _events_come_sooner(times, outcome.values > 0)
-        plain = sooner > 0.7 and z > 4 and np.nanmin(times) < 0.1 * np.nanmax(times)
-        spelled_out = names_event(entry.column) or "follow" in entry.column.lower()
-        if (named and (of_event or spelled_out or abs(z) > 2.5)) or (timed and plain):
-            shared = len({*words_of(entry.column)} & {*words_of(outcome.name)})
-            likely.append((named, shared, z, entry.column))
-        elif plain and not entry.reason:
-            possible.append((z, entry.column))
+        sooner, z = _events_come_sooner(entry.view.column(name).numbers, outcome.values > 0)
+        from_zero = entry.summary.minimum < 0.1 * entry.summary.maximum
+        behaves = sooner > 0.7 and z > 4 and from_zero
+        # Events need not come sooner than censoring, so a name may have to be enough.
+        spelled_out = names_event(name) or "follow" in name.lower()
+        bare = words == ("time",) and from_zero and not has_visits
+        if (named and (of_event or spelled_out or bare or abs(z) > 2.5)) or (
+            timed and behaves and of_event
+        ):
+            likely.append((named, len({*words} & {*words_of(outcome.name)}), z, name))
+        elif behaves and not entry.reason:
+            possible.append((z, name))
     if likely:
         name = max(likely)[-1]
         remarks.question(
@@ -103,7 +107,7 @@ def check_other_end_points(
 ) -> None:
     """Predictors that record another course of the same subjects, and so are known too late."""
     lengths = _lengths(predictors)
-    times = [e for e in lengths if names_follow_up(e.column, outcome.name)]
+    times = [e for e in lengths if names_follow_up(e.column, outcome.name) or _is_time_to(e.column)]
     if outcome.time is None and not (times and names_event(outcome.name)):
         return
     if outcome.time is not None and len(predictors) <= _NARROW:
@@ -124,6 +128,11 @@ def check_other_end_points(
         )
 
 
+def _is_time_to(name: str) -> bool:
+    words = words_of(name)
+    return words[1:2] == ("to",) and bool(_IS_TIME.fullmatch(words[0]))
+
+
 def _lengths(entries: Sequence[InputColumn]) -> list[InputColumn]:
     """Columns that could be times. Among thousands of genes, OS9 and TTP are not."""
     narrow = len(entries) <= _NARROW
@@ -139,7 +148,7 @@ def _could_be_time(entry: InputColumn) -> bool:
     return bool(
         entry.type is ColumnType.NUMERIC
         and summary.distinct >= _FEWEST_TIMES
-        and summary.minimum >= 0
+        and 0 <= summary.minimum < summary.maximum / 2
     )
 
 

@@ -11,7 +11,8 @@ from fanfold.tables.joins.long_tables import LongTable, Rows, varies_within
 from fanfold.tables.names import listed, quoted, words_of
 from fanfold.tables.questions import Question, config_lines
 from fanfold.tables.types.columns import Column
-from fanfold.tables.types.recognition import ColumnType, names_subjects, type_of
+from fanfold.tables.types.name_hints import names_subjects
+from fanfold.tables.types.recognition import ColumnType, type_of
 
 _ASSAY = re.compile(
     "assay|analyte|gene|protein|peptide|metabolite|compound|probe|taxon|species|marker|biomarker|"

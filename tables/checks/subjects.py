@@ -11,13 +11,13 @@ from fanfold.tables.names import quoted
 from fanfold.tables.questions import Remarks, config_lines
 from fanfold.tables.study import Study
 from fanfold.tables.types.columns import Column, as_labels, as_spelled_alike
-from fanfold.tables.types.recognition import (
-    ColumnType,
+from fanfold.tables.types.name_hints import (
     codes_subjects,
     may_name_serials,
     names_batches,
     names_subjects,
 )
+from fanfold.tables.types.recognition import ColumnType
 from fanfold.tables.types.screening import InputColumn
 
 _LARGEST_SUBJECT = 50

@@ -11,6 +11,7 @@ from fanfold.tables.formats.spelling import MAYBE_ZERO
 from fanfold.tables.names import folded, listed, number_label, quoted
 from fanfold.tables.questions import Remarks, config_lines
 from fanfold.tables.types.missing_codes import suspected_codes
+from fanfold.tables.types.recognition import could_be_day_counts
 from fanfold.tables.types.screening import InputColumn
 
 _SHOWN = 5
@@ -27,6 +28,11 @@ def check_values(
         remarks.note(
             f"Labels that differ only in case or spacing are one category, in "
             f"{counted(len(respelled), 'column')}. The rarer spellings are {'; '.join(examples)}."
+        )
+    if days := [e.name for e in predictors if could_be_day_counts(e.summary) and not e.counts]:
+        remarks.note(
+            f"{listed(days)} could be dates as a spreadsheet counts them, and were read as "
+            "measurements. Add any date to data.drop."
         )
     for entry in (entry for entry in predictors if entry.counts):
         entry.suspects = ()

@@ -21,7 +21,7 @@ from fanfold.tables import limits
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp1251", "cp1253", "cp932", "gb18030"),
+    *("cp1252", "cp1251", "cp1253", "cp932"),
 )
 """A table has few words to go by. With more to choose from, Western text is often mistaken."""
 _BROKEN = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)

@@ -12,7 +12,7 @@ from fanfold.tables.joins.aligned import AlignedTable, whole
 from fanfold.tables.joins.long_tables import LongTable, is_long, widened
 from fanfold.tables.joins.matching import joined, rows_in_all
 from fanfold.tables.joins.staged import StagedFile, Wanted, stage_file, stage_transposed
-from fanfold.tables.names import ROW_NAMES, tidy
+from fanfold.tables.names import ROW_NAMES, matching, tidy
 from fanfold.tables.needs import Needs
 from fanfold.tables.questions import Remarks, ask
 from fanfold.tables.settings import Data
@@ -58,7 +58,6 @@ def _staged(
     """The files of the main table, under "", and of each of `data.tables`."""
     id_name, reshaping = data.column("id"), [*map(tidy, data.names_from or ())]
     verbatim = {id_name, data.column("group"), *map(tidy, named_by(needs)[1]), *reshaping}
-    wanted = Wanted(id_name or None, verbatim, None if needs.features or reshaping else roles)
     sources, titles = data.sources(), _titles(data)
 
     # Among several tables, a gene of one may be spelled much as a setting's column of another.
@@ -76,6 +75,11 @@ def _staged(
             if not transposed:
                 source.spell_as(known)
                 _check_header(source.names, {} if data.tables or reshaping else roles, title)
+            held = dict.fromkeys([id_name, *source.names])
+            as_text, only = (
+                {n for entry in own for n in matching(entry, held)} for own in (verbatim, roles)
+            )
+            wanted = Wanted(id_name or None, as_text, None if needs.features or reshaping else only)
             return (stage_transposed if transposed else stage_file)(
                 source,
                 title,
@@ -119,7 +123,7 @@ def _reshaped(
 def _check_header(names: Sequence[str], roles: dict[str, str], title: str) -> None:
     """A typing error must not wait for a million rows to be read. The id may be unnamed."""
     for name, setting in roles.items():
-        if name not in names and not (setting == "data.id" and names[:1] == [ROW_NAMES]):
+        if not matching(name, names) and not (setting == "data.id" and names[:1] == [ROW_NAMES]):
             raise no_column(setting, name, title, names)
 
 

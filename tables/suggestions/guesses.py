@@ -19,8 +19,9 @@ from fanfold.tables.settings import Data
 from fanfold.tables.types.classes import customary_positive
 from fanfold.tables.types.columns import Column
 from fanfold.tables.types.missing_codes import may_hold_codes, suspected_codes
+from fanfold.tables.types.name_hints import names_subjects
 from fanfold.tables.types.outcome import are_classes
-from fanfold.tables.types.recognition import ColumnType, is_bookkeeping, names_subjects, type_of
+from fanfold.tables.types.recognition import ColumnType, is_bookkeeping, type_of
 
 _OUTCOME = re.compile(
     "outcome|target|label|class|y|response|responder|diagnosis|dx|disease|death|died|event|"

@@ -8,8 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fanfold.tables.formats.spelling import TRUTH, is_number, is_placeholder_word
-from fanfold.tables.names import ROW_NAMES, folded, words_of
+from fanfold.tables.names import folded, words_of
 from fanfold.tables.types.columns import DURATION, KEY_VALUE, Column, spelled_numbers
+from fanfold.tables.types.name_hints import (
+    DATE_WORDS,
+    NOTE_WORDS,
+    OCCASION,
+    codes_subjects,
+    may_name_serials,
+    names_codes,
+    names_subjects,
+)
 from fanfold.tables.types.summaries import ColumnSummary
 
 
@@ -24,40 +33,6 @@ class ColumnType(Enum):
 
 UNREPEATED = "identifier: whole numbers that never repeat"
 
-
-_SUBJECT = (
-    "patient|pat|pt|subject|subj|sub|usubj|participant|person|individual|donor|volunteer|"
-    "respondent|animal|mouse|rat|case|record|sample|specimen|paciente|patienten|proband"
-)
-_SUFFIX = "id|identifier|no|nr|num|number|code|key|name|barcode|ref|uid|label|hash|pseudonym"
-_SUBJECT_ALONE = re.compile(
-    "patient|subject|subj|participant|person|individual|donor|volunteer|respondent|animal|mouse|"
-    "sample|specimen|case|paciente|proband|name|fullname|surname|lastname"
-)
-_SUBJECT_CODED = re.compile(
-    rf"({_SUBJECT}|family|household|twin|pair|mother)({_SUFFIX})|(id|nr|no)({_SUBJECT})|"
-    r"id|rid|pid|eid|iid|uid|mrn|seqn|(medicalrecord|nhs|hospital|chart)(no|number)"
-)
-_BATCH = re.compile(
-    "(site|centre|center|hospital|institution|clinic|lab|laboratory|batch|plate|run|lane|chip|"
-    "slide|flowcell|scanner|platform|instrument|cohort|study|dataset)(id|no|code|name)?|inst"
-)
-_OTHER_CODE = re.compile(
-    r"index|idx|level0|row|row(no|num|number|id)|unnamed0\d*|(uu|gu)id|ssn|record|serial"
-)
-_CODE_WORDS = {
-    "id",
-    "identifier",
-    "mrn",
-    "barcode",
-    "accession",
-    "zip",
-    "zipcode",
-    "postcode",
-    "phone",
-}
-_DATE_WORDS = {"date", "dob", "datetime", "timestamp", "birthdate", "datum"}
-_NOTE_WORDS = {"note", "notes", "comment", "comments", "remark", "remarks"}
 
 _SHORT_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
 _MONTH = rf"{_SHORT_MONTH}[a-z]*\.?"
@@ -89,27 +64,6 @@ _MOST_CATEGORIES = 100
 _FEW = 12
 
 
-def names_subjects(name: str) -> bool:
-    """`patient`, `Subject ID`, `PTID`."""
-    return codes_subjects(name) or bool(_SUBJECT_ALONE.fullmatch("".join(words_of(name))))
-
-
-def codes_subjects(name: str) -> bool:
-    """`patient_id` and `anon_subject_no`, but not `patient`, which may be yes or no."""
-    words = words_of(name)
-    whole = _SUBJECT_CODED.fullmatch("".join(words))
-    return bool(whole or (len(words) > 2 and _SUBJECT_CODED.fullmatch("".join(words[-2:]))))
-
-
-def names_batches(name: str) -> bool:
-    return any(map(_BATCH.fullmatch, words_of(name)))
-
-
-def may_name_serials(name: str) -> bool:
-    """`lab_no` is a serial number, but `cell_number` is not: the values must decide."""
-    return bool(re.fullmatch(_SUFFIX, "".join(words_of(name)[-1:])))
-
-
 def type_of(column: Column) -> ColumnType:
     """NUMERIC for a column of numbers with stray text in it too, which must then be corrected."""
     if column.text is None or not column.words.texts:
@@ -139,7 +93,7 @@ def type_of(column: Column) -> ColumnType:
         return ColumnType.NUMERIC
     crowded = _are_too_many(distinct, cells)
     prose = sum(len(text.split()) for text in sample) >= 3 * len(sample)
-    if _NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
+    if NOTE_WORDS & set(words_of(column.name)[-1:]) or (crowded and prose):
         return ColumnType.FREE_TEXT
     return ColumnType.IDENTIFIER if crowded else ColumnType.CATEGORICAL
 
@@ -147,7 +101,7 @@ def type_of(column: Column) -> ColumnType:
 def _type_with_colons(name: str, counts: Mapping[str, int]) -> ColumnType | None:
     texts = list(counts)
     if all(map(DURATION.fullmatch, texts)):
-        if _DATE_WORDS & {*words_of(name)}:
+        if DATE_WORDS & {*words_of(name)}:
             return ColumnType.DATE
         # Titres all start with 1, as 1:40 does, and most HLA alleles end much as 02:01 does.
         titres = all(text.startswith("1:") and text.endswith("0") for text in texts)
@@ -180,6 +134,11 @@ def is_form_status(column: Column) -> bool:
     )
 
 
+def could_be_day_counts(summary: ColumnSummary) -> bool:
+    """Whole numbers that a spreadsheet would show as dates from 2000 to 2039."""
+    return summary.whole and 36_526 <= summary.minimum <= summary.maximum < 51_136
+
+
 def code_reason(
     name: str, values: NDArray[np.float64], summary: ColumnSummary, padded: bool
 ) -> str:
@@ -190,6 +149,8 @@ def code_reason(
         months, days = np.divmod(values[~np.isnan(values)] // clock % 10_000, 100)
         if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
             return ColumnType.DATE.value
+    if could_be_day_counts(summary) and OCCASION.search(name):
+        return ColumnType.DATE.value
     count, span = summary.observed, summary.maximum - summary.minimum + 1
     if summary.distinct < count or count < 8:
         return ""
@@ -240,8 +201,8 @@ def holds_numbers(column: Column) -> bool:
 
 def _type_of_numbers(column: Column) -> ColumnType:
     words = words_of(column.name)
-    dated = bool(_DATE_WORDS & {*words[:1], *words[-1:]})
-    if not (dated or _is_code_name(column.name)):
+    dated = bool(DATE_WORDS & {*words[:1], *words[-1:]})
+    if not (dated or names_codes(column.name)):
         return ColumnType.NUMERIC
     numbers, counts = column.distinct_numbers
     if dated:
@@ -259,20 +220,12 @@ def _type_of_numbers(column: Column) -> ColumnType:
 
 
 def _type_by_name(name: str, distinct: int, cells: int) -> ColumnType | None:
-    if not _is_code_name(name):
+    if not names_codes(name):
         return None
     if codes_subjects(name) and distinct > 2:
         return ColumnType.IDENTIFIER
     few = distinct <= (4 if names_subjects(name) else 20) and distinct <= cells / 3
     return ColumnType.CATEGORICAL if few else ColumnType.IDENTIFIER
-
-
-def _is_code_name(name: str) -> bool:
-    words = words_of(name)
-    coded = _CODE_WORDS & set(words[-1:]) or (words[:1] == ("id",) and not words[-1].isdigit())
-    return bool(
-        coded or name == ROW_NAMES or _OTHER_CODE.fullmatch("".join(words)) or names_subjects(name)
-    )
 
 
 def _are_whole(numbers: NDArray[np.float64]) -> bool:

@@ -37,6 +37,7 @@ DAYS = pd.date_range("2021-03-01", periods=40, freq="11D")[SHUFFLED]
         ("x", DAYS.strftime("%Y%m%d").astype(int), "date"),
         ("hla_typed_on", np.resize(DAYS[:3].strftime("%Y-%m-%d"), 40), "date"),
         ("__no_feature", SHUFFLED**2, "bookkeeping"),
+        ("visit", 44_200 + 30 * (SHUFFLED % 7), "date"),
         ("intake_complete", ROWS % 3, "bookkeeping"),
         ("x", np.resize(["9:15 am", "1:40 pm"], 40), "date"),
         ("x", DAYS.strftime("%Y%m%d093000").astype(int), "date"),

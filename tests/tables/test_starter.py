@@ -8,6 +8,7 @@ import pytest
 from input_tables import clean_table
 
 from fanfold.pipeline.config import parse_config
+from fanfold.pipeline.planning import make_plan
 from fanfold.pipeline.starter import starter_config
 from fanfold.tables.load import load_study
 
@@ -58,6 +59,16 @@ def test_columns_that_settings_name_are_guessed(saved):
         "positive": "NO_INF",
         "tested": "NO_EXAM",
     }
+
+
+def test_a_kinds_own_lists_take_patterns(saved, tmp_path):
+    table = clean_table().assign(fat_arm=np.sin(np.arange(40)), fat_leg=np.cos(np.arange(40)))
+    path = saved(table.drop(columns=["diagnosis", "site"]).to_csv(index=False))
+    given = {"kind": "dirac", "data": {"path": path, "id": "id"}, "dirac": {"targets": ["fat_*"]}}
+    config = parse_config(given, "study.toml", path.parent)
+    study = load_study(config.general.data, config.settings.needs(), tmp_path, print)
+    assert make_plan(config, study).settings.targets == ("fat_arm", "fat_leg")
+    assert len(study.features) == 3
 
 
 def test_users_text_stays_text(saved):

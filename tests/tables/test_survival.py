@@ -114,12 +114,20 @@ def test_a_status_beside_its_follow_up_is_asked_about(outcome, time, dropped, re
     assert read_to_predict(table, **settings, time=False).outcome.time is None
 
 
+@pytest.mark.parametrize("name", ["years_education", "disease_duration", "time_to_peak"])
+def test_durations_that_go_with_a_diagnosis_do_not_stop_it(name, read_to_predict):
+    table = followed().rename(columns={"status": "diagnosis", "months": name})
+    assert name in names(read_to_predict(table))
+
+
 def test_follow_up_under_a_neutral_name_is_cautioned(read_to_predict):
     study = read_to_predict(followed().rename(columns={"months": "v7"}), outcome="status")
     assert study.cautions[0].columns == ("v7",)
 
 
-@pytest.mark.parametrize("name", ["age_years", "walk_time", "protime", "pack_years", "days_in_icu"])
+@pytest.mark.parametrize(
+    "name", ["age_years", "walk_time", "protime", "pack_years", "disease_duration", "days_in_icu"]
+)
 def test_other_durations_are_features(name, read_to_predict):
     table = followed()
     table[name] = (
