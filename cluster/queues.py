@@ -123,7 +123,7 @@ class Slurm(Queue):
         lines = "".join(call(["squeue", *cluster, *asked]) for cluster in self.cluster_options())
         rows = re.findall(r"(?m)^(\d+)\|(\w+)\|(.*)", lines)
         return {
-            job: QueuedJob(_SLURM_STATES.get(state, "pending"), why) for job, state, why in rows
+            job: _SLURM_STATES.get(state, QueuedJob("pending", why)) for job, state, why in rows
         }
 
     def cancel(self, ids: Sequence[str]) -> None:

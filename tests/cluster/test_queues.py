@@ -20,6 +20,10 @@ SGE_JOBS = "".join(
     for job, state, name in [(7, "running", "ours"), (8, "pending", "ours"), (9, "running", "not")]
 )
 COMMANDS = {
+    "slurm": {
+        "sbatch": "echo Submitted batch job 7",
+        "squeue": "echo '7|RUNNING|None\n8|PENDING|'",
+    },
     "pbs": {
         "qsub": "echo 7.head1",
         "qselect": "case $6 in R) echo 7.head1;; *S*) echo 8.head1;; esac",
