@@ -178,7 +178,7 @@ def _with_subjects(
     noted = len(remarks.notes)
     if data.group in (None, True) and needs.features:
         study = grouped_by_stems(study, main, entries, remarks)
-        check_hidden_subjects(study, entries, needs.prediction, remarks)
+        study = check_hidden_subjects(study, entries, needs.prediction, remarks)
     try:
         _check_outcome(study, views, remarks)
     except InputError as error:

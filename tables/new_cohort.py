@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fanfold.errors import InputError
-from fanfold.tables.formats.spelling import is_placeholder_word
+from fanfold.tables.formats.spelling import TRUTH, is_placeholder_word
 from fanfold.tables.names import folded, listed, quoted, tidy
 from fanfold.tables.new_rows import level_codes, new_table
 from fanfold.tables.settings import Data
@@ -95,6 +95,8 @@ def _known_labels(outcome: OutcomeColumn, data: Data) -> dict[str, int]:
         known = {part: code for label, code in known.items() for part in label.split(EITHER)} | {
             label: code for label, code in known.items() if code == 1
         }
+    if known.keys() == {"0", "1"}:
+        known |= {word: known[f"{number:.0f}"] for word, number in TRUTH.items()}
     for name, members in data.merge.items():
         for member in map(plain_label, members):
             if folded(member) not in map(folded, known):

@@ -227,10 +227,10 @@ def level_codes(column: Column, levels: Sequence[str]) -> tuple[NDArray[np.float
     # Where the case told training's categories apart, as in AA and Aa, it still must.
     cased = len(set(map(folded, levels))) < len(levels)
     loose = {} if cased else {folded(form): code for form, code in exact.items()}
-    spellings = TRUTH | {"1": 1.0, "0": 0.0}
-    if all(key in spellings for key in loose):
+    if all(key in TRUTH for key in loose):
         # What was yes and no in training may now be true and false, or 1 and 0.
-        truth = {spellings[key]: code for key, code in loose.items()}
+        truth = {TRUTH[key]: code for key, code in loose.items()}
+        spellings = TRUTH | {"1": 1.0, "0": 0.0}
         loose = {key: truth[meaning] for key, meaning in spellings.items() if meaning in truth}
     which, labels = pd.factorize(as_labels(column))
     codes = [exact.get(label, loose.get(folded(label), np.nan)) for label in labels]

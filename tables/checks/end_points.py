@@ -81,7 +81,7 @@ def check_unnamed_time(
             timed and behaves and of_event
         ):
             likely.append((named, len({*words} & {*words_of(outcome.name)}), z, name))
-        elif behaves and not entry.reason:
+        elif behaves and not entry.reason and entry.summary.mean > entry.summary.maximum / 8:
             possible.append((z, name))
     if likely:
         name = max(likely)[-1]

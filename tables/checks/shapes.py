@@ -24,6 +24,7 @@ _REDCAP_KEYS = ("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_
 _NARROW = 60
 _WIDEST = 5000
 _MOST_VALUE_COLUMNS = 2
+_FEWEST_ASSAYS = 5
 
 
 def long_table_question(table: LongTable) -> Question | None:
@@ -91,7 +92,7 @@ def _by_assay(table: LongTable, ids: Rows, names: Sequence[str]) -> Found | None
         return None
     for key in _keys(table, ids, names, _ASSAY):
         named, column, slots = _has_word(key, _ASSAY), table.column(key), table.codes(key)
-        if not (named or _could_name_assays(column)):
+        if _names_occasions(column) or not (named or len(column.words.texts) >= _FEWEST_ASSAYS):
             continue
         free = [
             table.column(name)
@@ -99,7 +100,8 @@ def _by_assay(table: LongTable, ids: Rows, names: Sequence[str]) -> Found | None
             if all(varies_within(sets, table.codes(name)).mean() > 0.3 for sets in (ids, slots))
         ]
         results = [column for column in free if type_of(column) is ColumnType.NUMERIC]
-        if results and (named or len(results) <= _MOST_VALUE_COLUMNS):
+        both_named = named and any(_has_word(result.name, _VALUE) for result in results)
+        if both_named or 0 < len(results) <= _MOST_VALUE_COLUMNS:
             result = max(results, key=lambda c: (_names_value(c.name), c.distinct)).name
             return (
                 f"{quoted(key)} says which of {column.distinct:,} measurements {quoted(result)} "
@@ -121,12 +123,11 @@ def _keys(table: LongTable, ids: Rows, names: Sequence[str], likely: re.Pattern[
     return sorted(keys, key=lambda name: (not _has_word(name, likely), len(name)))
 
 
-def _could_name_assays(column: Column) -> bool:
-    """Unlike the visits of a longitudinal study, which is analysed row by row."""
+def _names_occasions(column: Column) -> bool:
+    """The visits of a longitudinal study, which is analysed row by row."""
     texts = [re.sub(r"[\W_]+", "_", text.lower()) for text in column.words.texts]
-    visits = sum(bool(re.fullmatch(MAYBE_VISIT, text)) for text in texts)
-    occasions = _has_word(column.name, _OCCASION) or type_of(column) is ColumnType.DATE
-    return len(texts) >= 5 and visits < len(texts) / 2 and not occasions
+    visits = sum(bool(re.fullmatch(MAYBE_VISIT, text)) for text in texts) > len(texts) / 2
+    return visits or _has_word(column.name, _OCCASION) or type_of(column) is ColumnType.DATE
 
 
 def _names_value(name: str) -> tuple[bool, bool]:

@@ -1,6 +1,7 @@
 """Rows that must stay together, and columns that give away repeated subjects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -77,10 +78,11 @@ def _first_alike(key: Codes) -> Codes | None:
 
 def check_hidden_subjects(
     study: Study, entries: Sequence[InputColumn], offer_batch: bool, remarks: Remarks
-) -> None:
+) -> Study:
     """Asks about a column whose rows belong together and could fall on both sides of a split.
 
-    A name can put a column under suspicion, and only its values can clear it.
+    A name can put a column under suspicion, and only its values can clear it. The study that
+    comes back has those rows together, for the checks that follow.
     """
     repeating = sorted(filter(_repeats, entries), key=lambda entry: entry.name)
     named = [entry for entry in repeating if names_subjects(entry.column)]
@@ -115,7 +117,8 @@ def check_hidden_subjects(
             "look better than they are.",
             answers | {"If the rows are independent": config_lines(group=False)},
         )
-        return
+        return replace(study, groups=linked([study.groups, codes], study.rows))
+    return study
 
 
 def _answers(study: Study, name: str, codes: Codes, offer_batch: bool) -> dict[str, str]:

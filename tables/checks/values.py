@@ -1,6 +1,6 @@
 """Values that were read as missing or as another spelling, and values that perhaps should be."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,8 +34,7 @@ def check_values(
             f"{listed(days)} could be dates as a spreadsheet counts them, and were read as "
             "measurements. Add any date to data.drop."
         )
-    for entry in (entry for entry in predictors if entry.counts):
-        entry.suspects = ()
+    _clear_chance_suspects(predictors)
     suspects = {e.name: e.suspects for e in predictors if e.suspects and not e.levels}
     for name, column in () if named is None else named.select_dtypes(float).items():
         if codes := suspected_codes(column.to_numpy()):
@@ -49,6 +48,17 @@ def check_values(
             suspects,
         )
     _check_zeros([e for e in predictors if e.summary.minimum == 0 and not e.counts], remarks)
+
+
+def _clear_chance_suspects(predictors: Sequence[InputColumn]) -> None:
+    """A read count may well be 77 or 97, and among thousands of columns some end in a stray 9."""
+    uses = Counter(code for entry in predictors for code in entry.suspects)
+    for entry in (entry for entry in predictors if entry.suspects and not entry.levels):
+        entry.suspects = [
+            code
+            for code in (() if entry.counts else entry.suspects)
+            if not 0 < float(code) < 100 or uses[code] >= len(predictors) / 300
+        ]
 
 
 def _check_blanked(predictors: Sequence[InputColumn], remarks: Remarks) -> None:

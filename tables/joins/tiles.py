@@ -41,7 +41,7 @@ class Tile:
         with self.path.open("rb") as file:
             for start, stop, column in runs.parts:
                 file.seek(self._numbers_at + self._dtype.itemsize * rows * column)
-                file.readinto(stored[start:stop])
+                file.readinto(stored[start:stop].data)
         cells = Cells(from_bytes(stored) if self._dtype == np.int8 else stored)
         cells.numbers[runs.absent] = np.nan
         cells.padded = set(runs.places(self._padded))

@@ -152,6 +152,12 @@ def _evidence(
     smallest = min(max(1, entry.summary.minimum) for entry in entries)
     if smallest > 1000 or sample[sample > 0].min() > 10_000:
         return "none"
+    if (
+        smallest <= 10
+        and len(entries) >= 100
+        and np.quantile(means, 0.9) > 20 * np.quantile(means, 0.1)
+    ):
+        return "plain"
     # Depth makes the columns rise and fall together.
     ranks = centred_ranks(sample)
     shared = ranks.mean(axis=1).var() / ranks.var(axis=0).mean() - 1 / ranks.shape[1]

@@ -76,11 +76,17 @@ def _stray_negatives(ascending: NDArray[np.float64], counts: NDArray[np.intp]) -
     negatives, others = ascending[ascending < 0], ascending[ascending >= 0]
     if not 0 < len(negatives) <= _MOST_CODES or len(others) < 2 or (negatives % 1).any():
         return 0
-    # A change or a rating runs through zero without a gap, as −2, −1, 0, 1, 2 does.
-    if negatives[0] == -len(negatives) and others[0] == 0:
-        thin_tail = counts[0] < counts[1] and counts[1] < counts[2]
-        return int(len(negatives) == 1 and others[-1] >= 5 and not thin_tail)
-    return len(negatives) if counts[: len(negatives)].sum() < 0.6 * counts.sum() else 0
+    count = len(negatives)
+    # A rating runs through zero without a gap, as −2, −1, 0, 1, 2 does.
+    if others[0] == 0 and negatives[0] == -count and (count > 1 or others[-1] < 5):
+        return 0
+    # A change is bell-shaped, and its lower tail reaches a little below zero.
+    mean = np.average(others, weights=counts[count:])
+    deviation = np.sqrt(np.average((others - mean) ** 2, weights=counts[count:]))
+    bell = others[0] <= 1 and 1.1 * deviation < mean and deviation < others[-1] / 3.3
+    if bell and mean - negatives[0] < 5 * deviation and counts[:count].max() <= counts[count] + 1:
+        return 0
+    return count if counts[:count].sum() < 0.6 * counts.sum() else 0
 
 
 def _far_codes(descending: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
@@ -91,12 +97,12 @@ def _far_codes(descending: NDArray[np.float64], counts: NDArray[np.intp]) -> int
             break
         gap, span = code - others[0], others[0] - others[-1]
         # Unlike a count, which trails off, a scale has no gaps and its top value is in use.
-        scale = span == len(others) - 1 <= 10 and counts[count] >= max(2, counts.sum() / 50)
+        scale = span == len(others) - 1 <= 10 and counts[count] >= max(3, counts.sum() / 25)
         recurs = counts[:count].sum() > 1
         if code < 10:
             far = scale and gap >= (2 if recurs else 4)
         else:
-            far = gap > span / 2 and (recurs or scale or code > 900)
+            far = gap > max(3, span / 2) and (recurs or scale or code > 900)
         if far:
             return count
     return 0

@@ -92,7 +92,7 @@ def check_splittable(
 ) -> None:
     for code, label in enumerate(outcome.classes):
         rows = np.flatnonzero(outcome.values == code)
-        apart = np.count_nonzero(np.bincount(groups[rows]))
+        apart = int(np.count_nonzero(np.bincount(groups[rows])))
         if len(rows) < SMALLEST_CLASS or apart < FEWEST_GROUPS:
             grouped = f" in {counted(apart, 'group')}" if apart < len(rows) else ""
             numeric = ', or set data.outcome_type = "continuous"' * (label.isdigit())

@@ -1,5 +1,6 @@
 """Small made-up files in the shapes that researchers' tools export."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from command_runner import command
 from input_tables import cautions, column, content, names, reasons
 
 from fanfold.errors import InputError
@@ -153,6 +155,13 @@ def test_a_table_that_is_long_by_assay(export, saved):
         export("olink-long", path=saved("".join([*lines, lines[1]])), **reshaping)
 
 
+@pytest.mark.parametrize("key", ["test", "visit"])
+def test_the_visits_of_a_longitudinal_study_are_not_assays(key, read):
+    values = np.random.default_rng(0).normal(size=120)
+    table = pd.DataFrame({"id": np.arange(120) // 6, key: [f"week {n}" for n in range(6)] * 20})
+    assert read(table.assign(value=values, diagnosis=table["id"] % 2)).rows == 120
+
+
 def test_a_long_table_is_reshaped_before_it_is_joined(export):
     tables = {"olink": EXPORTS / "olink-long/npx.csv"}
     samples = pd.read_csv(EXPORTS / "olink-wide/samples.csv").rename(columns={"sample": "SampleID"})
@@ -188,6 +197,17 @@ def test_negative_codes_are_listed(export):
 def test_a_no_break_space_in_a_config_is_named():
     with pytest.raises(InputError, match=r"line 1, column 7.*no-break space"):
         read_config(EXPORTS / "config-nbsp/study.toml")
+
+
+@pytest.mark.slow
+def test_a_caution_reaches_the_plan_the_terminal_the_report_and_the_summary(tmp_path):
+    config, said = EXPORTS / "make-names-partial/study.toml", "30 ids of counts.csv match but for"
+    assert f"Caution: {said}" in command("plan", config).stdout
+    assert f"Caution: {said}" in command("run", config, "--out", tmp_path, "--workers", 0).stdout
+    assert said in (tmp_path / "report.html").read_text(encoding="utf-8").partition("<h2")[0]
+    summary = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))
+    assert [c["columns"] for c in summary["cautions"] if said in c["text"]] == [["sample"]]
+    assert summary["performance"]["auroc"]["estimate"] < 0.99
 
 
 @pytest.mark.slow

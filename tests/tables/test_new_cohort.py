@@ -43,6 +43,13 @@ def test_part_of_the_training_rows_is_coded_as_it_was(outcome, settings, both, s
         np.testing.assert_array_equal(cohort.outcome.time, study.outcome.time[62:])
 
 
+def test_yes_and_no_are_trainings_1_and_0(both):
+    ill = np.arange(40) % 3 == 0
+    table = clean_table().assign(diagnosis=ill.astype(int))
+    _, cohort = both(table, table.assign(diagnosis=np.where(ill, "Yes", "No")))
+    np.testing.assert_array_equal(cohort.outcome.values, ill)
+
+
 def test_the_text_of_batches_and_subgroups(both):
     table = clean_table().assign(lab=["a", "b"] * 20, person=range(40))
     new = table.drop(columns="person").assign(lab=["c", "C "] * 20)
