@@ -79,6 +79,7 @@ class Campaign:
     def predict(self, table: Any, **options: Any) -> pd.DataFrame:
         """The rows of a DataFrame or a file, in their order, with the predicted columns added.
 
+        `equation=True` applies the printed equation in place of the blend.
         A prevalence map also takes `by`, `population`, `above` and `draws`, as the command does.
         """
         import pandas as pd

@@ -103,6 +103,11 @@ def _parser() -> argparse.ArgumentParser:
             "help": "geostack: add the chance that prevalence exceeds this",
         },
         "--draws": {"type": int, "metavar": "N", "help": "geostack: add joint draws as columns"},
+        "--equation": {
+            "action": "store_const",
+            "const": True,
+            "help": "use the printed equation in place of the blend",
+        },
         "--json": {"action": "store_true", "help": "print JSON"},
         "--dry-run": {"action": "store_true", "help": "print the scripts and submit nothing"},
     }
@@ -138,7 +143,14 @@ def _parser() -> argparse.ArgumentParser:
     add(commands.status, "folder", "--json")
     add(commands.report, "folder")
     add(
-        commands.predict, "folder", "table", "--by", "--population", "--above", "--draws"
+        commands.predict,
+        "folder",
+        "table",
+        "--by",
+        "--population",
+        "--above",
+        "--draws",
+        "--equation",
     ).add_argument("--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
     add(commands.errors, "folder")
     add(commands.rerun, "folder", "stage", "job")

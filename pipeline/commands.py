@@ -120,8 +120,7 @@ def predict(options: Namespace) -> None:
 
     if options.out and options.out.resolve() == options.table.resolve():
         raise InputError(f"--out {options.out} would overwrite the table. Choose another name.")
-    given = {name: getattr(options, name) for name in ("by", "population", "above", "draws")}
-    chosen = {name: value for name, value in given.items() if value is not None}
+    chosen = _given(options, "by", "population", "above", "draws", "equation")
     pieces = predicted_pieces(folder_at(options.folder), options.table, **chosen)
     # Held aside until the last row, so that a bad cell leaves no half-written file.
     with TemporaryFile() as whole:
@@ -168,6 +167,10 @@ def verify(options: Namespace) -> None:
         mend = f"Mend it with: fanfold resume {shlex.quote(options.folder)}"
         raise CampaignError("\n".join([*problems, mend]))
     print(f"Everything stored is intact.\n{status_text(status(folder))}")
+
+
+def _given(options: Namespace, *names: str) -> dict[str, object]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
 def _note(text: str) -> None:

@@ -57,6 +57,8 @@ class Assembled:
     """The columns that settings name, and a setting that names each."""
     cut: float | None
     """The outcome's value at `data.quantile`."""
+    joined: int
+    """The rows that there were after the joins, with an outcome or without."""
 
 
 def read_tables(
@@ -86,7 +88,7 @@ def _assemble(
     note: Callable[[str], None],
 ) -> Assembled:
     """`views` are the main table and those joined to it."""
-    data = views[0].data
+    data, joined = views[0].data, len(views[0].rows)
     roles = column_roles(data, needs)
     for name, setting in roles.items():
         holder(views, name, setting)
@@ -134,7 +136,7 @@ def _assemble(
     check_values(predictors, named, remarks)
     check_exports(views, entries, remarks)
     check_spellings(main, study, remarks)
-    return Assembled(study, main, entries, roles, read.cut if read else None)
+    return Assembled(study, main, entries, roles, read.cut if read else None, joined)
 
 
 def _matrix(entries: Sequence[InputColumn], folder: Path, rows: int) -> StoredMatrix:

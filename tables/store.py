@@ -48,6 +48,16 @@ class StoredOrigin:
     def ids(self) -> NDArray[np.object_]:
         return np.array(read_json(self.folder / LABELS)["ids"], dtype=object)
 
+    def subjects(self) -> NDArray[np.object_] | None:
+        """Each row's value of `data.group`. None without that setting, and in format 1."""
+        labels = read_json(self.folder / LABELS).get("subjects")
+        return labels and np.array(labels, dtype=object)
+
+    def rows_read(self) -> tuple[list[tuple[str, int]], int]:
+        """Each file of the main table with its rows, and the rows left after the joins."""
+        labels = read_json(self.folder / LABELS)  # Format 1 did not count them.
+        return labels.get("read", []), labels.get("joined", 0)
+
     def notes(self) -> list[str]:
         return read_json(self.folder / LABELS)["notes"]
 

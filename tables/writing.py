@@ -50,6 +50,9 @@ def write_study(assembled: Assembled, remarks: Remarks, folder: Path) -> None:
         "files": [f"{file.title}, {file.row_word}" for file in main.files],
         "notes": remarks.notes,
         "ids": _ids(main),
+        "subjects": _labels(main, name) if (name := main.data.column("group")) else None,
+        "read": [(file.title, len(file.row_numbers)) for file in main.files],
+        "joined": assembled.joined,
     } | ({} if assembled.cut is None else {"cut": assembled.cut})
     (folder / store.STUDY).write_text(json.dumps(described), "utf-8")
     (folder / store.LABELS).write_text(json.dumps(labels), "utf-8")
@@ -70,7 +73,11 @@ def write_study(assembled: Assembled, remarks: Remarks, folder: Path) -> None:
 def _ids(main: AlignedTable) -> list[str]:
     if main.data.id is None:
         return [str(row + 1) for row in main.rows.tolist()]
-    return [label or "" for label in as_labels(main.column(tidy(main.data.id)))]
+    return _labels(main, tidy(main.data.id))
+
+
+def _labels(main: AlignedTable, name: str) -> list[str]:
+    return [label or "" for label in as_labels(main.column(name))]
 
 
 def _column_table(assembled: Assembled) -> pd.DataFrame:

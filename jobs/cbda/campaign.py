@@ -6,6 +6,7 @@ from types import ModuleType
 from fanfold.errors import InputError
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.jobs.supervised.panels import check_model_settings
 from fanfold.methods.learners.options import check_learners
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
@@ -13,6 +14,7 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
+    check_model_settings(study, settings, "cbda")
     try:
         check_learners(settings.learners, study_rows(study))
     except ValueError as error:

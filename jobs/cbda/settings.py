@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from fanfold.jobs.cbda.adaptive.settings import AdaptiveSettings
 from fanfold.jobs.cbda.paper.settings import PaperSettings
 from fanfold.jobs.cbda.ranges import Range
+from fanfold.jobs.supervised.settings import ModelSettings
 from fanfold.methods.learners.options import (
     DEFAULT_LEARNERS,
     Imputation,
@@ -15,10 +16,10 @@ from fanfold.methods.learners.options import (
     Options,
     Weighting,
 )
-from fanfold.pipeline.settings import Amendable, KindSettings, Needs
+from fanfold.pipeline.settings import Amendable, Needs
 
 
-class SharedSettings(KindSettings):
+class SharedSettings(ModelSettings):
     protocol: Literal["adaptive", "paper"] = "adaptive"
     """`adaptive` learns from each round of subsamples and finds more. `paper` is the protocol of
     Marino et al. (2018)."""

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.clinical import report
-from fanfold.jobs.clinical.baseline import baseline_table
 from fanfold.jobs.clinical.compared import ClinicalMethods, selecting
 from fanfold.jobs.clinical.settings import Settings
 from fanfold.jobs.comparison.analysis import Comparison, compare
@@ -12,6 +11,7 @@ from fanfold.jobs.comparison.design import AUTO, Design
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import COVARIATES_ALONE, PREVALENCE
 from fanfold.jobs.supervised.decision_curves import decision_curves
+from fanfold.jobs.supervised.panels import check_model_settings
 from fanfold.jobs.supervised.titles import IMPUTATIONS
 from fanfold.methods.arrays import Ints
 from fanfold.methods.learners.modalities import Modality
@@ -23,6 +23,7 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
+    check_model_settings(study, settings, "clinical")
     top = tuple(sorted({k for k in settings.top if k < design_width(study.levels)}))
     return _design(study, settings.model_copy(update={"top": top}))[0].plan()
 
@@ -37,8 +38,6 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     benefit = decision_curves(
         scores, [*methods.unselective, *[COVARIATES_ALONE] * bool(scores.gain)]
     )
-    assert study.outcome is not None
-    baseline = baseline_table(study, study.outcome, run.generator("baseline"))
     selection = report.selection_section(scores, curve, frequencies, reference)
     return comparison.findings(
         remark=f"Its Brier score is {brier:.3f}, against {reference:.3f} for always predicting "
@@ -47,13 +46,11 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
         sections=[
             *([selection] if settings.top else []),
             report.usefulness_section(scores, methods.unselective, benefit),
-            report.baseline_section(baseline, frequencies["feature"]),
         ],
         own_tables={
             "selection_curve": curve,
             "features": frequencies,
             "decision_curves": benefit,
-            "baseline": baseline,
         },
     )
 

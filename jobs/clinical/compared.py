@@ -7,12 +7,11 @@ import numpy as np
 
 from fanfold.jobs.comparison.design import AUTO, Methods
 from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.learners.auto import fit_auto
 from fanfold.methods.learners.baseline import outcome_residuals
 from fanfold.methods.learners.modalities import FOREST, Modalities, Prepared, seeded
 from fanfold.methods.learners.naive_bayes import fit_naive_bayes
 from fanfold.methods.learners.perceptron import fit_perceptron
-from fanfold.methods.learners.stack import stacked
+from fanfold.methods.learners.stack import Stack, stacked
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.selection.fisher import association_scores, best_first
 from fanfold.pipeline.stage import Output
@@ -53,14 +52,13 @@ class ClinicalMethods(Methods):
         return {"fisher_rank": Output("int32", {"feature": self.features})}
 
     def predictions(
-        self, training: Modalities, held_out: Floats
+        self, training: Modalities, auto: Stack, held_out: Floats
     ) -> tuple[Mapping[str, Floats], Mapping[str, Ints]]:
         [table] = training.each
         design, context = table.encoding(held_out), table.encoding.context_of(held_out)
         # The super learner's default library and weights, on the fits that others also use.
         library = [(table.member(each), table.held_out(each)) for each in table.options.library]
         predictions = {
-            AUTO: fit_auto(training).predict(held_out),
             SUPER_LEARNER: stacked(library, table.rows.outcome).predict(held_out),
             self.regression: table.learner("logistic").predict(design, context),
             "xgboost": table.learner("xgboost").predict(design, context),

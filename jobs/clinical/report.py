@@ -1,4 +1,4 @@
-"""What the clinical report adds: selection, calibration, decision curves and the cohort."""
+"""What the clinical report adds: selection, calibration and decision curves."""
 
 from __future__ import annotations
 
@@ -14,16 +14,14 @@ from fanfold.jobs.supervised.decision_curves import decision_plot
 from fanfold.jobs.supervised.plots import draw_calibration
 from fanfold.jobs.supervised.scores import Scores
 from fanfold.jobs.supervised.titles import learner_title
-from fanfold.phrases import p_text, shortened
-from fanfold.pipeline.findings import Listing, Plot, Section
+from fanfold.phrases import shortened
+from fanfold.pipeline.findings import Plot, Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_FEATURES = 20
-_MOST_BASELINE_FEATURES = 40
-_BASELINE_HEADINGS = {"feature": "Feature", "level": "Level", "missing": "Missing", "p_value": "p"}
 
 
 def selection_section(
@@ -66,22 +64,6 @@ def usefulness_section(scores: Scores, methods: Sequence[str], benefit: pd.DataF
             decision_plot(scores, benefit, titles),
         ],
     )
-
-
-def baseline_section(baseline: pd.DataFrame, ranking: pd.Series) -> Section:
-    shown = baseline[baseline["feature"].isin(ranking.head(_MOST_BASELINE_FEATURES))]
-    caption = "All rows, and each class of the outcome: mean ± SD, or count (%) of known values. "
-    if baseline["p_value"].notna().any():
-        caption += "The p-values describe the cohort, and are not adjusted."
-    else:
-        caption += "Rows of one group are not independent, so no p-values are given."
-    if len(shown) < len(baseline):
-        caption += f" These are the {_MOST_BASELINE_FEATURES} top features; baseline.csv has all."
-    cells = shown.drop(columns="test").assign(
-        missing=shown["missing"].astype(str), p_value=shown["p_value"].map(p_text)
-    )
-    cells.loc[cells["feature"].duplicated(), ["feature", "missing", "p_value"]] = ""
-    return Section("The cohort", [Listing(caption, cells.rename(columns=_BASELINE_HEADINGS))])
 
 
 def _draw_curve(figure: Figure, scores: Scores, curve: pd.DataFrame, reference: float) -> None:

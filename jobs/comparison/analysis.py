@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.comparison import report, tables, verdict
-from fanfold.jobs.comparison.design import AUTO, Design
+from fanfold.jobs.comparison.design import AUTO, Compared, Design
 from fanfold.jobs.supervised.assessment import Assessment
 from fanfold.jobs.supervised.cross_validation import PREVALENCE, CrossValidation
-from fanfold.jobs.supervised.model import SavedModel
+from fanfold.jobs.supervised.panels import Panels
 from fanfold.jobs.supervised.performance import LEVEL
+from fanfold.jobs.supervised.publication import Publication
 from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.evaluation.significance import kruskal_wallis
-from fanfold.methods.learners.auto import fit_auto
-from fanfold.methods.learners.stack import Stack
 from fanfold.pipeline.findings import Findings, Section
 from fanfold.pipeline.stage import Results, Run
 from fanfold.tables.study import Study
@@ -29,8 +28,9 @@ class Comparison:
     validation: CrossValidation
     assessment: Assessment
     results: Results
-    auto: Stack
-    """Fitted to every row."""
+    final: Publication
+    """The models that were fitted to every row."""
+    generator: np.random.Generator
 
     @property
     def scores(self) -> Scores:
@@ -65,8 +65,7 @@ class Comparison:
             remark,
             verdict.ranking_sentence(scores, leader, self.pairwise),
         ]
-        features = np.arange(design.rows.width)
-        return Findings(
+        findings = Findings(
             answer=assessment.answer(" ".join(filter(None, sentences))),
             sections=[
                 *assessment.gain_sections(),
@@ -88,8 +87,9 @@ class Comparison:
             },
             summary=summary,
             preview=report.paper_table(scores, report.best_first(scores, self.table).head(8)),
-            model=SavedModel.of(assessment.study, scores.outcome, features, self.auto).saved(),
         )
+        described = pd.unique(np.append(self.final.fit.ranked, np.arange(design.rows.width)))
+        return self.final.added_to(findings, described, self.generator)
 
     def _summary(self, leader: str) -> dict[str, Any]:
         scores, design = self.scores, self.design
@@ -111,19 +111,23 @@ class Comparison:
         return summary
 
     def _weights(self) -> pd.DataFrame:
+        auto = self.final.blend
         table = pd.DataFrame(
             {
-                "modality": [" + ".join(member.modalities) for member in self.auto.members],
-                "learner": self.auto.labels,
-                "weight": self.auto.weights,
+                "modality": [" + ".join(member.modalities) for member in auto.members],
+                "learner": auto.labels,
+                "weight": auto.weights,
             }
         )
         return table if len(self.design.methods.modalities) > 1 else table.drop(columns="modality")
 
 
 def compare(study: Study, design: Design, run: Run) -> Comparison:
-    validation, methods = design.validation(run.seed), design.methods
+    validation, rows, settings = design.validation(run.seed), design.rows, design.settings
+    panels = Panels.of(study, rows, settings, settings.imputation, run.seed)
+    methods = Compared(design.methods, panels)
     results = run(*validation.stages("folds", methods, design.seconds, ["repeats", "primary"]))
-    auto = fit_auto(methods.prepared(design.rows, run.generator("final model")))
+    auto, features, linear = methods.fit(rows, run.generator("final model"))
     assessment = Assessment.cross_validated(study, validation, results)
-    return Comparison(design, validation, assessment, results[0], auto)
+    final = Publication(assessment, settings, rows, linear, auto, features)
+    return Comparison(design, validation, assessment, results[0], final, run.generator("baseline"))

@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.errors import InputError
 from fanfold.jobs.comparison.settings import ComparisonSettings
-from fanfold.jobs.supervised.cross_validation import CrossValidation
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.jobs.supervised.cross_validation import CrossValidation, SplitFit
+from fanfold.jobs.supervised.panels import PanelFit, Panels
+from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.auto import fit_auto
 from fanfold.methods.learners.modalities import Modalities, Modality
+from fanfold.methods.learners.stack import Stack
 from fanfold.methods.preparation.design import design_width
 from fanfold.methods.rows import Rows
 from fanfold.phrases import counted, joined
@@ -24,7 +26,7 @@ AUTO = "auto"
 
 @dataclass(frozen=True)
 class Methods(ABC):
-    """The methods that a kind compares, as a procedure to cross-validate."""
+    """The methods that a kind compares."""
 
     modalities: Mapping[str, Modality]
     trees: int
@@ -40,23 +42,59 @@ class Methods(ABC):
 
     @abstractmethod
     def predictions(
-        self, training: Modalities, held_out: Floats
+        self, training: Modalities, auto: Stack, held_out: Floats
     ) -> tuple[Mapping[str, Floats], Mapping[str, ArrayLike]]:
-        """Each method's predictions for the held-out inputs, and the details."""
+        """The other methods' predictions for the held-out inputs, and the details."""
 
     def prepared(self, rows: Rows, generator: np.random.Generator) -> Modalities:
         in_memory = rows.only(np.arange(rows.width))
         return Modalities(in_memory, self.modalities, int(generator.integers(2**63)), self.trees)
 
+
+@dataclass(frozen=True)
+class Compared:
+    """The methods as a procedure to cross-validate. A chosen panel restricts `auto` alone."""
+
+    methods: Methods
+    panels: Panels
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.methods.names
+
+    @property
+    def details(self) -> Mapping[str, Output]:
+        return self.methods.details
+
+    def fit(self, rows: Rows, generator: np.random.Generator) -> tuple[Stack, Ints, PanelFit]:
+        """The recommended model, the features that it reads, and the linear models."""
+        prepared = self.methods.prepared(rows, generator)
+        linear = self.panels.fit(rows, generator)
+        return *self._auto(prepared, linear), linear
+
     def recommended(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
     ) -> Floats:
-        return fit_auto(self.prepared(training, generator)).predict(held_out.inputs)
+        auto, features, _ = self.fit(training, generator)
+        return auto.predict(held_out.only(features).inputs)
 
     def all_methods(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
-    ) -> tuple[Mapping[str, Floats], Mapping[str, ArrayLike]]:
-        return self.predictions(self.prepared(training, generator), held_out.inputs)
+    ) -> SplitFit:
+        prepared = self.methods.prepared(training, generator)
+        linear = self.panels.fit(prepared.rows, generator)
+        auto, features = self._auto(prepared, linear)
+        whole = auto if self.panels.chosen is None else fit_auto(prepared)
+        others, details = self.methods.predictions(prepared, whole, held_out.inputs)
+        predictions = {AUTO: auto.predict(held_out.only(features).inputs), **others}
+        return SplitFit(predictions, details, auto, linear)
+
+    def _auto(self, prepared: Modalities, linear: PanelFit) -> tuple[Stack, Ints]:
+        if self.panels.chosen is None:
+            return fit_auto(prepared), np.arange(prepared.rows.width)
+        panel = {"panel": Modality(np.arange(len(linear.panel)), self.panels.imputation)}
+        rows = prepared.given.only(linear.panel)
+        return fit_auto(replace(prepared, given=rows, settings=panel)), linear.panel
 
 
 @dataclass(frozen=True)
@@ -84,13 +122,16 @@ class Design:
     def plan(self) -> Plan:
         self._check_classes()
         validation, rows = self.validation(0), self.rows
-        names = validation.method_names(self.methods)
+        names = validation.method_names(self.methods.names)
         for name in set(self.settings.primary or ()) - set(names):
             raise InputError(
                 f'{self.kind}.primary: there is no method "{name}". Name two of {joined(names)}.'
             )
         jobs = validation.fold_splits + len(validation.batches)
-        cells, repeats = len(names) * len(rows) * len(rows.outcome.columns), self.settings.repeats
+        cells, repeats = (
+            (len(names) + 9) * len(rows) * len(rows.outcome.columns),
+            self.settings.repeats,
+        )
         return Plan(
             self.settings,
             jobs=jobs,

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from fanfold.jobs.supervised.settings import ModelSettings
 from fanfold.methods.learners.options import Imputation
-from fanfold.pipeline.settings import Amendable, KindSettings, Needs
+from fanfold.pipeline.settings import Amendable, Needs
 
 
-class ComparisonSettings(KindSettings):
+class ComparisonSettings(ModelSettings):
     folds: int = Field(default=5, ge=2)
     """Folds of the cross-validation. Each class needs at least this many subjects."""
     repeats: Annotated[int, Amendable.UPWARDS] = Field(default=10, ge=1)

@@ -17,6 +17,7 @@ from fanfold.jobs.multimodal.settings import ModalitySettings, Settings
 from fanfold.jobs.supervised.assessment import REFERENCE_TITLES
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import PREVALENCE
+from fanfold.jobs.supervised.panels import check_model_settings
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.learners.modalities import Modality
@@ -31,6 +32,7 @@ _COLUMNS_AT_ONCE = 256
 
 def plan(study: Study, settings: Settings) -> Plan:
     _check_names(study, settings)
+    check_model_settings(study, settings, "multimodal")
     return _design(study, settings)[0].plan()
 
 

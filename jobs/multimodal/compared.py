@@ -7,8 +7,9 @@ from fanfold.jobs.comparison.design import AUTO, Methods
 from fanfold.methods.arrays import Floats
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import Strategy
-from fanfold.methods.learners.auto import auto_alone, fit_auto, modality_weights
+from fanfold.methods.learners.auto import auto_alone, modality_weights
 from fanfold.methods.learners.modalities import Modalities
+from fanfold.methods.learners.stack import Stack
 from fanfold.pipeline.stage import Output
 
 CONCATENATION = "concatenation"
@@ -45,10 +46,9 @@ class FusionMethods(Methods):
         return {"weights": Output("float64", shape)}
 
     def predictions(
-        self, training: Modalities, held_out: Floats
+        self, training: Modalities, auto: Stack, held_out: Floats
     ) -> tuple[Mapping[str, Floats], Mapping[str, list[Floats]]]:
-        auto = fit_auto(training)
-        predictions = {AUTO: auto.predict(held_out)}
+        predictions = {}
         weights = {AUTO: modality_weights(auto, list(self.modalities))}
         plain = zip(
             (*self.modalities, CONCATENATION), (*training.each, training.joined), strict=True

@@ -1,5 +1,5 @@
 """`predict` applies the saved model."""
 
-from fanfold.jobs.supervised.predict import columns, predict
+from fanfold.jobs.supervised.predict import OPTIONS, predict_table
 
-__all__ = ["columns", "predict"]
+__all__ = ["OPTIONS", "predict_table"]

@@ -1,6 +1,6 @@
 """How well the recommended model predicts: the findings that every predicting kind shares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ from fanfold.jobs.supervised.performance import (
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.jobs.supervised.risk_groups import risk_group_plot, risk_group_table
 from fanfold.jobs.supervised.scores import Scores
+from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.evaluation.intervals import interval
 from fanfold.phrases import some_of
@@ -43,6 +44,12 @@ class Assessment:
     """Of the rows on which methods are compared."""
     rows: str
     """Which rows those are, as in "the 60 test rows"."""
+    linear: Scores
+    """Of the same rows: the recommended model, the equation and the panels of each size."""
+    uses: Mapping[str, Mask]
+    """The study's rows that served each purpose."""
+    thresholds: Floats | None = None
+    """Repeats × folds × what `PanelFit.thresholds` gave there."""
     batches: LeftOutBatches | None = None
 
     @classmethod
@@ -50,20 +57,24 @@ class Assessment:
         cls, study: Study, validation: CrossValidation, results: Sequence[Results]
     ) -> "Assessment":
         """`results` are those of `validation.stages`."""
-        scored, names = validation.scored, results[0].outputs["predictions"].dimensions["method"]
-        assert not isinstance(names, int)
+        scored, folds = validation.scored, results[0]
         everyone = Scores(
             HeldOut.of(validation.rows[scored], validation.folds[:, scored]),
-            dict(zip(names, validation.gathered(results[0]), strict=True)),
+            validation.gathered(folds),
         )
         compared, batches = validation.compared[scored], None
         if study.batch and len(results) > 1:
             batches = LeftOutBatches.of(study.batch, validation, results[1])
         repeats = len(validation.folds)
         rows = f"{compared.sum():,} held-out rows" + f", in {repeats} repeats" * (repeats > 1)
-        return cls(
-            study, everyone, everyone if compared.all() else everyone[compared], rows, batches
-        )
+        scores = everyone if compared.all() else everyone[compared]
+        linear = validation.gathered(folds, "linear_predictions")
+        linear = {name: each[:, compared] for name, each in linear.items()}
+        used = np.isin(np.arange(study.rows), scored[compared])
+        uses, thresholds = {"Scored while held out in cross-validation": used}, None
+        if "thresholds" in folds.outputs:
+            thresholds = np.array(np.split(folds["thresholds"], repeats))
+        return cls(study, everyone, scores, rows, scores.beside(linear), uses, thresholds, batches)
 
     @property
     def phrase(self) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fanfold.jobs.supervised.model import fit_covariates_alone
+from fanfold.jobs.supervised.panels import PanelFit, Panels, threshold_outputs
+from fanfold.jobs.supervised.settings import AT_THRESHOLDS
 from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.learners.baseline import fit_baseline
+from fanfold.methods.learners.stack import Stack
 from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output, Results, Stage, job_generator
 
@@ -18,9 +21,17 @@ PREVALENCE = "prevalence"
 COVARIATES_ALONE, FEATURES_ALONE = "covariates_alone", "features_alone"
 
 _MOST_SCORED = 100_000
-_BASELINE_ROWS = 20_000
 # Batches are left out in turn if there are this many, and then only the largest of them.
 _FEWEST_BATCHES, _MOST_BATCHES, _FEWEST_BATCH_ROWS = 3, 12, 10
+
+
+class SplitFit(NamedTuple):
+    predictions: Mapping[str, Floats]
+    """Of the held-out rows, by each method."""
+    details: Mapping[str, ArrayLike]
+    blend: Stack
+    """The first method."""
+    panels: PanelFit
 
 
 class Procedure(Protocol):
@@ -34,6 +45,9 @@ class Procedure(Protocol):
     def details(self) -> Mapping[str, Output]:
         """What else is kept of each fold."""
 
+    @property
+    def panels(self) -> Panels: ...
+
     def recommended(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
     ) -> Floats:
@@ -41,8 +55,7 @@ class Procedure(Protocol):
 
     def all_methods(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
-    ) -> tuple[Mapping[str, Floats], Mapping[str, ArrayLike]]:
-        """Each method's predictions, and the details."""
+    ) -> SplitFit: ...
 
 
 @dataclass(frozen=True)
@@ -98,9 +111,9 @@ class CrossValidation:
         splits = range(self.fold_splits + len(self.batches))
         return [self.rows[self.training(split)] for split in splits]
 
-    def method_names(self, procedure: Procedure) -> tuple[str, ...]:
+    def method_names(self, own: Sequence[str]) -> tuple[str, ...]:
         references = (COVARIATES_ALONE, FEATURES_ALONE) if self.rows.covariates.size else ()
-        return (*procedure.names, *references, PREVALENCE)
+        return (*own, *references, PREVALENCE)
 
     def stages(
         self, name: str, procedure: Procedure, seconds: float, unaffected_by: Sequence[str]
@@ -110,10 +123,15 @@ class CrossValidation:
         outputs = {
             "held_out": Output("bool", row),
             "predictions": Output(
-                "float64", {"method": self.method_names(procedure), **row, **column}
+                "float64", {"method": self.method_names(procedure.names), **row, **column}
             ),
+            "linear_predictions": Output(
+                "float64", {"linear_model": procedure.panels.names, **row, **column}
+            ),
+            **threshold_outputs(self.rows),
             **procedure.details,
         }
+        unaffected_by = (*unaffected_by, *AT_THRESHOLDS)
         inputs, of_batch = (self, procedure), {"predictions": Output("float64", row | column)}
         stages = [
             Stage(name, self.fold_splits, _fold, inputs, outputs, seconds, False, unaffected_by),
@@ -130,15 +148,17 @@ class CrossValidation:
         ]
         return [stage for stage in stages if stage.jobs]
 
-    def gathered(self, results: Results) -> Floats:
-        """Methods × repeats × scored rows × columns, NaN where a method cannot predict a row."""
-        methods, rows, columns = results.outputs["predictions"].shape
+    def gathered(self, results: Results, output: str = "predictions") -> dict[str, Floats]:
+        """By method, repeats × scored rows × columns: NaN where it cannot predict a row."""
+        methods, rows, columns = results.outputs[output].shape
+        names = next(iter(results.outputs[output].dimensions.values()))
+        assert not isinstance(names, int)
         predictions = np.empty((methods, len(self.folds), rows, columns))
-        for block in results.blocks("held_out", "predictions"):
-            jobs = zip(block["job"], block["held_out"], block["predictions"], strict=True)
+        for block in results.blocks("held_out", output):
+            jobs = zip(block["job"], block["held_out"], block[output], strict=True)
             for job, held_out, predicted in jobs:
                 predictions[:, job // self.fold_count, held_out] = predicted[:, held_out]
-        return predictions
+        return dict(zip(names, predictions, strict=True))
 
 
 def batches_to_leave_out(rows: Rows) -> Ints:
@@ -160,10 +180,7 @@ def batches_to_leave_out(rows: Rows) -> Ints:
 
 
 def covariates_alone(training: Rows, held_out: Rows) -> Floats:
-    rows = training.thinned(_BASELINE_ROWS, np.random.default_rng(0))
-    baseline = fit_baseline(rows)
-    context = baseline.context.of_new(np.hstack([held_out.covariates, held_out.depth]))
-    return baseline.learner(rows).predict(context, context)
+    return fit_covariates_alone(training).predict(np.hstack([held_out.covariates, held_out.depth]))
 
 
 def _fold(
@@ -173,7 +190,7 @@ def _fold(
     rows, kept = validation.rows, validation.training(split)
     unseen = validation.held_out(split)[validation.scored]
     training, held_out = rows[kept], rows[validation.scored[unseen]]
-    found, details = procedure.all_methods(training, held_out, split, generator)
+    found, details, blend, panels = procedure.all_methods(training, held_out, split, generator)
     # Those who lack a modality may have another prevalence, and make the reference too easy.
     predicted = {**found, PREVALENCE: rows.outcome[kept & validation.compared].average}
     if rows.covariates.size:
@@ -181,11 +198,21 @@ def _fold(
         predicted[FEATURES_ALONE] = procedure.recommended(
             training.without_covariates(), held_out.without_covariates(), split, generator
         )
-    names = validation.method_names(procedure)
-    predictions = np.full((len(names), len(unseen), len(rows.outcome.columns)), np.nan)
-    for position, name in enumerate(names):
-        predictions[position, unseen] = predicted[name]
-    return {"held_out": unseen, "predictions": predictions, **details}
+
+    def placed(by_name: Mapping[str, Floats], names: Sequence[str]) -> Floats:
+        predictions = np.full((len(names), len(unseen), len(rows.outcome.columns)), np.nan)
+        for position, name in enumerate(names):
+            predictions[position, unseen] = by_name[name]
+        return predictions
+
+    linear = panels.predictions(held_out, generator)
+    return {
+        "held_out": unseen,
+        "predictions": placed(predicted, validation.method_names(procedure.names)),
+        "linear_predictions": placed(linear, procedure.panels.names),
+        **({"thresholds": panels.thresholds(blend)} if training.outcome.risks() else {}),
+        **details,
+    }
 
 
 def _batch(

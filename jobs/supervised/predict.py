@@ -1,19 +1,24 @@
 """What `fanfold predict` calls, for `cbda`, `clinical` and `multimodal` alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
-from fanfold.jobs.supervised.model import SavedModel, saved_columns
-from fanfold.methods.arrays import Floats
-from fanfold.tables.study import Feature
+from fanfold.jobs.supervised.model import SavedModel
+from fanfold.pipeline.prediction import ReadRows, with_columns
+
+OPTIONS = ("equation",)
 
 
-def columns(model: Mapping[str, Any]) -> Sequence[Feature]:
-    return saved_columns(model)
-
-
-def predict(model: Mapping[str, Any], values: Floats) -> pd.DataFrame:
+def predict_table(
+    model: Mapping[str, Any], read: ReadRows, equation: bool = False
+) -> Iterator[pd.DataFrame]:
     saved = SavedModel.read(model)
-    return pd.DataFrame(saved.outcome.prediction_columns(saved.predict(values)))
+    columns, predict = (
+        saved.needed(equation),
+        saved.predict_by_equation if equation else saved.predict,
+    )
+    for given, values in read([saved.columns[column] for column in columns]):
+        predictions = predict(saved.spread_out(values, columns) if equation else values)
+        yield with_columns(given, pd.DataFrame(saved.outcome.prediction_columns(predictions)))

@@ -27,6 +27,12 @@ class Scores:
             self.held_out[rows], {name: each[:, rows] for name, each in self.predictions.items()}
         )
 
+    def beside(self, others: Mapping[str, Floats]) -> "Scores":
+        """The recommended method, and other predictions of the same rows."""
+        return Scores(
+            self.held_out, {self.recommended: self.predictions[self.recommended], **others}
+        )
+
     @property
     def outcome(self) -> Outcome:
         return self.held_out.outcome

@@ -24,13 +24,16 @@ def interval(estimate: float, low: float, high: float) -> Interval:
     return Interval(estimate=float(estimate), low=float(low), high=float(high))
 
 
-def bounded_mean(values: Numbers, groups: Ints, inflation: float = 1.0) -> Interval:
+def bounded_mean(
+    values: Numbers, groups: Ints, inflation: float = 1.0, weights: Floats | None = None
+) -> Interval:
     """The mean of values from 0 to 1. For ungrouped zeros and ones, this is Clopper–Pearson."""
     if not len(values):
         return interval(np.nan, np.nan, np.nan)
     values = values.astype(np.float64)
-    low, high = _lower_limit(values, groups, inflation), _lower_limit(1 - values, groups, inflation)
-    return interval(values.mean(), min(low, values.mean()), max(1 - high, values.mean()))
+    low, high = (_lower_limit(side, groups, inflation, weights) for side in (values, 1 - values))
+    mean = float(np.average(values, weights=weights))
+    return interval(mean, min(low, mean), max(1 - high, mean))
 
 
 def exceeds(values: Numbers, groups: Ints, reference: float) -> float:
@@ -50,18 +53,20 @@ def critical_value(groups: Ints) -> float:
     return float(stdtrit(max(dense_codes(groups).max(), 1), 1 - TAIL))
 
 
-def _lower_limit(values: Floats, groups: Ints, inflation: float) -> float:
+def _lower_limit(values: Floats, groups: Ints, inflation: float, weights: Floats | None) -> float:
     if values.max() < 1e-12:
         return 0.0
-    return float(betaincinv(*_pessimistic_beta(values, groups, inflation), TAIL))
+    return float(betaincinv(*_pessimistic_beta(values, groups, inflation, weights), TAIL))
 
 
-def _pessimistic_beta(values: Floats, groups: Ints, inflation: float) -> tuple[float, float]:
+def _pessimistic_beta(
+    values: Floats, groups: Ints, inflation: float, weights: Floats | None = None
+) -> tuple[float, float]:
     """A beta with the moments of the mean's Bayesian bootstrap, given one more group of zeros."""
     codes = dense_codes(groups)
-    sizes = np.bincount(codes).astype(np.float64)
+    sizes = np.bincount(codes, weights).astype(np.float64)
     sizes = np.append(sizes, sizes @ sizes / sizes.sum())
-    totals = np.append(np.bincount(codes, values), 0.0)
+    totals = np.append(np.bincount(codes, values if weights is None else values * weights), 0.0)
     mean = totals.sum() / sizes.sum()
     residuals = (totals - mean * sizes) / sizes.sum()
     variance = residuals @ residuals * len(sizes) / (len(sizes) + 1)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fanfold.methods.equations.equation import Equation
 from fanfold.methods.fusion.embeddings import Projection
 from fanfold.methods.learners.adjusted import SideBySide
 from fanfold.methods.learners.bart import Posterior
@@ -58,6 +59,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "logistic": (Logistic, ""),
     "seen_classes": (SeenClasses, "count seen"),
     "baseline_hazards": (BaselineHazards, "steps ends event_times"),
+    "equation": (Equation, "source form low high coefficients intercepts link"),
     "continuous": (Continuous, "values name"),
     "binary": (Binary, "values name labels"),
     "multiclass": (Multiclass, "values name labels"),

@@ -76,6 +76,10 @@ class _Classes(Outcome):
         targets = ((self.values == code).astype(float) for code in self._modelled)
         return [Response(target, logistic_loss) for target in targets]
 
+    @property
+    def response_labels(self) -> tuple[str, ...]:
+        return tuple(self.labels[code] for code in self._modelled)
+
     def link(self, scores: Floats) -> Link:
         return Logistic()
 

@@ -95,6 +95,11 @@ class Outcome(ABC):
         return ()
 
     @property
+    def statuses(self) -> tuple[str, ...]:
+        """A label for each code of `strata`, if they have a meaning."""
+        return self.classes
+
+    @property
     def strata(self) -> Ints:
         """A code for each row. Every split keeps the codes in proportion."""
         return np.zeros(len(self), dtype=np.intp)
@@ -111,6 +116,11 @@ class Outcome(ABC):
     @abstractmethod
     def responses(self, batch: Ints | None = None) -> list[Response]:
         """The regressions that together predict it. Risk sets stay within a `batch`."""
+
+    @property
+    def response_labels(self) -> tuple[str, ...]:
+        """What each of `responses` is a regression of."""
+        return (self.name,)
 
     @abstractmethod
     def link(self, scores: Floats) -> Link:
@@ -213,3 +223,7 @@ class Outcome(ABC):
     def link_steps(self, link: Link) -> Sequence[str]:
         """Sentences that say how to get from an equation's score to its prediction."""
         return ["The prediction is the score."]
+
+    def link_tables(self, link: Link) -> Mapping[str, Mapping[str, Numbers]]:
+        """The tables that `link_steps` refers to, for a link that was made from these rows."""
+        return {}

@@ -97,6 +97,10 @@ class Survival(Outcome):
         return self.values[:, 1].astype(np.intp)
 
     @property
+    def statuses(self) -> tuple[str, ...]:
+        return self.labels
+
+    @property
     def strata(self) -> Ints:
         return self.status
 
@@ -136,12 +140,21 @@ class Survival(Outcome):
         measure = "cause-specific hazard ratio" if len(self._causes) > 1 else "hazard ratio"
         return [Contrast(measure, "", Cox(self.time, self.status == 1, strata))]
 
-    def link(self, scores: Floats) -> Link:
+    @property
+    def response_labels(self) -> tuple[str, ...]:
+        return self.labels[1:]
+
+    def _intervals(self) -> tuple[Floats, Floats | None]:
+        """Their ends and, if events compete, how many times of events each spans."""
         ends, counts = np.array(self.times), None
         if len(self._causes) > 1:
             events = np.unique(self.time[(self.status > 0) & (self.time <= ends[-1])])
             ends = np.union1d(ends, events[:: len(events) // _MOST_INTERVALS + 1])
             counts = np.maximum(np.bincount(np.searchsorted(ends, events), None, len(ends)), 1.0)
+        return ends, counts
+
+    def link(self, scores: Floats) -> Link:
+        ends, counts = self._intervals()
         steps = [
             hazard_steps(self.time, self.status == cause, ratios, ends)
             for cause, ratios in zip(self._causes, hazard_ratios(scores).T, strict=True)
@@ -255,6 +268,20 @@ class Survival(Outcome):
             f"The risk of {risk.phrase} is 1 − exp(−{hazards[risk.column]:.6g} × exp(score))."
             for risk in self.risks()
         ]
+
+    def link_tables(self, link: Link) -> Mapping[str, Mapping[str, Numbers]]:
+        assert isinstance(link, BaselineHazards)
+        ends, causes = self._intervals()[0], len(link.steps)
+        table = {
+            "response": np.repeat(np.array(self.response_labels, dtype=object), len(ends)),
+            "time": np.tile(ends, causes),
+            "hazard": link.steps.ravel(),
+            "cumulative_hazard": link.steps.cumsum(axis=1).ravel(),
+            "in_risk": np.tile(np.isin(ends, self.times), causes),
+        }
+        if link.event_times is not None:
+            table["event_times"] = np.tile(link.event_times, causes)
+        return {"baseline_hazard": table}
 
 
 def default_horizons(time: Floats, status: Ints) -> list[float]:

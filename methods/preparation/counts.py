@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Mask
 
 
 def log_per_million(values: Floats, tables: Ints, totals: Floats) -> Floats:
@@ -14,6 +14,11 @@ def log_per_million(values: Floats, tables: Ints, totals: Floats) -> Floats:
     shares = values[:, counted] / np.where(totals > 0, totals, np.nan)[:, tables[counted]]
     values[:, counted] = np.log2(1 + 1e6 * np.maximum(shares, 0))
     return values
+
+
+def per_million(values: Floats, counted: Mask) -> None:
+    """In place: the `counted` columns, from log counts per million to counts per million."""
+    values[:, counted] = np.exp2(values[:, counted]) - 1
 
 
 def log_depth(totals: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.adaptive import alone, finalists, pairs, permutations, report
@@ -18,7 +19,7 @@ from fanfold.jobs.cbda.adaptive.validation import (
 )
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.cohort import study_rows
-from fanfold.jobs.supervised.model import SavedModel
+from fanfold.jobs.supervised.publication import Publication
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
 from fanfold.tables.study import Study
@@ -65,15 +66,24 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     analysis = mine_and_validate(study, settings, run)
     effects = describe_effects(analysis, run.generator("effects"))
     tables = all_tables(analysis, effects, run.generator("explanations"))
-    return Findings(
+    findings = Findings(
         answer=report.answer(analysis),
         sections=report.sections(analysis, effects, tables),
         methods=report.methods_paragraph(analysis),
         tables=tables,
         summary=_summary(analysis, tables["features"], tables["sets"]),
         preview=_preview(tables["features"].head(min(15, len(study.features)))),
-        model=SavedModel.of(study, analysis.rows.outcome, analysis.panel, analysis.stack).saved(),
     )
+    publication = Publication(
+        analysis.assessment,
+        settings,
+        analysis.rows,
+        analysis.linear,
+        analysis.stack,
+        analysis.panel,
+    )
+    described = pd.unique(np.append(analysis.discoveries, analysis.panel))
+    return publication.added_to(findings, described, run.generator("baseline"))
 
 
 def _preview(best: pd.DataFrame) -> pd.DataFrame:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.adaptive.selection import Selection
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.jobs.supervised.cross_validation import SplitFit
+from fanfold.jobs.supervised.panels import Panels
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.learners.options import Options
 from fanfold.methods.learners.stack import Stack
@@ -25,6 +26,7 @@ _LEAST_TRUST = 0.1
 class Panel:
     """All that is needed of a selection to fit its model."""
 
+    ranked: Ints
     features: Ints
     certainty: float
     """The mean probability that they matter."""
@@ -32,13 +34,14 @@ class Panel:
     options: Options
 
     @classmethod
-    def of(cls, selection: Selection, settings: Settings) -> "Panel":
+    def of(cls, selection: Selection, settings: Settings, panels: Panels) -> "Panel":
         assert settings.top
-        features = selection.panel(settings.top)
+        ranked = selection.ranked(panels.longest)
+        features = panels.choose(ranked, selection.panel(settings.top))
         certainty = float(selection.probabilities[features].mean())
         # Without a refit every learner is kept, so the weights can still be changed.
         options = settings.ensemble(Options(refit=False, trees=100))
-        return cls(features, certainty, selection.any_signal, options)
+        return cls(ranked, features, certainty, selection.any_signal, options)
 
     def fit(self, rows: Rows, generator: np.random.Generator) -> Stack:
         sample = rows.thinned(MOST_ROWS, generator).only(self.features)
@@ -61,8 +64,9 @@ class Panel:
 
 @dataclass(frozen=True)
 class PanelProcedure:
-    panels: Sequence[Panel]
-    """For each split, as chosen on its training rows."""
+    chosen: Sequence[Panel]
+    """For each split, on its training rows."""
+    panels: Panels
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -75,13 +79,17 @@ class PanelProcedure:
     def recommended(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
     ) -> Floats:
-        panel = self.panels[split]
+        panel = self.chosen[split]
         return panel.fit(training, generator).predict(held_out.only(panel.features).inputs)
 
     def all_methods(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
-    ) -> tuple[Mapping[str, Floats], Mapping[str, ArrayLike]]:
-        return {PANEL_MODEL: self.recommended(training, held_out, split, generator)}, {}
+    ) -> SplitFit:
+        panel = self.chosen[split]
+        blend = panel.fit(training, generator)
+        predictions = {PANEL_MODEL: blend.predict(held_out.only(panel.features).inputs)}
+        linear = self.panels.fit(training, generator, (panel.ranked, panel.features))
+        return SplitFit(predictions, {}, blend, linear)
 
 
 def model_seconds(rows: int) -> float:

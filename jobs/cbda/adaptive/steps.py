@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fanfold.jobs.supervised.settings import AFTER_SEARCH
 from fanfold.methods.arrays import Ints
 from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Arrays, Output, Results, Run, Stage
 
 Inputs = TypeVar("Inputs")
-UNAFFECTED_BY = ("fdr", "top")
+UNAFFECTED_BY = ("fdr", "top", *AFTER_SEARCH)
 """The amendable settings that change no job of the search."""
 _SMALL_GROUP = 20
 

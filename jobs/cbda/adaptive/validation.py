@@ -14,6 +14,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.assessment import Assessment
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import CrossValidation
+from fanfold.jobs.supervised.panels import PanelFit, Panels
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.rows import Rows
@@ -36,6 +37,7 @@ class Analysis:
     effect_sizes: EffectSizes
     panel: Ints
     stack: Stack
+    linear: PanelFit
     assessment: Assessment
 
     @property
@@ -87,11 +89,13 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
     rows = study_rows(study)
     validation = deal_folds(rows, settings, run.seed)
     selections = select(run, [rows, *validation.trainings()], settings)
-    final, *panels = (Panel.of(selection, settings) for selection in selections)
+    assert settings.top
+    panels = Panels.of(study, rows, settings, settings.imputation, run.seed, settings.top)
+    final, *chosen = (Panel.of(selection, settings, panels) for selection in selections)
     stages = validation.stages(
-        "validation", PanelProcedure(panels), model_seconds(len(rows)), ["fdr"]
+        "validation", PanelProcedure(chosen, panels), model_seconds(len(rows)), ["fdr"]
     )
-    results = (run if validates_on_workers(len(rows), len(panels)) else MemoryRun(run.seed))(
+    results = (run if validates_on_workers(len(rows), len(chosen)) else MemoryRun(run.seed))(
         *stages
     )
     return Analysis(
@@ -104,5 +108,6 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
         estimate_effects(run, rows, np.array([feature.counts for feature in study.features])),
         final.features,
         final.fit(rows, run.generator("final-model")),
+        panels.fit(rows, run.generator("equation"), (final.ranked, final.features)),
         Assessment.cross_validated(study, validation, results),
     )

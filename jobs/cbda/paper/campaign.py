@@ -19,7 +19,7 @@ from fanfold.jobs.cbda.paper.protocol import (
 from fanfold.jobs.cbda.paper.split import CHECK_ROWS, FINAL_ROWS, enough_rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.cohort import study_rows
-from fanfold.jobs.supervised.model import SavedModel
+from fanfold.jobs.supervised.publication import Publication
 from fanfold.methods.preparation.design import design_width
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Run
@@ -60,17 +60,19 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     analysis = run_protocol(study, settings, run)
     found = tables.all_tables(analysis)
     shown = ["rank", "feature", "frequency", "q_value", "selected", "in_model"]
-    return Findings(
+    findings = Findings(
         answer=report.answer(analysis),
         sections=report.sections(analysis, found),
         methods=methods_paragraph(analysis),
         tables=found,
         summary=_summary(analysis),
         preview=found["features"][shown].head(min(15, len(study.features))),
-        model=SavedModel.of(
-            study, analysis.outcome, analysis.final.panel, analysis.final.stack
-        ).saved(),
     )
+    final, rows = analysis.final, study_rows(study)
+    publication = Publication(
+        final.assessment, settings, rows, final.linear, final.stack, final.panel
+    )
+    return publication.added_to(findings, final.panel, run.generator("baseline"))
 
 
 def _summary(analysis: Analysis) -> dict[str, Any]:

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from fanfold.jobs.cbda.association import FOLDS
 from fanfold.jobs.cbda.paper.design import job_options
 from fanfold.jobs.cbda.paper.protocol import Analysis
+from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.titles import IMPUTATIONS, learner_phrase
 from fanfold.methods.learners.super_learner import is_balanced_by_smote
 from fanfold.phrases import counted, joined
 
-STOPPING_RULES = {
+_STOPPING_RULES = {
     "one-standard-error": "the smallest by the one-standard-error rule",
     "accuracy-gain": "the last to raise accuracy by more than half a percentage point",
     "f-test": "the last to lower the squared error by an F test at the 5% level",
 }
+
+
+def final_choice(settings: Settings) -> str:
+    return "set by the analyst" if settings.panel else _STOPPING_RULES[settings.stopping_rule]
 
 
 def preparation(analysis: Analysis) -> list[str]:
@@ -54,7 +59,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         *_knockoffs(analysis),
         f"Models of the leading features were compared by {FOLDS}-fold cross-validation on the "
         f"training rows. The final one, of {counted(len(final.panel), 'feature')}, was "
-        f"{STOPPING_RULES[settings.stopping_rule]}, and was evaluated once on the test rows.",
+        f"{final_choice(settings)}, and was evaluated once on the test rows.",
         final.assessment.methods(),
     ]
     return " ".join(filter(None, sentences))

@@ -15,6 +15,7 @@ from scipy.special import fdtrc
 
 from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
 from fanfold.jobs.supervised.cross_validation import covariates_alone
+from fanfold.jobs.supervised.settings import AFTER_SEARCH
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.evaluation.intervals import clustered_variance
 from fanfold.methods.learners.options import Options
@@ -97,7 +98,7 @@ def nested_stage(inputs: Nesting, seconds: float) -> Stage[Nesting]:
         inputs,
         {"scores": Output("float64", {"measure": MEASURES, "row": len(inputs.rows)})},
         seconds,
-        unaffected_by=("fdr", "rank_by", "stopping_rule", "true_features"),
+        unaffected_by=("fdr", "rank_by", "stopping_rule", "true_features", *AFTER_SEARCH),
     )
 
 

@@ -21,6 +21,7 @@ from fanfold.jobs.supervised.cross_validation import (
     FEATURES_ALONE,
     covariates_alone,
 )
+from fanfold.jobs.supervised.panels import PanelFit, Panels
 from fanfold.jobs.supervised.scores import Scores
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.held_out import HeldOut
@@ -52,6 +53,7 @@ class Ranking:
 class FinalModel:
     panel: Ints
     stack: Stack
+    linear: PanelFit
     fitted_rows: int
     test: Rows
     assessment: Assessment
@@ -83,11 +85,15 @@ class Analysis:
 
 
 def run_protocol(study: Study, settings: Settings, run: Run) -> Analysis:
-    training, test = split_rows(study_rows(study), settings.test_share, run.generator("split"))
+    rows = study_rows(study)
+    training, test = split_rows(rows, settings.test_share, run.generator("split"))
     ranking = rank_features(study, training, settings, run)
     curve = nested_curve(training, ranking, settings, run)
-    panel = ranking.tally.order[: curve.chosen_size(settings.stopping_rule)]
-    final = _final_model(study, training, test, panel, settings, run.generator("final model"))
+    panels = Panels.of(study, rows, settings, settings.imputation, run.seed)
+    order = ranking.tally.order
+    panel = panels.choose(order, order[: curve.chosen_size(settings.stopping_rule)])
+    linear = panels.fit(training.rows, run.generator("equation"), (order[: panels.longest], panel))
+    final = _final_model(study, training, test, linear, settings, run.generator("final model"))
     return Analysis(study, settings, training, ranking, curve, final)
 
 
@@ -151,10 +157,11 @@ def _final_model(
     study: Study,
     training: Split,
     test: Rows,
-    panel: Ints,
+    linear: PanelFit,
     settings: Settings,
     generator: np.random.Generator,
 ) -> FinalModel:
+    panel = linear.panel
     rows = training.rows.thinned(FINAL_ROWS * training.enough, generator).only(panel)
     stack = fit_super_learner(rows, generator, final_options(settings))
     predictions = {_FINAL: _predicted(stack, test, panel)}
@@ -163,8 +170,12 @@ def _final_model(
         predictions[COVARIATES_ALONE] = covariates_alone(rows, test)
         predictions[FEATURES_ALONE] = _predicted(alone, test.without_covariates(), panel)
     scores = Scores(HeldOut.of(test), {name: each[None] for name, each in predictions.items()})
-    assessment = Assessment(study, scores, scores, f"the {counted(len(test), 'test row')}")
-    return FinalModel(panel, stack, len(rows), test, assessment)
+    beside = {name: each[None] for name, each in linear.predictions(test, generator).items()}
+    tested = np.isin(np.arange(study.rows), test.positions)
+    uses = {"Set aside for training": ~tested, "Set aside for the test, and scored": tested}
+    named = f"the {counted(len(test), 'test row')}"
+    assessment = Assessment(study, scores, scores, named, scores.beside(beside), uses)
+    return FinalModel(panel, stack, linear, len(rows), test, assessment)
 
 
 def _predicted(stack: Stack, test: Rows, panel: Ints) -> Floats:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.paper import plots
-from fanfold.jobs.cbda.paper.manuscript import STOPPING_RULES, preparation
+from fanfold.jobs.cbda.paper.manuscript import final_choice, preparation
 from fanfold.jobs.cbda.paper.protocol import Analysis
 from fanfold.jobs.cbda.paper.tables import leader_count
 from fanfold.phrases import capitalised, counted, joined, p_text, some_of, with_interval
@@ -34,6 +34,8 @@ _PANEL_NAMED = 12
 def answer(analysis: Analysis) -> str:
     final = analysis.final
     panel = f"top {len(final.panel)} features" if len(final.panel) > 1 else "top feature"
+    if isinstance(analysis.settings.panel, tuple):
+        panel = counted(len(final.panel), "named feature")
     return final.assessment.answer(
         f"{_discoveries(analysis)} On {counted(len(final.test), 'test row')}, a model of the "
         f"{panel} has{',' * bool(analysis.study.batch)} {final.assessment.phrase}."
@@ -183,7 +185,7 @@ def _nested(analysis: Analysis, nested: pd.DataFrame) -> Section:
         "How many features the model needs",
         [
             Plot("nested-models", caption, partial(plots.draw_nested, nested=nested), (7, 3)),
-            f"The final model is {STOPPING_RULES[analysis.settings.stopping_rule]}. It uses "
+            f"The final model is {final_choice(analysis.settings)}. It uses "
             f"{counted(len(panel), 'feature')} (in_model in tables/features.csv): "
             f"{some_of(panel, _PANEL_NAMED)}.",
         ],

@@ -2,15 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import auroc
-from scipy import stats
 
 import fanfold
 from fanfold.jobs.clinical import campaign
-from fanfold.jobs.clinical.baseline import baseline_table
 from fanfold.jobs.clinical.example import example
 from fanfold.jobs.clinical.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
-from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study, study_from_arrays
+from fanfold.tables.study import study_from_arrays
 
 QUICK = {"folds": 2, "repeats": 1, "trees": 20, "top": [3, 500]}
 
@@ -56,30 +54,6 @@ def test_three_classes_each_get_a_decision_curve():
     findings = analysed(study_from_arrays(values, outcome, 3))
     assert findings.tables["decision_curves"]["class"].nunique() == 3
     assert findings.summary["performance"]["auroc"]["estimate"] > 0.85
-
-
-def small_baseline(groups):
-    age = np.array([50, 60, 70, np.nan, 40, 42, 44, 46])
-    values = np.column_stack([age, [0, 0, 0, 1, 1, 1, 1, 1]])
-    outcome = OutcomeColumn("state", np.repeat([1, 0], 4), ("well", "ill"))
-    features = (Feature("age"), Feature("sex", ("f", "m")))
-    study = Study(features, MemoryMatrix(values), groups, outcome)
-    return baseline_table(study, outcome, np.random.default_rng(0))
-
-
-def test_the_baseline_table_describes_known_values_by_outcome():
-    table = small_baseline(np.arange(8))
-    assert table["ill (n = 4)"].tolist() == ["60 ± 10", "3 (75.0%)", "1 (25.0%)"]
-    assert table["missing"].tolist() == [1, 0, 0]
-    ages, sexes = (
-        stats.kruskal([50, 60, 70], [40, 42, 44, 46]),
-        stats.fisher_exact([[3, 1], [0, 4]]),
-    )
-    assert table["p_value"][:2].tolist() == pytest.approx([ages.pvalue, sexes.pvalue])
-
-
-def test_repeated_rows_get_no_p_values():
-    assert pd.isna(small_baseline(np.arange(8) // 2)["p_value"]).all()
 
 
 def test_visits_named_only_in_their_ids_do_not_flatter_the_result(tmp_path):

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from fanfold.errors import InputError
 from fanfold.jobs.clinical.compared import ClinicalMethods
-from fanfold.jobs.comparison.design import Design
+from fanfold.jobs.comparison.design import Compared, Design
 from fanfold.jobs.comparison.settings import ComparisonSettings
 from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.comparison.verdict import ranking_sentence
 from fanfold.jobs.multimodal.compared import FusionMethods
+from fanfold.jobs.supervised.panels import Panels
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.learners.modalities import Modality
 from fanfold.methods.outcomes import Binary, Survival
@@ -49,15 +50,18 @@ def test_folds_keep_groups_whole_though_some_of_their_rows_are_not_compared(seed
 @pytest.mark.parametrize("adjusted", [False, True])
 @pytest.mark.parametrize("outcome", OUTCOMES)
 @pytest.mark.parametrize("kind", ["clinical", "multimodal"])
-def test_no_prediction_depends_on_held_out_outcomes_or_on_other_held_out_rows(
+def test_no_prediction_or_threshold_depends_on_held_out_outcomes_or_on_other_held_out_rows(
     kind, outcome, adjusted
 ):
     def first_row(values, outcome):
         more = {"covariates": values[:, 6:], "batch": np.arange(48) // 24} if adjusted else {}
         chosen = design(kind, values, outcome, **more)
         validation = replace(chosen.validation(1), folds=np.arange(48)[None] % 3)
-        stage = validation.stages("folds", chosen.methods, 1.0, ())[0]
-        return stage.job(stage.inputs, 0, np.random.default_rng(0))["predictions"][:, 0]
+        panels = Panels((1, 3), 2 if adjusted else None, np.zeros(6, dtype=bool), "auto", None)
+        stage = validation.stages("folds", Compared(chosen.methods, panels), 1.0, ())[0]
+        found = stage.job(stage.inputs, 0, np.random.default_rng(0))
+        first = [found[name][:, 0] for name in ("predictions", "linear_predictions")]
+        return np.concatenate([*first, found["thresholds"]], axis=None)
 
     held_out, values, moved = np.arange(0, 48, 3), VALUES.copy(), np.arange(48)
     moved[held_out] = np.roll(held_out, 1)

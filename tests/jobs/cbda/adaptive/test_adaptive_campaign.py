@@ -130,7 +130,7 @@ def test_an_interaction_is_described_and_drawn(classes):
     [plot] = [part for part in findings.sections[1].parts if isinstance(part, Plot)]
     plot.draw(figure := Figure())
     assert len(figure.axes[0].containers) == 2 * max(classes, 1)
-    assert "logistic" not in findings.methods  # It is not, for a continuous outcome.
+    assert ("logistic" in findings.methods) == bool(classes)
 
 
 @given(st.integers(1, 60_000), st.integers(1, 30_000), st.integers(1, 5_000))
