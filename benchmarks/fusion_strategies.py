@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.multimodal.entrants import FusionEntrants
-from fanfold.methods.evaluation.metrics import auroc
+from fanfold.jobs.multimodal.compared import FusionMethods
 from fanfold.methods.fusion.strategy import DIMENSIONS, STRATEGIES
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from fusion_problems import SUITED, as_training
+from samples import auroc
 
 ROWS = 120
 
@@ -20,8 +20,8 @@ ROWS = 120
 def score(problem, seed):
     tables, outcome = problem(np.random.default_rng(seed), ROWS + 1000)
     training = as_training(tables, outcome, ROWS)
-    entrants = FusionEntrants(tuple(training.modalities), STRATEGIES, DIMENSIONS)
-    predictions, _ = entrants.compete(training, np.hstack(tables)[ROWS:])
+    methods = FusionMethods(training.settings, training.trees, STRATEGIES, DIMENSIONS)
+    predictions, _ = methods.predictions(training, np.hstack(tables)[ROWS:])
     return {name: auroc(outcome[ROWS:], each) for name, each in predictions.items()}
 
 

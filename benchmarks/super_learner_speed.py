@@ -23,10 +23,11 @@ from threadpoolctl import threadpool_limits
 
 from fanfold.jobs.cbda.paper.design import job_options, resolved
 from fanfold.jobs.cbda.paper.protocol import subsample_stages
-from fanfold.jobs.cbda.paper.split import split_study
+from fanfold.jobs.cbda.paper.split import split_rows
 from fanfold.jobs.cbda.paper.subsample import Subsampling, draw_subsample, score_subsample
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.evaluation.metrics import brier
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.methods.learners.super_learner import fit_super_learner
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 
@@ -75,14 +76,16 @@ class Job:
         generator = np.random.default_rng(self.seed)
         features, cases, _ = draw_subsample(self.inputs, generator)
         options = job_options(self.inputs.settings)
-        model = cases.fit(cases.values(features), features, options, generator)
-        return brier(self.fresh_outcome, model.predict(self.fresh_values[:, features]))
+        model = fit_super_learner(cases.only(features), generator, options)
+        return np.mean(
+            (model.predict(self.fresh_values[:, features])[:, 1] - self.fresh_outcome) ** 2
+        )
 
     def in_r(self, folder, rscript):
         features, cases, undrawn = draw_subsample(self.inputs, np.random.default_rng(self.seed))
         tables = {
-            "drawn": np.column_stack([cases.outcome, cases.values(features)]),
-            "undrawn": np.column_stack([undrawn.outcome, undrawn.values(features)]),
+            "drawn": np.column_stack([cases.outcome.values, cases.columns(features)]),
+            "undrawn": np.column_stack([undrawn.outcome.values, undrawn.columns(features)]),
             "fresh": np.column_stack([self.fresh_outcome, self.fresh_values[:, features]]),
         }
         folder = folder / sha256(tables["drawn"].tobytes()).hexdigest()[:12]
@@ -98,8 +101,8 @@ class Job:
 
 def job_inputs(values, outcome):
     study = study_from_arrays(values[:ROWS], outcome[:ROWS], 2)
-    settings = resolved(study, SETTINGS)
-    training, _ = split_study(study, settings.test_share, np.random.default_rng(0))
+    settings = resolved(study, study_rows(study), SETTINGS)
+    training, _ = split_rows(study_rows(study), settings.test_share, np.random.default_rng(0))
     [stage] = subsample_stages(training, settings, MemoryRun(0))
     return stage.inputs
 

@@ -181,6 +181,7 @@ class Assessment:
             return []
         sames = [f"the same {self.study.batch.name}"] if self.study.batch else []
         sames += ["similar depth of sequencing"] * any(f.counts for f in self.study.features)
+        sames = sames or ["the same source, as told by the columns that it lacks"]
         return [
             f"{self.scores.headline_title} compares only rows of {' and '.join(sames)}, so nothing "
             "is earned by recognising those."

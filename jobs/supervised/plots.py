@@ -71,7 +71,8 @@ def draw_calibration(axes: Axes, risk: Risk, predictions: Floats, groups: Ints) 
     if not axes.lines:
         _frame(axes, "Predicted probability", "Observed share")
     chances = predictions[:, risk.column]
-    count = int(np.clip(len(np.unique(groups)) // 15, 2, 10))
+    subjects, cases = len(np.unique(groups)), len(np.unique(groups[risk.cases]))
+    count = int(np.clip(min(subjects // 15, cases // 5), 2, 10))
     bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
     members = [bins == number for number in np.unique(bins)]
     shares = [observed_risk(risk.cases[rows], risk.weights[rows], groups[rows]) for rows in members]

@@ -14,6 +14,7 @@ from fanfold.methods.evaluation.measures import Estimate, Measure, mean_of
 from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.evaluation.significance import Difference, t_test
 from fanfold.methods.outcomes import Outcome
+from fanfold.methods.preparation.blanks import telling_source
 from fanfold.methods.rows import Rows
 
 # Folds train on each other's rows, so their errors move together: on noise, a cross-validated score
@@ -25,6 +26,7 @@ _SMALL, _LARGE = 30, 200
 # A rare class makes a cohort as small as one with this many subjects for each of its own.
 _PER_RAREST = 5
 _ROWS_PER_DEPTH_BAND, _MOST_DEPTH_BANDS = 30, 10
+_MOST_BLOCKED = 200
 # The variance between subjects is the floor of a test, and is known at least this well.
 _FEWEST_FREEDOM = 30
 
@@ -117,8 +119,14 @@ class HeldOut:
 
 
 def _scoring_batches(rows: Rows) -> Ints:
-    """The batch, divided into bands of sequencing depth where there are rows enough."""
+    """The batch, divided into bands of sequencing depth where there are rows enough.
+
+    A source that lacks a block of columns, and whose outcomes differ, is a batch too.
+    """
     codes = np.zeros(len(rows), dtype=np.intp) if rows.batch is None else dense_codes(rows.batch)
+    if len(blocked := np.flatnonzero(rows.neutral_blanks)):
+        missing = np.isnan(rows.columns(blocked[:: len(blocked) // _MOST_BLOCKED + 1]))
+        codes = dense_codes(2 * codes + telling_source(missing, rows.outcome.working))
     for depth in rows.depth.T:
         for code in np.unique(codes):
             members = np.flatnonzero(codes == code)

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
-from fanfold.methods.arrays import Floats
-from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
+from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.learners.trees import TreeSum, single_precision
 from fanfold.methods.learners.xgboost_library import import_xgboost
 from fanfold.methods.outcomes.losses import Response
 from fanfold.methods.rows import Rows
@@ -83,16 +84,14 @@ def _booster(
 def read_booster(booster: Any, targets: int) -> TreeSum:
     """The sum of a booster's trees, without its base margin."""
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    indicators = np.eye(targets)
-    trees = [
-        _read_tree(tree, indicators[target])
-        for tree, target in zip(model["trees"], model["tree_info"], strict=True)
-    ]
-    return join_trees(trees)
+    trees = model["trees"]
 
+    def joined(key: str, dtype: type) -> Numbers:
+        return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype)
 
-def _read_tree(tree: dict[str, Any], indicator: Floats) -> Tree:
-    splits = np.array([tree["split_indices"], tree["left_children"], tree["right_children"]]).T
+    sizes = [len(tree["left_children"]) for tree in trees]
+    splits = [joined(key, np.int32) for key in ("split_indices", "left_children", "right_children")]
     # At a leaf, this field holds the leaf's value.
-    conditions = np.array(tree["split_conditions"], dtype=np.float32)
-    return Tree(splits, conditions, conditions[:, None] * indicator)
+    conditions = joined("split_conditions", np.float32).astype(np.float64)
+    values = conditions[:, None] * np.eye(targets)[np.repeat(model["tree_info"], sizes)]
+    return TreeSum(np.cumsum([0, *sizes[:-1]]), np.column_stack(splits), conditions, values)

@@ -33,7 +33,10 @@ class Encoding:
 
     def __call__(self, inputs: Floats) -> Floats:
         pairs = zip(self.parts, self.preparations, strict=True)
-        return np.hstack([preparation.apply(inputs[:, columns]) for columns, preparation in pairs])
+        designs = [
+            preparation.apply(inputs.take(columns, axis=1)) for columns, preparation in pairs
+        ]
+        return designs[0] if len(designs) == 1 else np.hstack(designs)
 
     def context_of(self, inputs: Floats) -> Floats | None:
         return self.context.of_new(inputs) if self.context else None
@@ -43,7 +46,7 @@ def has_all(values: Floats, parts: Iterable[Ints]) -> Mask:
     """A row has a modality if it has any value of it."""
     complete = np.ones(len(values), dtype=bool)
     for columns in parts:
-        complete &= ~np.isnan(values[:, columns]).all(axis=1)
+        complete &= ~np.isnan(values).take(columns, axis=1).all(axis=1)
     return complete
 
 

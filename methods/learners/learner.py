@@ -9,7 +9,8 @@ import numpy as np
 from fanfold.methods.arrays import Floats
 from fanfold.methods.outcomes.outcome import Link
 
-_ROWS_AT_ONCE = 4096
+# Few enough that a kernel between them and the training rows stays in the cache.
+_ROWS_AT_ONCE = 512
 
 
 class Model(Protocol):

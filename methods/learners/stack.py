@@ -20,9 +20,10 @@ from fanfold.methods.preparation.smote import recalibrated
 
 # The usual weights count as much as this many rows of the outcome's variance.
 _USUAL_ROWS = 10
+_CELLS_AT_ONCE = 500_000
 
 _Encoded: TypeAlias = dict[int, tuple[Floats, Floats | None]]
-"""Designs and contexts by the identity of their encoding, which many members share."""
+"""Designs and contexts by the identity of their encoding or transform, which many members share."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Fit:
         if id(self.encoding) not in encoded:
             encoded[id(self.encoding)] = self.encoding(inputs), self.encoding.context_of(inputs)
         design, context = encoded[id(self.encoding)]
-        return self.learner.predict(self.transform(design) if self.transform else design, context)
+        if self.transform and id(self.transform) not in encoded:
+            encoded[id(self.transform)] = self.transform(design), context
+        return self.learner.predict(*encoded[id(self.transform or self.encoding)])
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,10 @@ class Stack:
         return {member.label: member.failure for member in self.members if member.failure}
 
     def predict(self, inputs: Floats) -> Floats:
-        usable = np.column_stack([member.usable(inputs) for member in self.members])
+        # Members that read the same modalities can use the same rows.
+        readers = {member.modalities: member for member in self.members}
+        known = {modalities: member.usable(inputs) for modalities, member in readers.items()}
+        usable = np.column_stack([known[member.modalities] for member in self.members])
         if usable.all():
             return self._mixed(inputs, self.weights)
         assert self.out_of_fold
@@ -123,6 +129,8 @@ class Stack:
         return predictions
 
     def _mixed(self, inputs: Floats, weights: Floats) -> Floats:
+        if len(inputs) > 1 and inputs.size > _CELLS_AT_ONCE:
+            return np.vstack([self._mixed(half, weights) for half in np.array_split(inputs, 2)])
         encoded: _Encoded = {}
         used = np.flatnonzero(weights)
         each = np.array([self.members[index].predict(inputs, encoded) for index in used])

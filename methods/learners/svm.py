@@ -10,7 +10,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from fanfold.methods.arrays import Floats
-from fanfold.methods.learners.distances import squared_distances
 from fanfold.methods.learners.linear import Linear, gives_probabilities
 from fanfold.methods.learners.penalised import (
     Penalty,
@@ -36,7 +35,12 @@ class KernelMachine:
 
 
 def radial_kernel(design: Floats, landmarks: Floats) -> Floats:
-    return np.exp(squared_distances(design, landmarks) / -design.shape[1])
+    """exp(−distance² / columns). The squared lengths ride along as two more columns."""
+    lengths = [np.einsum("ij,ij->i", each, each)[:, None] / -2 for each in (design, landmarks)]
+    left = np.hstack([design, lengths[0], np.ones_like(lengths[0])])
+    right = np.hstack([landmarks, np.ones_like(lengths[1]), lengths[1]])
+    exponents = left @ (right.T * (2 / design.shape[1]))
+    return np.exp(exponents, out=exponents)
 
 
 def fit_svm(

@@ -129,30 +129,40 @@ def grow_tree(
     return count
 
 
-# The arrays may come from a damaged file, so indices are checked and a walk only moves forward.
-@kernel(boundscheck=True)
+@kernel
 def add_leaves(
     design: Floats,
     roots: Ints,
-    splits: Ints,
+    steps: Ints,
     threshold: Floats,
     value: Floats,
     counted: Mask,
+    walking: Ints,
     total: Floats,
 ) -> None:
     """Adds to `total` the value of the leaf that each row reaches in each tree.
 
-    `counted` is trees × rows, or empty if all count.
+    `steps` is nodes × (feature, left, right, whether it splits), and a leaf leads to itself.
+    `counted` is trees × rows, or empty if all count. `walking` is 2 × rows, to work in.
+    The rows take each step together, with no branch to mispredict and no wait for one row's load.
     """
+    rows, nodes = walking[0], walking[1]
     for tree in range(len(roots)):
-        root = roots[tree]
+        left = 0
         for row in range(len(design)):
-            if len(counted) and not counted[tree, row]:
-                continue
-            node = root
-            while root + splits[node, 1] > node:
-                side = 1 if design[row, splits[node, 0]] < threshold[node] else 2
-                child = root + splits[node, side]
-                node = child if child > node else node + 1
-            for k in range(value.shape[1]):
-                total[row, k] += value[node, k]
+            nodes[row], rows[uint64(left)] = roots[tree], row
+            left += len(counted) == 0 or counted[tree, row]
+        while left:
+            count, left = left, 0
+            for place in range(count):
+                row = rows[place]
+                node = nodes[row]
+                goes_right = not design[row, steps[node, 0]] < threshold[node]
+                nodes[row] = node = steps[node, uint64(1 + goes_right)]
+                rows[uint64(left)] = row
+                left += steps[node, 3]
+        for row in range(len(design)):
+            if len(counted) == 0 or counted[tree, row]:
+                total[row, 0] += value[nodes[row], 0]
+                for k in range(1, value.shape[1]):
+                    total[row, k] += value[nodes[row], k]

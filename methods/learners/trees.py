@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +34,30 @@ class TreeSum:
         """`counted` is trees × rows. By default every tree counts for every row."""
         from fanfold.methods.learners.tree_kernels import add_leaves
 
-        total = np.zeros((len(design), self.value.shape[1]))
-        arrays = map(_writable, (self.roots, self.splits, self.threshold, self.value))
-        roots, splits, threshold, value = arrays
+        steps, design = self._steps, single_precision(design)
+        if steps[:, 0].max() >= max(design.shape[1], 1):
+            raise IndexError("The trees are damaged: they split on a column that is not there.")
         counted = np.zeros((0, 0), dtype=bool) if counted is None else _writable(counted)
-        add_leaves(single_precision(design), roots, splits, threshold, value, counted, total)
+        threshold, value = _writable(self.threshold), _writable(self.value)
+        total, walking = (
+            np.zeros((len(design), value.shape[1])),
+            np.zeros((2, len(design)), np.uint32),
+        )
+        roots = self.roots.astype(np.uint32)
+        add_leaves(design, roots, steps, threshold, value, counted, walking, total)
         return total
+
+    @cached_property
+    def _steps(self) -> Ints:
+        """What the kernel walks. It checks no index, and these may come from a damaged file."""
+        own = np.arange(len(self.splits))
+        starts = np.repeat(self.roots, np.diff(self.roots, append=len(own)))
+        inner = (self.splits[:, 1] > 0)[:, None]
+        children = np.where(inner, starts[:, None] + self.splits[:, 1:], own[:, None])
+        sound = (children < len(own)) & (children >= own[:, None] + inner)
+        if not (sound.all() and len(self.threshold) == len(self.value) == len(own)):
+            raise IndexError("The trees are damaged: a branch leads to no later node.")
+        return np.hstack([self.splits[:, :1] * inner, children, inner]).astype(np.uint32)
 
 
 def _writable(array: Numbers) -> Numbers:

@@ -8,11 +8,11 @@ from fanfold.methods.arrays import Floats, Mask
 WINDOW = 2000
 """Absent blocks are sought among this many neighbouring columns."""
 _MOST_ROWS = 2000
-_PARTNERS = 5
 # A block must hold this share of a feature's blanks, and this many rows.
 _MATERIAL, _FEWEST_ROWS = 0.2, 3
 # The rows that are blank in three columns of an absent block are nearly all blank in six.
-_SHARP = 0.93
+# Where each column has many blanks of its own, it takes five and ten to see that.
+_COMPARED_SIZES, _SHARP = ((3, 6), (5, 10)), 0.94
 # Prior chances that a table's blanks lie mostly in the middle, at the bottom or at the top.
 _PLACES = np.array([0.6, 0.35, 0.05])
 # The chance that a feature's blanks lie elsewhere than most of the table's do.
@@ -20,7 +20,7 @@ _EXCEPTION = 0.03
 # A feature that matters is expected to have about this chi-square.
 _EFFECT = 16.0
 # A chi-square this far above its expectation shows that an absent block goes with the outcome.
-_TELLING = 3.0
+_TELLING, _CLEARLY_TELLING = 3.0, 10.0
 
 
 def in_absent_blocks(missing: Mask) -> Mask:
@@ -44,15 +44,17 @@ def _in_absent_blocks(missing: Mask) -> Mask:
     numbers = blanks.astype(np.float32)
     shared = numbers.T @ numbers
     overlap = shared / (counts[:, None] + counts - shared).astype(np.float32)
-    count = min(_PARTNERS + 1, len(gappy))
+    count = min(_COMPARED_SIZES[-1][1], len(gappy))
     nearest = np.argpartition(-overlap, count - 1, axis=1)[:, :count]
     nearest = np.take_along_axis(nearest, np.argsort(-np.take_along_axis(overlap, nearest, 1)), 1)
     together = np.logical_and.accumulate(blanks[:, nearest], axis=2).sum(axis=0)
     same = together[:, 2] >= 0.98 * np.maximum(counts, counts[nearest[:, 1:3]].max(axis=1))
-    sharp = (together[:, -1] >= _SHARP * together[:, 2]) & (count > _PARTNERS)
-    # Columns that are mostly blank overlap by chance.
-    by_chance = len(missing) * (counts[nearest] / len(missing)).prod(axis=1)
-    sharp &= together[:, -1] >= np.maximum(_MATERIAL * counts, _FEWEST_ROWS + 1.5 * by_chance)
+    sharp = np.zeros(len(gappy), dtype=bool)
+    for fewer, more in (sizes for sizes in _COMPARED_SIZES if sizes[1] <= count):
+        # Columns that are mostly blank overlap by chance.
+        by_chance = len(missing) * (counts[nearest[:, :more]] / len(missing)).prod(axis=1)
+        least = np.maximum(_MATERIAL * counts, _FEWEST_ROWS + 1.5 * by_chance)
+        sharp |= together[:, more - 1] >= np.maximum(_SHARP * together[:, fewer - 1], least)
     cores = (same & (len(missing) - counts >= _FEWEST_ROWS)) | sharp
     # A column with further blanks of its own still lies in the block that it contains.
     inside = (shared[:, cores] == counts[cores]) & (counts[cores] >= _MATERIAL * counts[:, None])
@@ -108,6 +110,16 @@ def disguised(
         known = values[~blank, feature]
         values[blank, feature] = known[(donors[blank] * len(known)).astype(np.intp)]
     return values
+
+
+def telling_source(missing: Mask, residuals: Floats) -> Mask:
+    """The rows that lack the block that goes most clearly with the outcome, if any does.
+
+    `missing` has the columns of absent blocks, and `residuals` is centred.
+    """
+    lengths = np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-300)
+    squares = _chi_squares(missing.astype(float), residuals / lengths)
+    return missing[:, squares.argmax()] & (squares.max() > _CLEARLY_TELLING + len(residuals))
 
 
 def _chi_squares(columns: Floats, residuals: Floats) -> Floats:

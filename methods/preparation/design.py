@@ -120,7 +120,10 @@ def _dummy_codes(counts: Ints) -> Ints:
 
 
 def _expand(values: Floats, missing: Mask, fill: Floats, source: Ints, category: Ints) -> Floats:
-    design = np.where(missing, fill, values).take(source, axis=1)
+    design = np.where(missing, fill, values)
+    if (category == NUMERIC).all():
+        return np.ascontiguousarray(design)
+    design = design.take(source, axis=1)
     design[:, category == BLANK] = missing[:, source[category == BLANK]]
     dummies = category >= 0
     design[:, dummies] = design[:, dummies] == category[dummies]

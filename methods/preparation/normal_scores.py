@@ -18,11 +18,11 @@ class NormalScores:
     knots: Floats
 
     def __call__(self, design: Floats) -> Floats:
-        measured = design[:, self.numeric]
-        passed = np.zeros_like(measured)
-        for low, high in zip(self.knots[:-1], self.knots[1:], strict=True):
-            # A value that several knots share goes halfway through them, as tied ranks do.
-            passed += np.clip(0.5 + (measured - (low + high) / 2) / (high - low + 1e-12), 0, 1)
+        from fanfold.methods.preparation.normal_score_kernel import count_knots_passed
+
+        passed = np.ascontiguousarray(design[:, self.numeric], dtype=np.float64)
+        middles, widths = (self.knots[:-1] + self.knots[1:]) / 2, np.diff(self.knots, axis=0)
+        count_knots_passed(passed, middles, 1 / (widths + 1e-12), np.empty(passed.shape[1]))
         scores = design.copy()
         scores[:, self.numeric] = _SCORES[0] + passed * (_SCORES[1] - _SCORES[0])
         return scores

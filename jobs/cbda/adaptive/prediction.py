@@ -40,7 +40,7 @@ class Panel:
         features = panels.choose(ranked, selection.panel(settings.top))
         certainty = float(selection.probabilities[features].mean())
         # Without a refit every learner is kept, so the weights can still be changed.
-        options = settings.ensemble(Options(refit=False, trees=100))
+        options = settings.ensemble(Options(refit=False, trees=50))
         return cls(ranked, features, certainty, selection.any_signal, options)
 
     def fit(self, rows: Rows, generator: np.random.Generator) -> Stack:
