@@ -18,7 +18,13 @@ def example(options: Namespace) -> None:
     """Write a config and its data, ready to run."""
     from fanfold.tables.spreadsheet import csv_text
 
-    made = find_kind(options.kind).load("example").example()
+    kind, _, variant = options.kind.partition("-")
+    module = find_kind(kind).load("example")
+    variants = {"": module.example, **getattr(module, "VARIANTS", {})}
+    if variant not in variants:
+        names = ", ".join(f"{kind}-{name}".rstrip("-") for name in variants)
+        raise InputError(f'There is no example "{options.kind}". Choose one of: {names}.')
+    made = variants[variant]()
     files = {"study.toml": made.config} | {n: csv_text(table) for n, table in made.tables.items()}
     _write_new({options.destination / name: text for name, text in files.items()})
     print(f"Next: fanfold run {shlex.quote(str(options.destination / 'study.toml'))}")

@@ -7,7 +7,7 @@ from browser import seen_in_browser, smallest_text
 from command_runner import command, table_bytes
 from manual import DOCS, blocks
 
-KINDS = ("cbda", "dirac", "clinical", "multimodal", "codem", "geostack", "density")
+KINDS = ("cbda", "cbda-survival", "dirac", "clinical", "multimodal", "codem", "geostack", "density")
 OTHER_PAGES = {"cbda": ("format", "super-learner")}
 
 
@@ -30,6 +30,6 @@ def test_an_example_runs_on_a_cluster_fits_a_narrow_browser_and_serves_its_pages
     assert min(smallest_text(seen)) > 10.9
     command("report", out)
     assert table_bytes(out) == tables
-    for page in (kind, *OTHER_PAGES.get(kind, ())):
+    for page in (kind.rpartition("-")[2], *OTHER_PAGES.get(kind, ())):
         for script in blocks(DOCS / f"{page}.md", "python"):
             subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
