@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from fanfold.pipeline.evaluation import Evaluated
+
 
 @dataclass(frozen=True)
 class Campaign:
@@ -88,6 +90,20 @@ class Campaign:
 
         table = Path(table) if isinstance(table, str) else table
         return pd.concat(predicted_pieces(self._folder, table, **options))
+
+    def evaluate(self, table: Any, out: str | Path | None = None, **options: Any) -> Evaluated:
+        """Scores the final model on a DataFrame or a file whose outcomes are known.
+
+        The result has a `summary` and `tables`, which with `out` are written there beside a
+        report. The options are the command's: `by`, `equation`, `lacking`, `shared_ids`,
+        `threshold`, `sensitivity` and `prevalence`.
+        """
+        from fanfold.pipeline.evaluation import evaluate_campaign
+
+        table = Path(table) if isinstance(table, str) else table
+        return evaluate_campaign(
+            self._folder, table, folder_at(out).path if out else None, **options
+        )
 
 
 def run(

@@ -152,7 +152,27 @@ def _parser() -> argparse.ArgumentParser:
         "--draws",
         "--equation",
     ).add_argument("--out", type=Path, metavar="FILE", help="a CSV file (default: standard output)")
+    _evaluation_options(add(commands.evaluate, "folder", "table", "--equation"))
     add(commands.errors, "folder")
     add(commands.rerun, "folder", "stage", "job")
     add(commands.verify, "folder")
     return parser
+
+
+def _evaluation_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", metavar="NEW", required=True, help="the folder for the report and its tables")
+    add("--by", action="append", metavar="COLUMN", help="also score each value of this column")
+    add(
+        "--lacking",
+        choices=("blank", "refit"),
+        help="treat columns that the table lacks as missing, or fit a model without them",
+    )
+    add(
+        "--shared-ids",
+        choices=("same", "different"),
+        help="whether an id that training also has is the same subject (default: as values show)",
+    )
+    add("--threshold", action="append", type=float, metavar="RISK", help="a risk to act at")
+    add("--sensitivity", action="append", type=float, metavar="SHARE", help="a target to act at")
+    add("--prevalence", type=float, metavar="SHARE", help="restate predictive values for this")

@@ -144,6 +144,16 @@ def predict(options: Namespace) -> None:
             raise InputError(f"{options.out} cannot be written: {error.strerror}.") from None
 
 
+def evaluate(options: Namespace) -> None:
+    """Score the final model on a cohort whose outcomes are known."""
+    from fanfold.pipeline.evaluation import evaluate_campaign
+
+    names = ("by", "equation", "lacking", "shared_ids", "threshold", "sensitivity", "prevalence")
+    folder, out = folder_at(options.folder), folder_at(options.out).path
+    found = evaluate_campaign(folder, options.table, out, **_given(options, *names))
+    print(f"{found.message}\n\nReport: {found.report}")
+
+
 def errors(options: Namespace) -> None:
     """Print the traceback of each failed job."""
     from fanfold.pipeline.status import failed_jobs

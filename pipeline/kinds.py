@@ -10,7 +10,7 @@ from typing import Literal
 
 from fanfold.errors import InputError
 
-Part = Literal["settings", "campaign", "predict", "example"]
+Part = Literal["settings", "campaign", "predict", "evaluate", "example"]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Applying a finished campaign's model to new rows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import ModuleType
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -19,23 +20,32 @@ from fanfold.tables.study import Feature
 ReadRows = Callable[[Sequence[Feature]], Iterator[NewRows]]
 
 
+def model_and_module(
+    folder: Folder, command: Literal["predict", "evaluate"], options: Collection[str]
+) -> tuple[dict[str, Any], ModuleType]:
+    """The saved model, and the kind's module for this command, which must take these options."""
+    kind = find_kind(read_record(folder).settings["kind"])
+    if not kind.has(command):
+        use = "for new rows" if command == "predict" else "that evaluate can score"
+        raise InputError(
+            f"A {kind.name} campaign has no model {use}. Its results are in "
+            f"{folder.path / 'tables'}."
+        )
+    if "model.json" not in finished_state(folder, "model.json", "model.npz").files:
+        raise InputError(f"{folder.path} holds no model to predict with. Its report says why.")
+    module = kind.load(command)
+    for name in sorted(set(options) - set(getattr(module, "OPTIONS", ()))):
+        flag = name.replace("_", "-")
+        raise InputError(f"--{flag} has no effect on a {kind.name} campaign. Remove it.")
+    return read_model(folder), module
+
+
 def predicted_pieces(folder: Folder, table: Any, **options: Any) -> Iterator[pd.DataFrame]:
     """The table's own columns and the predicted ones, a bounded piece at a time.
 
     A kind that takes `OPTIONS`, or chooses which columns to read, does so in `predict_table`.
     """
-    settings = read_record(folder).settings
-    kind = find_kind(settings["kind"])
-    if not kind.has("predict"):
-        raise InputError(
-            f"A {kind.name} campaign has no model for new rows. Its results are in "
-            f"{folder.path / 'tables'}."
-        )
-    if "model.json" not in finished_state(folder, "model.json", "model.npz").files:
-        raise InputError(f"{folder.path} holds no model to predict with. Its report says why.")
-    predictor, model = kind.load("predict"), read_model(folder)
-    for name in sorted(options.keys() - set(getattr(predictor, "OPTIONS", ()))):
-        raise InputError(f"--{name} has no effect on a {kind.name} campaign. Remove it.")
+    model, predictor = model_and_module(folder, "predict", options)
 
     def read(features: Sequence[Feature]) -> Iterator[NewRows]:
         return read_new_rows(table, features, stored_data_settings(folder), folder.data)

@@ -37,6 +37,8 @@ class Cohort:
     """Rows without an outcome, or without a follow-up time."""
     cautions: tuple[Caution, ...]
     """What is unlike the training rows."""
+    lacking: tuple[str, ...] = ()
+    """The features that the table has no column for, whose values are all missing."""
 
 
 def read_cohort(
@@ -46,13 +48,19 @@ def read_cohort(
     data: Data,
     store: Path | None,
     subgroup: str | None = None,
+    may_lack: bool = False,
 ) -> Cohort:
     """Of training's `outcome`, only the names, classes and horizons are used."""
     known = _known_labels(outcome, data)
     time_name = outcome.time_name or data.column("time")
     outcomes = [Feature(outcome.name, tuple(known)), *([Feature(time_name)] if time_name else [])]
     labels = [*map(data.column, ("id", "group", "batch")), tidy(subgroup or "")]
-    table = replace(new_table(source, features, data, store), outcomes=outcomes, labels=labels)
+    table = replace(
+        new_table(source, features, data, store),
+        outcomes=outcomes,
+        labels=labels,
+        may_lack=may_lack,
+    )
     cut = _cut(data, store)
     blocks, frames = [], []
     for _, values, columns in table.pieces():
@@ -83,7 +91,17 @@ def read_cohort(
     )
     cautions = tuple(table.unfamiliar.cautions())
     values, left_out = np.concatenate(blocks)[kept], int((~kept).sum())
-    return Cohort(values, coded, ids, groups, batches, subgroups, left_out, cautions)
+    return Cohort(
+        values,
+        coded,
+        ids,
+        groups,
+        batches,
+        subgroups,
+        left_out,
+        cautions,
+        tuple(table.unfamiliar.lacking),
+    )
 
 
 def _known_labels(outcome: OutcomeColumn, data: Data) -> dict[str, int]:

@@ -88,6 +88,8 @@ class NewTable:
     """Further columns that the table must have."""
     labels: Sequence[str] = ()
     """Further columns that it may have, which are kept as text."""
+    may_lack: bool = False
+    """Whether any features may be absent, as long as some are there."""
 
     @property
     def _wanted(self) -> list[Feature]:
@@ -199,6 +201,7 @@ class NewTable:
             for number, feature in enumerate([*features, *self.outcomes])
             if number not in found
             and (not feature.optional or feature.table in begun or not present)
+            and not (self.may_lack and present and number < len(features))
         ]
         if lacking:
             raise InputError(
@@ -206,6 +209,7 @@ class NewTable:
                 f"{'it' if len(lacking) == 1 else 'them'}; cells may be blank where a value is "
                 f"unknown. {suggestion(lacking[0], names, unlike=set(found.values()))}"
             )
+        self.unfamiliar.lacking = [f.name for n, f in enumerate(features) if n not in found]
         held = set(names)
         plain = (as_written(name, held) for name in found.values())
         self.unfamiliar.repeated = sorted({name for name in plain if f"{name} (2)" in held})

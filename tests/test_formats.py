@@ -3,9 +3,11 @@
 import shutil
 import tarfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from command_runner import every_file
+from sklearn.metrics import roc_auc_score
 from stored_formats import ARCHIVES, TINY
 
 import fanfold
@@ -37,6 +39,20 @@ def test_a_finished_campaign_opens_verifies_predicts_and_is_never_rewritten(stor
     write_report(folder_at(folder), print)
     fanfold.resume(folder, workers=0, quiet=True)
     assert every_file(folder) == before
+
+
+@pytest.mark.parametrize("name", ["cbda", "cbda-paper", "clinical", "multimodal"])
+def test_a_stored_model_is_evaluated_on_new_rows(stored, name):
+    campaign, known = fanfold.open(stored / name), pd.read_csv(stored / f"{name}.csv")
+    outcome, labels = campaign.settings["data"]["outcome"], campaign.summary["classes"]
+    new = known.apply(
+        lambda column: np.random.default_rng(list(column.name.encode())).choice(column, 40)
+    )
+    new = new.assign(patient=[f"N{row}" for row in range(40)], **{outcome: labels * 20})
+    found = campaign.evaluate(pd.concat([new, known]), threshold=0.5).summary
+    area = roc_auc_score(new[outcome] == labels[1], campaign.predict(new)["probability"])
+    assert found["rows_in_training"] == 3
+    assert found["performance"]["auroc"]["estimate"] == pytest.approx(area)
 
 
 @pytest.mark.slow

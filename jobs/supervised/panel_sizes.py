@@ -30,7 +30,7 @@ class PanelSizes:
     @cached_property
     def _with_all(self) -> Scores:
         """The rows that the model of all features predicted. In a long, wide table, not all."""
-        predicted = ~np.isnan(self.scores.predictions[EVERY_FEATURE]).any(axis=(0, 2))
+        predicted = ~np.isnan(self.scores.predictions[EVERY_FEATURE].sum(axis=(0, 2)))
         return self.scores if predicted.all() or not predicted.any() else self.scores[predicted]
 
     @cached_property

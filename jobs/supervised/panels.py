@@ -1,12 +1,13 @@
 """The linear models beside the blend: the equation, a ridge for each size of panel, and on all."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fanfold.errors import InputError
+from fanfold.jobs.supervised.model import SavedModel, fit_covariates_alone
 from fanfold.jobs.supervised.settings import ModelSettings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.equations.fitting import EquationFitter, Fitted
@@ -21,7 +22,7 @@ from fanfold.pipeline.stage import Output, job_generator
 from fanfold.tables.names import folded, matching, quoted, suggestion
 from fanfold.tables.study import Study
 
-EQUATION, EVERY_FEATURE = "equation", "all"
+BLEND, EQUATION, EVERY_FEATURE = "blend", "equation", "all"
 USUAL_SIZE = 30
 _SIZES = (1, 2, 3, 5, 10, 20)
 _MOST_ROWS = 20_000
@@ -171,8 +172,21 @@ class PanelFit:
         return self.fitter.fit(np.searchsorted(self.columns, panel), candidates, sparse)
 
 
+def final_model(study: Study, fit: PanelFit, blend: Stack, features: Ints) -> SavedModel:
+    """`features` are those that the blend reads, in its order. The panel is among them."""
+    places = np.zeros(len(study.features), dtype=np.intp)
+    places[features] = np.arange(len(features))
+    covariates = len(features) + np.arange(len(study.covariates))
+    return replace(
+        SavedModel.of(study, fit.rows.outcome, features, blend),
+        equation=fit.equation.equation.reading(np.append(places[fit.columns], covariates)),
+        covariates_alone=fit_covariates_alone(fit.rows) if study.covariates else None,
+        thresholds=fit.thresholds(blend),
+    )
+
+
 def threshold_outputs(rows: Rows) -> dict[str, Output]:
     """What a fold keeps of `PanelFit.thresholds`."""
     risks = [risk.label for risk in rows.outcome.risks()]
-    shape = {"model": ["blend", EQUATION], "risk": risks, "target": list(map(str, TARGETS))}
+    shape = {"model": [BLEND, EQUATION], "risk": risks, "target": list(map(str, TARGETS))}
     return {"thresholds": Output("float64", shape)} if risks else {}

@@ -8,6 +8,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.clinical_value import observed_risk
+from fanfold.methods.evaluation.intervals import Interval
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.outcomes.outcome import Risk
 from fanfold.phrases import shortened
@@ -66,18 +67,29 @@ def draw_roc(axes: Axes, risk: Risk, predictions: Floats) -> None:
     axes.plot(np.append(0, false), np.append(0, true))
 
 
-def draw_calibration(axes: Axes, risk: Risk, predictions: Floats, groups: Ints) -> None:
-    """Adds the observed risk in bins of about equal count, in the next colour."""
-    if not axes.lines:
-        _frame(axes, "Predicted probability", "Observed share")
+def calibration_bins(
+    risk: Risk, predictions: Floats, groups: Ints
+) -> list[tuple[int, float, Interval]]:
+    """Of about equal count: their rows, mean predicted risk and observed risk."""
     chances = predictions[:, risk.column]
     subjects, cases = len(np.unique(groups)), len(np.unique(groups[risk.cases]))
     count = int(np.clip(min(subjects // 15, cases // 5), 2, 10))
     bins = np.searchsorted(np.quantile(chances, np.arange(1, count) / count), chances)
     members = [bins == number for number in np.unique(bins)]
     shares = [observed_risk(risk.cases[rows], risk.weights[rows], groups[rows]) for rows in members]
+    return [
+        (int(rows.sum()), chances[rows].mean(), share)
+        for rows, share in zip(members, shares, strict=True)
+    ]
+
+
+def draw_calibration(axes: Axes, risk: Risk, predictions: Floats, groups: Ints) -> None:
+    """Adds the observed risk in each bin, in the next colour."""
+    if not axes.lines:
+        _frame(axes, "Predicted probability", "Observed share")
+    _, chances, shares = zip(*calibration_bins(risk, predictions, groups), strict=True)
     axes.errorbar(
-        [chances[rows].mean() for rows in members],
+        chances,
         [share["estimate"] for share in shares],
         [
             [share["estimate"] - share["low"] for share in shares],

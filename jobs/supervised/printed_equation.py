@@ -72,7 +72,7 @@ class PrintedEquation:
         equation, labels = self._equation, self.outcome.response_labels
         example = self._example()
         terms, scores = equation.terms(example)[0], equation.scores(example)[0]
-        shown = np.flatnonzero(equation.form != BLANK)
+        shown = np.flatnonzero(equation.form != BLANK).tolist()
         table = {
             "Term": ["Intercept", *map(self._term, shown)],
             "Clipped to": ["", *map(self._range, shown)],

@@ -12,9 +12,9 @@ from fanfold.jobs.supervised.assessment import Assessment
 from fanfold.jobs.supervised.manuscript.baseline import baseline_listing, baseline_table
 from fanfold.jobs.supervised.manuscript.flow import flow_table
 from fanfold.jobs.supervised.manuscript.tripod import tripod_table
-from fanfold.jobs.supervised.model import SavedModel, fit_covariates_alone
+from fanfold.jobs.supervised.model import SavedModel
 from fanfold.jobs.supervised.panel_sizes import PanelSizes
-from fanfold.jobs.supervised.panels import EQUATION, PanelFit
+from fanfold.jobs.supervised.panels import BLEND, EQUATION, PanelFit, final_model
 from fanfold.jobs.supervised.performance import difference_phrase, interval_text
 from fanfold.jobs.supervised.printed_equation import PrintedEquation
 from fanfold.jobs.supervised.settings import ModelSettings
@@ -77,16 +77,7 @@ class Publication:
 
     @cached_property
     def _model(self) -> SavedModel:
-        fit, study = self.fit, self.assessment.study
-        places = np.zeros(self.rows.width, dtype=np.intp)
-        places[self.features] = np.arange(len(self.features))
-        covariates = len(self.features) + np.arange(len(study.covariates))
-        return replace(
-            SavedModel.of(study, self.rows.outcome, self.features, self.blend),
-            equation=fit.equation.equation.reading(np.append(places[fit.columns], covariates)),
-            covariates_alone=fit_covariates_alone(fit.rows) if study.covariates else None,
-            thresholds=fit.thresholds(self.blend),
-        )
+        return final_model(self.assessment.study, self.fit, self.blend, self.features)
 
     @cached_property
     def _in_equation(self) -> list[str]:
@@ -112,7 +103,7 @@ class Publication:
         models = {
             name: Thresholds(method, final[n], None if by_fold is None else by_fold[:, :, n])
             for n, (name, method) in enumerate(
-                {"blend": scores.recommended, EQUATION: EQUATION}.items()
+                {BLEND: scores.recommended, EQUATION: EQUATION}.items()
             )
         }
         return threshold_table(scores, models, self.settings)

@@ -93,7 +93,9 @@ def threshold_section(scores: Scores, table: pd.DataFrame, rows: str) -> Section
         titles |= {"restated_ppv": f"PPV {at}", "restated_npv": f"NPV {at}"}
     for name, title in titles.items():
         figures = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        shown[title] = pd.Series(["" if np.isnan(f[0]) else with_interval(*f, 2) for f in figures])
+        shown[title] = pd.Series(
+            ["" if np.isnan(f[0]) else with_interval(f[0], f[1], f[2], 2) for f in figures]
+        )
     of = f" of {next(iter(risks.values()))}" if len(risks) == 1 else ""
     caption = (
         f"Calling positive those whose risk{of} reaches a threshold, on {rows}, with 95% intervals."

@@ -192,6 +192,10 @@ class Outcome(ABC):
         """The predicted chances that can be checked for calibration and acted on."""
         return []
 
+    def within_follow_up(self) -> Self:
+        """Without the risks that these rows were not followed long enough to check."""
+        return self
+
     def follow_up(self) -> FollowUp | None:
         """How the outcome unfolded, if it has a time."""
         return None

@@ -1,7 +1,7 @@
 """A time to an event, which may be censored or prevented by a competing event."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -181,6 +181,10 @@ class Survival(Outcome):
     def _followed(self) -> StepCurve:
         return still_followed(self.time, self.status)
 
+    def within_follow_up(self) -> "Survival":
+        known = self._followed.at(np.array(self.horizons)) > 0
+        return replace(self, horizons=tuple(np.array(self.horizons)[known].tolist()))
+
     def follow_up(self) -> FollowUp:
         incidence = cumulative_incidence(self.time, self.status)
         return FollowUp(self.time_name, self.time, incidence, len(self._causes) > 1)
@@ -192,11 +196,11 @@ class Survival(Outcome):
         events, everyone = (self.status == 1).astype(float), np.ones(len(self))
         followed = np.maximum(self._followed.just_before(self.time), 1e-12)
         # Uno's weights, with those of Gerds et al. (2013) for subjects who had a competing event.
-        early = events * (self.time <= self.horizons[-1])
+        early = events * (self.time <= max(self.horizons, default=0))
         measures: dict[str, Measure] = {
             "c_index": Concordance("Harrell's C", [Pairs(None, order, events, everyone)]),
         }
-        if len(self._causes) == 1:
+        if len(self._causes) == 1 and self.horizons:
             uno = Pairs(None, order, early / followed**2, everyone)
             measures["uno_c"] = Concordance(f"Uno's C to {_time_text(self.horizons[-1])}", [uno])
         constant = np.tile(self.average, (len(self), 1))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from fanfold.pipeline.reporting.terminal import caution_lines, printable, table_
 from fanfold.pipeline.storage.folder import Folder
 from fanfold.pipeline.storage.ledger import ledgers
 from fanfold.pipeline.storage.model import model_files
-from fanfold.pipeline.storage.record import read_record
+from fanfold.pipeline.storage.record import Record, read_record
 from fanfold.pipeline.storage.state import CampaignState, write_state
 from fanfold.pipeline.storage.verify import altered_files
 from fanfold.tables.spreadsheet import csv_text
@@ -41,15 +41,7 @@ def write_findings(findings: Findings, study: Study | None, plan: Plan, run: Rea
     findings = replace(findings, cautions=list({each.text: each for each in raised}.values()))
     tables = {**({"columns": column_table(study)} if study else {}), **findings.tables}
     sections = [*findings.sections, *([describe(study)] if study else []), _jobs_section(run)]
-    plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
-    figures = {plot.name: svg(plot) for plot in plots}
-    files = {
-        **{f"tables/{name}.csv": csv_text(table).encode() for name, table in tables.items()},
-        **{f"figures/{name}.svg": content for name, content in figures.items()},
-        **(model_files(findings.model) if findings.model else {}),
-        "summary.json": json.dumps(_summary(findings, run), indent=1).encode(),
-        "report.html": report_page(findings, sections, figures, read_record(folder)).encode(),
-    }
+    files = findings_files(findings, tables, sections, _summary(findings, run), read_record(folder))
     if run.finished:
         _restore(folder, run.finished, files, findings)
         return
@@ -59,18 +51,39 @@ def write_findings(findings: Findings, study: Study | None, plan: Plan, run: Rea
     for ledger in ledgers(folder):
         if ledger.stage not in run.committed:
             ledger.discard()
-    preview = [] if findings.preview is None else [table_text(findings.preview)]
     finished = CampaignState(
         "finished",
-        message="\n\n".join(
-            [printable(findings.answer), *caution_lines(findings.cautions), *preview]
-        ),
+        message=findings_message(findings),
         stages=list(run.committed),
         stage_versions=run.versions(),
         files={name: checksum(folder.path / name) for name in files},
         text_columns={name: _text_columns(table) for name, table in tables.items()},
     )
     write_state(folder, finished)
+
+
+def findings_files(
+    findings: Findings,
+    tables: Mapping[str, pd.DataFrame],
+    sections: Sequence[Section],
+    summary: Any,
+    record: Record,
+    is_evaluation: bool = False,
+) -> dict[str, bytes]:
+    plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
+    figures = {plot.name: svg(plot) for plot in plots}
+    return {
+        **{f"tables/{name}.csv": csv_text(table).encode() for name, table in tables.items()},
+        **{f"figures/{name}.svg": content for name, content in figures.items()},
+        **(model_files(findings.model) if findings.model else {}),
+        "summary.json": json.dumps(summary, indent=1).encode(),
+        "report.html": report_page(findings, sections, figures, record, is_evaluation).encode(),
+    }
+
+
+def findings_message(findings: Findings) -> str:
+    preview = [] if findings.preview is None else [table_text(findings.preview)]
+    return "\n\n".join([printable(findings.answer), *caution_lines(findings.cautions), *preview])
 
 
 def _restore(
@@ -128,7 +141,7 @@ def _job_counts(run: ReadingRun) -> tuple[int, int]:
 
 def _summary(findings: Findings, run: ReadingRun) -> Any:
     total, failed = _job_counts(run)
-    return _plain(
+    return strict_json(
         {
             "answer": findings.answer,
             "cautions": list(map(asdict, findings.cautions)),
@@ -139,14 +152,14 @@ def _summary(findings: Findings, run: ReadingRun) -> Any:
     )
 
 
-def _plain(value: Any) -> Any:
+def strict_json(value: Any) -> Any:
     """As strict JSON, which has no NaN."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): _plain(inner) for key, inner in value.items()}
+        return {str(key): strict_json(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
+        return [strict_json(inner) for inner in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

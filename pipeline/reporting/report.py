@@ -17,7 +17,11 @@ _PHONE_PIXELS = 375
 
 
 def report_page(
-    findings: Findings, sections: Sequence[Section], figures: Mapping[str, bytes], record: Record
+    findings: Findings,
+    sections: Sequence[Section],
+    figures: Mapping[str, bytes],
+    record: Record,
+    is_evaluation: bool = False,
 ) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["columns"] = _columns
@@ -32,6 +36,7 @@ def report_page(
         sections=sections,
         images={plot.name: _images(plot, figures[plot.name]) for plot in plots},
         record=record,
+        is_evaluation=is_evaluation,
     )
 
 

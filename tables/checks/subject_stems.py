@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,15 @@ def grouped_by_stems(
             "Name the column of subjects in data.group, or remove the setting."
         )
     return study
+
+
+def subjects_in_ids(study: Study, ids: Any) -> Codes:
+    """A code for each subject that a part of the rows' ids names, and −1 for none."""
+    for codes, rest in _subject_codes(study, "id", pd.Series(ids, dtype="str"), False):
+        sizes = np.bincount(codes[codes >= 0])
+        if split_pair(study, codes) and (rest is None or np.median(sizes[sizes > 1]) <= _SMALL):
+            return codes
+    return np.full(study.rows, -1)
 
 
 def _point_out(

@@ -25,6 +25,8 @@ class Unfamiliar:
     unseen: dict[str, Counter[str]] = field(default_factory=dict)
     repeated: Sequence[str] = ()
     """Names that the model uses, and that several columns have."""
+    lacking: Sequence[str] = ()
+    """Features that have no column. They raise no caution here."""
     blank_rows: int = 0
 
     def count(self, values: NDArray[np.float64]) -> None:

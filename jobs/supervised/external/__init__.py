@@ -1,0 +1,1 @@
+"""External validation: the saved model on a cohort that had no part in it."""
