@@ -121,7 +121,7 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument(name, **arguments[name])  # type: ignore[arg-type]
         return sub
 
-    add(commands.example, "kind", "destination")
+    add(commands.example, "kind", "destination").epilog = "For follow-up times: cbda-survival."
     add(commands.init, "kind", "table").add_argument(
         "--out", type=Path, metavar="FILE", default=Path("study.toml"), help="default: study.toml"
     )

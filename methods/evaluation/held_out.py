@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.intervals import Interval, clustered_variance
 from fanfold.methods.evaluation.measures import Estimate, Measure, mean_of
 from fanfold.methods.evaluation.resampling import dense_codes
@@ -25,7 +25,7 @@ _INFLATION, _SMALL_INFLATION = 1.85, 2.3
 _SMALL, _LARGE = 30, 200
 # A rare class makes a cohort as small as one with this many subjects for each of its own.
 _PER_RAREST = 5
-_ROWS_PER_DEPTH_BAND, _MOST_DEPTH_BANDS = 30, 10
+_ROWS_PER_DEPTH_BAND, _MOST_DEPTH_BANDS = 16, 20
 _MOST_BLOCKED = 200
 # The variance between subjects is the floor of a test, and is known at least this well.
 _FEWEST_FREEDOM = 30
@@ -119,7 +119,7 @@ class HeldOut:
 
 
 def _scoring_batches(rows: Rows) -> Ints:
-    """The batch, divided into bands of sequencing depth where there are rows enough.
+    """The batch, divided into bands of sequencing depth if that goes with the outcome.
 
     A source that lacks a block of columns, and whose outcomes differ, is a batch too.
     """
@@ -127,7 +127,7 @@ def _scoring_batches(rows: Rows) -> Ints:
     if len(blocked := np.flatnonzero(rows.neutral_blanks)):
         missing = np.isnan(rows.columns(blocked[:: len(blocked) // _MOST_BLOCKED + 1]))
         codes = dense_codes(2 * codes + telling_source(missing, rows.outcome.working))
-    for depth in rows.depth.T:
+    for depth in rows.depth.T[_goes_with_outcome(rows)]:
         for code in np.unique(codes):
             members = np.flatnonzero(codes == code)
             count = min(len(members) // _ROWS_PER_DEPTH_BAND, _MOST_DEPTH_BANDS)
@@ -136,3 +136,15 @@ def _scoring_batches(rows: Rows) -> Ints:
             codes[members] = -1 - code * _MOST_DEPTH_BANDS - np.searchsorted(edges, own)
         codes = np.unique(codes, return_inverse=True)[1]
     return codes
+
+
+def _goes_with_outcome(rows: Rows) -> Mask:
+    """For each depth, whether its correlation with the outcome is over two standard errors."""
+    if not rows.depth.size:
+        return np.zeros(0, dtype=bool)
+    from scipy.stats import rankdata
+
+    ranks = rankdata(np.nan_to_num(rows.depth, nan=-1.0), axis=0) - (len(rows) + 1) / 2
+    working = rows.outcome.working
+    by_chance = np.outer((working**2).sum(axis=1), (ranks**2).mean(axis=0))
+    return ((working @ ranks) ** 2 > 4 * by_chance).sum(axis=0) > 0

@@ -1,4 +1,7 @@
-"""The random forest (Breiman 2001). On class indicators, least squares is the Gini criterion."""
+"""The random forest (Breiman 2001). On class indicators, least squares is the Gini criterion.
+
+On cohorts of hundreds it is ten times as fast as scikit-learn's (benchmarks/learners.py).
+"""
 
 from collections.abc import Iterable
 

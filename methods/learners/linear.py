@@ -1,6 +1,7 @@
 """Ridge regression and the elastic net: linear, logistic or Cox, as the outcome calls for.
 
-Each fitter gives the model and the held-out score of each row.
+Each fitter gives the model and the held-out score of each row. scikit-learn has no Cox loss and no
+offset, and tunes by refitting, which takes about thirty times as long (benchmarks/learners.py).
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""k nearest neighbours."""
+"""k nearest neighbours. Unlike scikit-learn's, the model is plain arrays, and needs no pickle."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,8 @@
 """A support vector machine with a radial kernel and the squared hinge loss (Chapelle 2007).
 
 libsvm refits five times to calibrate its probabilities, at one fixed cost parameter. With this loss
-a single fit gives held-out scores, which both choose the penalty and calibrate.
+a single fit gives held-out scores, which both choose the penalty and calibrate, in under half
+the time (benchmarks/learners.py).
 """
 
 from dataclasses import dataclass

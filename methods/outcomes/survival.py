@@ -215,7 +215,7 @@ class Survival(Outcome):
         return [
             Risk(
                 label,
-                f"{self._event_phrase} by {self.time_name} = {label}",
+                f"{self._status_phrase(1)} by {self._time_phrase(label)}",
                 column,
                 self.ideal[:, column] > 0,
                 self.weights[:, column],
@@ -224,14 +224,20 @@ class Survival(Outcome):
             if self.times[column] in self.horizons
         ]
 
-    @property
-    def _event_phrase(self) -> str:
-        return f"{self.name} = {self.labels[1]}"
+    def _status_phrase(self, status: int) -> str:
+        """`relapse`. A label such as `1` or `yes` says nothing without its column's name."""
+        label = self.labels[status]
+        mute = label[:1].isdigit() or label.lower() in ("yes", "y", "true", "t")
+        return f"{self.name} = {label}" if mute else label
+
+    def _time_phrase(self, time: str) -> str:
+        is_unit = self.time_name.lower() in ("hours", "days", "weeks", "months", "years")
+        return f"{time} {self.time_name}" if is_unit else f"{self.time_name} = {time}"
 
     @property
     def phrase(self) -> str:
-        competing = f", with {self.labels[2]} competing" if len(self._causes) > 1 else ""
-        return f"the time to {self._event_phrase}{competing}"
+        competing = f", with {self._status_phrase(2)} competing" if len(self._causes) > 1 else ""
+        return f"the time to {self._status_phrase(1)}{competing}"
 
     @property
     def average_phrase(self) -> str:
