@@ -148,9 +148,13 @@ def are_sized_like_subjects(rows: int, distinct: int) -> bool:
 
 def _repeats(entry: InputColumn) -> bool:
     summary = entry.summary
-    return 2 < summary.distinct < summary.observed and (
-        summary.whole or entry.type is not ColumnType.NUMERIC or may_name_serials(entry.column)
-    )
+    if not 2 < summary.distinct < summary.observed:
+        return False
+    if summary.whole or entry.type is not ColumnType.NUMERIC:
+        return True
+    # Such as 101.07, for a site and its patient.
+    sized = are_sized_like_subjects(summary.observed, summary.distinct)
+    return sized and may_name_serials(entry.column)
 
 
 def _unlikeliness(entry: InputColumn) -> tuple[bool, float]:

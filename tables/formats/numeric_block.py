@@ -23,7 +23,7 @@ from fanfold.tables.formats.spelling import Notation
 _BLANKS = ("", "NA", "NaN", "nan", ".")
 # Leading zeros are left to the general way, which takes note of them.
 _NOT_PLAIN = re.compile(r"\n(?!(?:-?(?:[1-9]\d*|0)(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|nan|\.|)\n)")
-_SAMPLED_CELLS = 200_000
+_SAMPLED_CELLS = 50_000
 
 
 def other_columns(rows: Sequence[list[str]]) -> set[int]:
@@ -104,7 +104,7 @@ def _numbers(text: str, separator: str, count: int) -> NDArray[np.float64] | Non
         return digits.astype(np.float64)  # Single digits, as genotypes are.
     try:
         table = csv.read_csv(
-            pa.BufferReader(content.replace(separator.encode(), b"\n")),
+            pa.BufferReader(content.translate(bytes.maketrans(separator.encode(), b"\n"))),
             csv.ReadOptions(column_names=["cell"], use_threads=False),
             csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(column_types={"cell": pa.float64()}, null_values=_BLANKS),

@@ -28,7 +28,9 @@ _BROKEN = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def encoding_of(content: bytes, title: str) -> str:
-    found = chardet.detect(content, include_encodings=_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
+    )
     if found["encoding"] is None:
         sort = str(found["mime_type"]).replace("application/octet-stream", "of an unknown type")
         raise InputError(
@@ -82,7 +84,7 @@ def _decoded(stream: IO[bytes], title: str, given: str | None, notes: list[str])
     decoder = codecs.getincrementaldecoder(encoding)()
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     # chardet weighs the first 16 kB of a block. Larger blocks are quicker.
-    for size in chain(repeat(1 << 14, 64), repeat(1 << 17)):
+    for size in chain(repeat(1 << 14, 16), repeat(1 << 20)):
         block = stream.read(size)
         if block and not given and encoding == "ascii":
             encoding = encoding_of(block, title)

@@ -130,7 +130,9 @@ def likely_outcomes(columns: Sequence[ColumnPreview], need_classes: bool) -> lis
     named = [c for c in usable if _is_named(c.name, _OUTCOME)]
     ends = [c for c in (*usable[:3], *usable[:2:-1]) if not _has_word(c.name, _NO_OUTCOME)]
     few = [c for c in ends if c.distinct <= 5]
-    hinted = [c for c in usable if (c in few or c.annotation) and _has_word(c.name, _OUTCOME)]
+    hinted = [
+        c for c in (*few, *(c for c in usable if c.annotation)) if _has_word(c.name, _OUTCOME)
+    ]
     last = usable[-1:] if len(usable) <= _NARROW else []
     ranked = {c.name: c for c in (*hinted, *named, *few, *last)}.values()
     return [column for column in ranked if not (need_classes and column.continuous)]

@@ -27,7 +27,9 @@ def summaries(numbers: NDArray[np.float64]) -> list[ColumnSummary]:
     observed = numbers.shape[1] - np.count_nonzero(missing, axis=1)
     distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (observed > 0)
     minimum, maximum = ordered[:, 0].copy(), ordered[columns, observed - 1]
-    coincidence = _coincidence(ordered[:, :: 1 + numbers.shape[1] // 2000])
+    # Where hardly any value repeats, all are about equally common.
+    coincidence, tied = 1 / np.maximum(distinct, 1), distinct < 0.9 * numbers.shape[1]
+    coincidence[tied] = _coincidence(ordered[tied, :: 1 + numbers.shape[1] // 2000])
     zeros = np.count_nonzero(ordered == 0, axis=1)
     least, lower, upper = (
         ordered[columns, np.minimum(zeros + (observed - zeros) * quarter // 4, observed - 1)]
