@@ -100,7 +100,7 @@ class Origin(Protocol):
     def columns(self) -> pd.DataFrame: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Study:
     features: tuple[Feature, ...]
     """Sorted by name, so that no draw depends on the order of the columns."""

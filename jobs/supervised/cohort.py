@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from fanfold.methods.rows import Rows, Table
 from fanfold.tables.study import Feature, OutcomeColumn, Study
 
 _CELLS_AT_ONCE = 4_000_000
-_BLOCK_ROWS = 2000
+_BLOCK_ROWS = 1000
+# Making them reads the whole table, and both the plan and the analysis ask for them.
+_MADE: WeakKeyDictionary[Study, Rows] = WeakKeyDictionary()
 
 
 def outcome_of(column: OutcomeColumn) -> Outcome:
@@ -28,6 +31,12 @@ def outcome_of(column: OutcomeColumn) -> Outcome:
 
 def study_rows(study: Study) -> Rows:
     """Every row. Counts become log counts per million, each row by its own total."""
+    if study not in _MADE:
+        _MADE[study] = _all_rows(study)
+    return _MADE[study]
+
+
+def _all_rows(study: Study) -> Rows:
     assert study.outcome is not None
     tables = count_tables(study.features)
     totals = _totals(study, tables)

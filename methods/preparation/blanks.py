@@ -5,7 +5,7 @@ from scipy.special import logsumexp, softmax
 
 from fanfold.methods.arrays import Floats, Mask
 
-WINDOW = 2000
+WINDOW = 1000
 """Absent blocks are sought among this many neighbouring columns."""
 _MOST_ROWS = 2000
 # A block must hold this share of a feature's blanks, and this many rows.
