@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
-from typing import Any
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES, variables_set
 from fanfold.cluster.existing import borrowed_pool
@@ -69,7 +68,8 @@ def local_pool(workers: int, patience: float, memory: str | None = None) -> Iter
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        client.run(_stop_heartbeat)
+        # On one machine a dead worker shows as a closed connection, so heartbeats only cost time.
+        client.run(lambda dask_worker: dask_worker.periodic_callbacks["heartbeat"].stop())
         try:
             yield borrowed_pool(client, patience, lambda: cluster.scheduler.total_nthreads)
         except BaseException:
@@ -77,11 +77,6 @@ def local_pool(workers: int, patience: float, memory: str | None = None) -> Iter
             for nanny in cluster.workers.values():
                 cluster.sync(nanny.close, timeout=0.5)
             raise
-
-
-def _stop_heartbeat(dask_worker: Any) -> None:
-    """On one machine, a dead worker shows as a closed connection. Heartbeats only cost time."""
-    dask_worker.periodic_callbacks["heartbeat"].stop()
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Use as `@kernel`, or with `njit`'s options as `@kernel(error_model="numpy")`."""
     if function is None:
         return partial(kernel, **options)
-    dispatcher = njit(**options)(function)
+    dispatcher = njit(**{"no_cfunc_wrapper": True, **options})(function)
     if dispatcher is not function:  # NUMBA_DISABLE_JIT leaves it as it is.
         dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
     return dispatcher

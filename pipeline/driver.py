@@ -135,6 +135,7 @@ def _drive(config: Config, record: Record, folder: Folder, execution: Execution)
         workers.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
         modules = ["fanfold.pipeline.computing.task"]
         modules += [f"{config.kind.package}.{part}" for part in ("settings", "campaign")]
+        modules += config.settings.worker_modules()
         connect = connector(profile, execution.client, folder.cluster, modules, note)
         pool = connect and cache(lambda: workers.enter_context(connect()))
         work = _prepared(config, record, stored, folder, note)

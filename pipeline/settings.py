@@ -20,3 +20,7 @@ class KindSettings(Table):
 
     def needs(self) -> Needs:
         return Needs()
+
+    def worker_modules(self) -> list[str]:
+        """What jobs import beyond the kind's `campaign` module. Local workers load it only once."""
+        return []

@@ -61,6 +61,9 @@ class SharedSettings(ModelSettings):
 class Settings(PaperSettings, AdaptiveSettings, SharedSettings):
     """Feature mining by compressive big data analytics."""
 
+    def worker_modules(self) -> list[str]:
+        return [f"fanfold.jobs.cbda.{self.protocol}.campaign"]
+
     def needs(self) -> Needs:
         return Needs(prediction=True)
 
