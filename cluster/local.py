@@ -8,10 +8,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
+from typing import TYPE_CHECKING, Any
 
 from fanfold.cluster.environment import DASK, NO_DASHBOARD, VARIABLES, variables_set
 from fanfold.cluster.existing import borrowed_pool
 from fanfold.cluster.pool import Pool
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 _SETTINGS = {
@@ -68,8 +72,7 @@ def local_pool(workers: int, patience: float, memory: str | None = None) -> Iter
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        # On one machine a dead worker shows as a closed connection, so heartbeats only cost time.
-        client.run(lambda dask_worker: dask_worker.periodic_callbacks["heartbeat"].stop())
+        _stop_idle_checks(client)
         try:
             yield borrowed_pool(client, patience, lambda: cluster.scheduler.total_nthreads)
         except BaseException:
@@ -77,6 +80,22 @@ def local_pool(workers: int, patience: float, memory: str | None = None) -> Iter
             for nanny in cluster.workers.values():
                 cluster.sync(nanny.close, timeout=0.5)
             raise
+
+
+def _stop_idle_checks(client: "Client") -> None:
+    """Dask polls several times a second for things that cannot happen here.
+
+    On one machine a dead worker shows as a closed connection, and workers exchange no data.
+    """
+    on_worker = {"heartbeat", "find-missing", "memory_monitor"}  # Its nanny watches its memory.
+    on_scheduler = {"idle-timeout", "no-workers-timeout"}
+
+    def stop(server: Any, names: set[str]) -> None:
+        for name in server.periodic_callbacks.keys() & names:
+            server.periodic_callbacks[name].stop()
+
+    client.run(lambda dask_worker: stop(dask_worker, on_worker))
+    client.run_on_scheduler(lambda dask_scheduler: stop(dask_scheduler, on_scheduler))
 
 
 @contextmanager
