@@ -68,7 +68,7 @@ class StoredOrigin:
         return StoredOrigin, (self.folder,)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StoredStudy(Study):
     address: tuple[str, str] | None = field(default=None, init=False, compare=False)
     """Its folder and fingerprint. `dataclasses.replace` leaves this out, as it must."""
