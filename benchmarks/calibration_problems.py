@@ -20,6 +20,7 @@ FURTHER_STRUCTURES = (
     "absent block",
     "batch",
     "curved covariate",
+    "censoring follows a feature",
 )
 BLANKS = ("none", "at random", "below a limit")
 CODINGS = ("numbers", "words")
@@ -55,6 +56,7 @@ class Study:
     true: np.ndarray
     design: dict = field(default_factory=dict)
     """Further arguments of `CBDASelector.fit`."""
+    counts: bool = False
 
 
 def series(generator, structure, groups, times, count):
@@ -104,7 +106,7 @@ def simulate(cell, signal, seed):
     if structure == "subject's outcome":
         effects = effects.reshape(subjects, visits, -1).mean(axis=1)[groups]
         noise = noise[::visits][groups]
-    outcome = _outcome(generator, cell, 0.8 * effects, noise, groups)
+    outcome = _outcome(generator, cell, 0.8 * effects, noise, groups, latent[:, 0])
 
     if cell.blanks == "at random":
         values[generator.random(values.shape) < 0.15] = np.nan
@@ -122,7 +124,7 @@ def simulate(cell, signal, seed):
     return Study(table.iloc[order], outcome[order], true, design)
 
 
-def _outcome(generator, cell, effects, noise, groups):
+def _outcome(generator, cell, effects, noise, groups, first_feature):
     trait = effects.sum(axis=1) + noise[:, 0]
     if cell.outcome == "continuous":
         return trait
@@ -135,6 +137,8 @@ def _outcome(generator, cell, effects, noise, groups):
     follow_up = generator.uniform(0, 3, len(trait))
     if cell.structure == "subject's outcome":
         follow_up = follow_up[groups]
+    if cell.structure == "censoring follows a feature":
+        follow_up *= np.exp(-first_feature)
     times = np.exp(-trait / 2)
     return np.rec.fromarrays([times <= follow_up, np.minimum(times, follow_up)], names="event,time")
 
@@ -144,7 +148,7 @@ def errors(study, seed, **settings):
 
     On noise a false share is 0 or 1, so its mean is the chance of any discovery.
     """
-    selector = CBDASelector(FDR, random_state=seed, **settings)
+    selector = CBDASelector(FDR, counts=study.counts, random_state=seed, **settings)
     selector.fit(study.table, study.outcome, **study.design)
     false = [not np.isin(members, study.true).any() for members in selector.sets_]
     associated = np.flatnonzero(selector.q_values_alone_ <= FDR)

@@ -26,7 +26,7 @@ def association_p_values(null: NullModel, features: Ints, generator: np.random.G
     if not basis.columns.any() or not len(null.residuals):
         return np.ones(len(features))
     count = np.clip(_POOLED // len(features), _FEWEST_PERMUTATIONS, _MOST_PERMUTATIONS)
-    observed = _explained(basis, null.residuals[None])
+    observed = _explained(basis, null.residuals[None]) / null.understatement(basis.columns)[:, None]
     if effects := null.design_effects(basis.columns, basis.order):
         contrasts = len(null.residuals)
         wald = observed[:, 0] * null.freedom / np.maximum(contrasts - observed[:, 0], 1e-6)
@@ -96,9 +96,10 @@ def _pooled_p_values(observed: Floats, permuted: Floats) -> Floats:
     pooled = np.sort(permuted[tested], axis=None)
     # The margin keeps rounding from splitting the ties of a discrete feature in its favour.
     above = len(pooled) - np.searchsorted(pooled, observed - 1e-4)
-    p_values = (above + 1) / (len(pooled) + 1)
     tail = pooled[-min(_TAIL, len(pooled) // 20) :].astype(np.float64)
     # No lighter than a normal tail, which falls by about a factor of e in 1 / z.
     scale = max((tail - tail[0]).mean(), 1 / (max(tail[0], 0) + 1))
-    beyond = len(tail) / len(pooled) * np.exp(-np.maximum(observed - tail[0], 0) / scale)
-    return np.where(above < 10, np.maximum(beyond, above / len(pooled)), p_values)
+    beyond = len(tail) * np.exp(-np.maximum(observed - tail[0], 0) / scale)
+    counts = np.where(above < len(tail), np.maximum(beyond, above), above)
+    # Two standard errors are added for the luck of the permutations.
+    return np.clip(counts * (1 + 2 / np.sqrt(np.maximum(counts, 16))) / len(pooled), 1e-300, 1)

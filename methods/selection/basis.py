@@ -78,7 +78,7 @@ class Ranks:
             self.levels.astype(np.int64),
             self.neutral_blanks.copy(),
             _CURVES[:orders],
-            np.zeros((4, length + ORDERS), dtype=np.uint32),
+            np.zeros((5, length + ORDERS), dtype=np.uint32),
             np.zeros((most.max(initial=0) + 1, len(rows) + 1), dtype=np.float32),
             columns,
             labels,

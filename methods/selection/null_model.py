@@ -41,6 +41,8 @@ class NullModel:
     """The normal scores behind the outcome, if `residuals` only approximates them."""
     strata: Ints
     """Rows with one code are exchangeable if no feature matters."""
+    variances: Floats
+    """Of each residual, up to a factor. One that was censored early has little."""
     subjects: Ints | None
     """None if no subject has two rows."""
 
@@ -72,6 +74,14 @@ class NullModel:
             return None
         return design_effects(columns, kinds, self.noise, self.subjects)
 
+    def understatement(self, columns: Floats) -> Floats:
+        """The factor, at least 1, by which permutation understates each column's variance."""
+        if not np.ptp(self.variances):
+            return np.ones(len(columns), dtype=np.float32)
+        pooled = (np.bincount(self.strata, self.variances) / np.bincount(self.strata))[self.strata]
+        own, permuted = np.array([self.variances, pooled], dtype=np.float32) @ columns.T**2
+        return np.maximum(own / np.maximum(permuted, 1e-12), 1)
+
     def permutations(self, count: int, generator: np.random.Generator) -> Ints:
         """Count × rows: orders of the rows that keep each within its stratum."""
         if not self.strata.any():
@@ -95,6 +105,7 @@ def null_model(rows: Rows, clear: Ints = _NONE) -> NullModel:
     if rows.adjusted:
         known = spanning(adjustment_columns(rows).T)
     scores, working = _fit(rows, known)
+    variances = rows.outcome.responses(rows.batch)[0].loss(scores)[2]
     signal = expand(rows, clear, orders=2).columns if rows.subjects < len(rows) else known[:0]
     unadjusted = working if rows.outcome.ordering is not None else rows.outcome.working
     noise = _less(spanning(working), spanning(np.vstack([known, signal])))
@@ -116,6 +127,7 @@ def null_model(rows: Rows, clear: Ints = _NONE) -> NullModel:
         _less(residuals, explained),
         latent,
         np.zeros_like(origins) if independent.matched else _strata(rows, scores, origins),
+        variances[origins] if independent.keeps_outcomes else np.ones(len(origins)),
         subjects if subjects.max() + 1 < len(subjects) else None,
     )
 
