@@ -61,9 +61,20 @@ def real(folder):
         outcome = outcome[np.random.default_rng(seed).permutation(len(outcome))]
         return Study(matrix(folder, name), outcome, np.arange(0))
 
+    def thinned(name, seed):
+        """Labels are tosses of a coin, and one arm has a third of the reads."""
+        generator, reads = np.random.default_rng(seed), matrix(folder, name)
+        if name == "crc_5cohorts":
+            depths = generator.lognormal(10, 0.5, len(reads)).astype(int)
+            reads = generator.multinomial(depths, reads / reads.sum(axis=1, keepdims=True))
+        arm = generator.integers(2, size=len(reads))
+        reads = generator.binomial(reads[:, :2000].astype(int), np.where(arm, 1 / 3, 1)[:, None])
+        return Study(reads, arm, np.arange(0), counts=True)
+
     studies = {"colon_alon": "tissue", "srbct_khan": "tumor", "sorlie": "time"}
     makers = {f"{by} alone": partial(from_nuisance, by) for by in ("site", "depth", "age")}
     makers |= {f"{name}, shuffled": partial(shuffled, name, y) for name, y in studies.items()}
+    makers |= {f"{name}, thinned": partial(thinned, name) for name in ("crc_5cohorts", "rnaseq_montpick")}
     return [({"structure": name, "signal": False}, make) for name, make in makers.items()]
 
 

@@ -10,6 +10,7 @@ Each run is added to RESULTS.jsonl, and runs that are already there are not repe
 
 import argparse
 import json
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -23,13 +24,18 @@ METHODS = {
     "features": {"adaptive": peers.adaptive, "IPSS": peers.stability_paths, "lasso": peers.lasso},
     "sets": {"adaptive": peers.adaptive_sets, "susieR": peers.susie},
     "survival": {"adaptive": peers.adaptive, "IPSS": peers.stability_paths},
-    "confounding": {"adaptive": peers.adaptive, "IPSS": peers.stability_paths},
+    "confounding": {"adaptive": peers.adaptive, "adaptive, sets": peers.adaptive_sets, "IPSS": peers.stability_paths},
 }
 
 
 def recorded(path):
     lines = path.read_text().splitlines() if path.exists() else []
     return [json.loads(line) for line in lines]
+
+
+@lru_cache(maxsize=1)
+def made(make, seed):
+    return make(np.random.default_rng(seed))
 
 
 def score(selector, problem, seed):
@@ -67,7 +73,7 @@ def main():
         for name, method in product(makers, METHODS[suite]):
             if (method, seed, name) in done or method not in (arguments.only or [method]):
                 continue
-            scores = score(METHODS[suite][method], makers[name](np.random.default_rng(seed)), seed)
+            scores = score(METHODS[suite][method], made(makers[name], seed), seed)
             record = {"suite": suite, "problem": name, "method": method, "seed": seed, **scores}
             with arguments.results.open("a") as file:
                 print(json.dumps(record), file=file)

@@ -1,6 +1,7 @@
 """Feature selectors at a nominal FDR of 0.1. Each returns its discoveries, as lists of columns."""
 
 import subprocess
+from functools import lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -12,6 +13,7 @@ from sklearn.preprocessing import SplineTransformer
 FDR = 0.1
 
 
+@lru_cache(maxsize=1)
 def fitted_selector(problem, seed):
     from fanfold import CBDASelector
 

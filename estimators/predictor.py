@@ -55,6 +55,7 @@ class AdjustedEstimator(TableEstimator):
             covariate_levels=self.levels_[self._known],
             batch=None if batch is None else read_groups(batch, len(values), "batch"),
             depth=depth,
+            count_tables=self._tables,
         )
 
     def _positions(self, name: str, columns: Columns, X: Any) -> Ints:

@@ -44,6 +44,8 @@ class Rows:
     """Rows × tables of counts: the logarithm of each row's total."""
     baseline: Baseline | None = None
     """The regression on covariates, batch and depth to which learners add, once it is fitted."""
+    count_tables: Ints | None = None
+    """For each feature, its column of `depth`, or −1 if it is no count."""
 
     @classmethod
     def of(
@@ -115,9 +117,11 @@ class Rows:
 
     def only(self, features: Ints) -> Rows:
         """These features, held in memory."""
-        return self.holding(
+        held = self.holding(
             self.columns(features), self.levels[features], self.neutral_blanks[features]
         )
+        tables = self.count_tables
+        return held if tables is None else replace(held, count_tables=tables[features])
 
     def holding(
         self, values: Floats, levels: Ints | None = None, neutral_blanks: Mask | None = None
@@ -127,6 +131,7 @@ class Rows:
         return replace(
             self,
             table=values,
+            count_tables=None,
             positions=np.arange(len(values)),
             levels=none if levels is None else levels,
             neutral_blanks=none > 0 if neutral_blanks is None else neutral_blanks,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.association import association_p_values, excess_association
 from fanfold.methods.selection.null_model import null_model
+from fanfold.methods.selection.sequencing import null_without_depth, with_size_factors
 from fanfold.pipeline.stage import Arrays, Output, Stage
 
 MOST_IN_A_PIECE = 2000
@@ -24,6 +26,10 @@ class Association:
     places: int
     folds: Ints | None = None
     """Of the rows. Each feature's strength is then also measured without each fold."""
+
+    @cached_property
+    def tested(self) -> Rows:
+        return with_size_factors(self.rows)
 
     def stage(self, seconds: float, unaffected_by: Sequence[str]) -> Stage["Association"]:
         place = {"place": self.places}
@@ -52,7 +58,10 @@ def _test(inputs: Association, piece: int, generator: np.random.Generator) -> Ar
     features = np.arange(piece, rows.width, inputs.pieces)
     found = np.full((1 + FOLDS, inputs.places), np.nan)
     filled = found[:, : len(features)]
-    filled[0] = association_p_values(null_model(rows), features, generator)
+    tested = inputs.tested
+    filled[0] = association_p_values(null_model(tested), features, generator)
+    if unadjusted := null_without_depth(rows):
+        filled[0] = np.maximum(filled[0], association_p_values(unadjusted, features, generator))
     for fold in range(FOLDS) if inputs.folds is not None else ():
         filled[1 + fold] = excess_association(null_model(rows[inputs.folds != fold]), features)
     return {"p_value": found[0], "strength_without_fold": found[1:]}

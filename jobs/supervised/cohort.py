@@ -50,6 +50,7 @@ def _all_rows(study: Study) -> Rows:
         covariate_levels=np.array([len(each.levels) for each in study.covariates], dtype=np.int64),
         batch=study.batch.codes if study.batch else None,
         depth=log_depth(totals),
+        count_tables=tables,
     )
 
 

@@ -17,15 +17,14 @@ _DETECTION = 1.0
 
 
 def choose_sets(
-    draws: Mask, correlations: Floats, retained: Floats, free: Mask, fdr: float, slack: float
+    draws: Mask, correlations: Floats, trust: Floats, free: Mask, fdr: float, slack: float
 ) -> list[tuple[Ints, float]]:
     """Disjoint sets of the `free` features, each with its probability.
 
     They have the greatest expected worth among those whose chances of being false exceed `fdr`
-    by no more than `slack` in all. `retained` is, for each feature, the chance that screening kept
-    the true one among its substitutes.
+    by no more than `slack` in all. `trust` discounts each feature's share of a set's probability.
     """
-    found = dict(_candidates(draws, correlations, retained, free, 1 - np.sqrt(fdr)))
+    found = dict(_candidates(draws, correlations, trust, free, 1 - np.sqrt(fdr)))
     if not found:
         return []
     from scipy.optimize import Bounds, LinearConstraint, milp
@@ -48,7 +47,7 @@ def choose_sets(
 
 
 def _candidates(
-    draws: Mask, correlations: Floats, retained: Floats, free: Mask, least: float
+    draws: Mask, correlations: Floats, trust: Floats, free: Mask, least: float
 ) -> Iterator[tuple[tuple[int, ...], float]]:
     """Sets of two or more, each grown by the feature that covers most of the remaining draws."""
     own = draws.mean(axis=0) * free
@@ -68,7 +67,7 @@ def _candidates(
                 remaining &= ~remaining[gains.argmax()]
                 share += gains.max() / len(draws)
                 probability = (
-                    min(share, 1) * (retained[members] @ own[members]) / own[members].sum()
+                    min(share, 1) * (trust[members] @ own[members]) / own[members].sum()
                 )
                 if probability >= max(least, last + _STEP):
                     yield tuple(sorted(members)), (last := probability)

@@ -17,6 +17,7 @@ from fanfold.methods.rows import Rows
 from fanfold.methods.selection.association import association_seconds
 from fanfold.methods.selection.basis import in_pieces
 from fanfold.methods.selection.effect_sizes import PARTS, effect_sizes, mean_differences
+from fanfold.methods.selection.sequencing import with_size_factors
 from fanfold.pipeline.stage import Arrays, Output, Run, Stage
 
 MOST_ROWS = 20_000
@@ -42,7 +43,6 @@ class EffectSizes:
 @dataclass(frozen=True)
 class _Terms:
     rows: Rows
-    counts: Mask
     features: Ints
     categories: Ints
     places: int
@@ -66,8 +66,7 @@ def p_values_alone(run: Run, rows: Rows) -> Floats:
     return by_feature(results["p_value"], rows.width)
 
 
-def estimate_effects(run: Run, rows: Rows, counts: Mask) -> EffectSizes:
-    """`counts` marks the features that are log counts per million."""
+def estimate_effects(run: Run, rows: Rows) -> EffectSizes:
     _, (jobs, seconds) = costs(rows)
     if len(rows) > MOST_ROWS:
         rows = rows.divided(MOST_ROWS / len(rows), run.generator("effect-sizes"))[0]
@@ -77,7 +76,7 @@ def estimate_effects(run: Run, rows: Rows, counts: Mask) -> EffectSizes:
     )
     found = np.zeros((len(features), 0, len(_PARTS)))
     if contrasts:
-        inputs = _Terms(rows, counts, features, categories, math.ceil(len(features) / jobs))
+        inputs = _Terms(with_size_factors(rows), features, categories, math.ceil(len(features) / jobs))
         shape = {"term": inputs.places, "contrast": len(contrasts), "part": _PARTS}
         outputs = {"estimate": Output("float64", shape)}  # type: ignore[arg-type]
         [results] = run(
@@ -116,7 +115,7 @@ def _fit(inputs: _Terms, job: int, _: np.random.Generator) -> Arrays:
     columns[words], spreads[words] = values[words], np.nan
 
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    counts = inputs.counts[features]
+    counts = np.zeros(len(features), bool) if rows.count_tables is None else rows.count_tables[features] >= 0
     amounts = (lowest > 0) & (highest > np.minimum(_LARGEST_LOG, _WIDEST_LOG_RATIO * lowest))
     amounts &= ~counts
     for contrast, filled in zip(contrasts, found[: len(values)].swapaxes(0, 1), strict=True):

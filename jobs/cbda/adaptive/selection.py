@@ -23,6 +23,7 @@ from fanfold.methods.selection.discoveries import (
     near_copies,
     q_values,
 )
+from fanfold.methods.selection.sequencing import holds_without_depth
 from fanfold.methods.selection.sets import choose_sets
 from fanfold.pipeline.stage import Arrays, Run
 
@@ -146,8 +147,9 @@ def select(run: Run, trainings: Sequence[Rows], settings: Settings) -> list[Sele
     ):
         sample = at_most(rows, CORRELATED_ROWS, run.generator("copies"))
         correlations = feature_correlations(sample, chosen.features)
+        trust = screening.retained(chosen.features) * holds_without_depth(sample, chosen.features)
         selections.append(
-            _selection(screening, chosen.features, results, correlations, chance, settings)
+            _selection(screening, chosen.features, results, correlations, trust, chance, settings)
         )
     if settings.error_control == "posterior":
         return selections
@@ -163,14 +165,16 @@ def _selection(
     finalists: Ints,
     chains: Arrays,
     correlations: Floats,
+    trust: Floats,
     chance: Chance,
     settings: Settings,
 ) -> Selection:
+    """`trust` discounts each finalist's probability, for doubts that the chains cannot see."""
     chains = {name: output[..., : len(finalists)] for name, output in chains.items()}
-    draws, retained = np.concatenate(chains["included"]), screening.retained(finalists)
+    draws = np.concatenate(chains["included"])
     own = draws.mean(axis=0)
     groups = near_copies(correlations, own, settings.copy_correlation)
-    probabilities = group_probabilities(draws, groups) * retained[groups]
+    probabilities = group_probabilities(draws, groups) * trust[groups]
     units, unit_of = np.unique(groups, return_inverse=True)
     rates = q_values(probabilities[units], chance.features)[unit_of]
 
@@ -183,7 +187,7 @@ def _selection(
         screening,
         finalists,
         widened(probabilities, 0),
-        widened(own * retained, 0),
+        widened(own * trust, 0),
         widened(rates, 1),
         widened(finalists[groups], np.arange(screening.width)),
         widened(chains["shapes"].sum(axis=0).argmax(axis=0), 0),
@@ -193,7 +197,7 @@ def _selection(
     # Features come first, so that they hold the rate among themselves too. Sets take what is left.
     singles, fdr = _single_signals(selection, settings.fdr), settings.fdr
     slack = sum(fdr - 1 + signal.probability for signal in singles)
-    sets = choose_sets(draws, correlations, retained, rates > fdr, fdr, slack)
+    sets = choose_sets(draws, correlations, trust, rates > fdr, fdr, slack)
     both = np.array([signal.probability for signal in singles] + [each for _, each in sets])
     signals = [
         Signal(finalists[members[np.argsort(-own[members], kind="stable")]], probability, rate)

@@ -105,7 +105,7 @@ def mine_and_validate(study: Study, settings: Settings, run: Run) -> Analysis:
         selections[0],
         selections[1 : 1 + validation.fold_splits],
         p_values_alone(run, rows),
-        estimate_effects(run, rows, np.array([feature.counts for feature in study.features])),
+        estimate_effects(run, rows),
         final.features,
         final.fit(rows, run.generator("final-model")),
         panels.fit(rows, run.generator("equation"), (final.ranked, final.features)),
