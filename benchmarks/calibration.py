@@ -74,7 +74,9 @@ def real(folder):
     studies = {"colon_alon": "tissue", "srbct_khan": "tumor", "sorlie": "time"}
     makers = {f"{by} alone": partial(from_nuisance, by) for by in ("site", "depth", "age")}
     makers |= {f"{name}, shuffled": partial(shuffled, name, y) for name, y in studies.items()}
-    makers |= {f"{name}, thinned": partial(thinned, name) for name in ("crc_5cohorts", "rnaseq_montpick")}
+    makers |= {
+        f"{name}, thinned": partial(thinned, name) for name in ("crc_5cohorts", "rnaseq_montpick")
+    }
     return [({"structure": name, "signal": False}, make) for name, make in makers.items()]
 
 
@@ -90,7 +92,9 @@ def summarise(runs):
     # A share varies no more than a count does. The level allows for the number of cells.
     p_values = binom.sf(np.ceil(cells.sum()) - 1, cells.count(), problems.FDR)
     above = cells.mean()[(p_values < 0.05 / p_values.size).any(axis=1)]
-    print(f"\nOf {cells.ngroups} cells, above the rate:", above.to_string() if len(above) else "none")
+    print(
+        f"\nOf {cells.ngroups} cells, above the rate:", above.to_string() if len(above) else "none"
+    )
 
 
 def main():

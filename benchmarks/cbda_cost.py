@@ -31,7 +31,9 @@ def campaign(folder, name, data=""):
     out = f"{name}-{time.time_ns()}"
     cost = measure([sys.executable, "-m", "fanfold", "run", "study.toml", "--out", out], folder)
     selected = json.loads((folder / out / "summary.json").read_text())["selected"]
-    print(f"fanfold, {name}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, {cost.peak_bytes / 1e9:.2f} GB")
+    print(
+        f"fanfold, {name}: {cost.cpu:.1f} CPU s, {cost.wall:.0f} s, {cost.peak_bytes / 1e9:.2f} GB"
+    )
     print("  selected", *selected)
     return cost.cpu
 
@@ -74,7 +76,9 @@ def wide(folder, _):
         script = Path(__file__).with_name("glmnet_runs.R")
         printed = subprocess.check_output(["Rscript", script, folder / f"{family}.csv", family])
         reading, fitting = map(float, printed.split())
-        print(f"  {ours / fitting:.2f} times glmnet's {fitting:.1f} CPU s, less {reading:.1f} to read")
+        print(
+            f"  {ours / fitting:.2f} times glmnet's {fitting:.1f} CPU s, less {reading:.1f} to read"
+        )
 
 
 def genotypes(folder, variants):

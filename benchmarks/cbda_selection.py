@@ -24,7 +24,11 @@ METHODS = {
     "features": {"adaptive": peers.adaptive, "IPSS": peers.stability_paths, "lasso": peers.lasso},
     "sets": {"adaptive": peers.adaptive_sets, "susieR": peers.susie},
     "survival": {"adaptive": peers.adaptive, "IPSS": peers.stability_paths},
-    "confounding": {"adaptive": peers.adaptive, "adaptive, sets": peers.adaptive_sets, "IPSS": peers.stability_paths},
+    "confounding": {
+        "adaptive": peers.adaptive,
+        "adaptive, sets": peers.adaptive_sets,
+        "IPSS": peers.stability_paths,
+    },
 }
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from fanfold.methods.arrays import Floats
 
@@ -34,8 +34,8 @@ def corrected_t_test(
 
 def t_test(estimate: float, variance: float, freedom: int) -> Difference:
     error, freedom = np.sqrt(max(variance, 1e-24)), max(freedom, 1)
-    margin = float(stats.t.isf(0.025, freedom) * error)
-    p_value = float(2 * stats.t.sf(abs(estimate) / error, freedom))
+    margin = float(stdtrit(freedom, 0.975) * error)
+    p_value = float(2 * stdtr(freedom, -abs(estimate) / error))
     return Difference(estimate, estimate - margin, estimate + margin, p_value)
 
 
@@ -43,12 +43,16 @@ def kruskal_wallis(samples: Floats) -> tuple[float, float]:
     """H and its p-value, for a row of scores per method."""
     if np.ptp(samples) == 0:
         return 0.0, 1.0
+    from scipy import stats
+
     result = stats.kruskal(*samples)
     return float(result.statistic), float(result.pvalue)
 
 
 def dunn(samples: Floats) -> tuple[Floats, Floats]:
     """Dunn's z and its p-value for each pair of rows, in the order of `combinations`."""
+    from scipy import stats
+
     ranks = stats.rankdata(samples).reshape(samples.shape)
     # The ranks' own variance is the textbook N(N + 1) / 12, corrected for ties.
     error = np.sqrt(2 * ranks.var(ddof=1) / samples.shape[1])

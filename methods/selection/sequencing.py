@@ -1,4 +1,4 @@
-"""What tests on sequencing counts need beyond each row's own total. The values are log2(1 + CPM)."""
+"""What tests on sequencing counts need beyond each row's total. The values are log2(1 + CPM)."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -8,9 +8,9 @@ from fanfold.methods.arrays import Floats, Ints, Mask
 
 # A set grows from a seed among the features that correlate with it at least this much.
 _CORRELATIONS = (0.4, 0.7, 0.9)
-_MOST_SEEDS = 40
+_MOST_SEEDS = 30
 _LEAST_SEED = 0.02
-# A further member must raise the probability by this much for the set to be a new candidate.
+# A set stops growing this near to certainty, and is a new candidate when it has gained twice this.
 _STEP = 0.005
 # A true set is worth 1 ÷ its size for locating a signal, and this much for reporting it at all.
 _DETECTION = 1.0
@@ -40,7 +40,7 @@ def choose_sets(
             # The margin is for the solver's tolerance.
             LinearConstraint(1 - probabilities - fdr + 1e-5, ub=max(slack, 0)),
         ],
-        options={"mip_rel_gap": 0.005, "node_limit": 200},
+        options={"mip_rel_gap": 0.01, "node_limit": 20, "presolve": False},
     )
     chosen = np.flatnonzero(solution.x > 0.5) if solution.x is not None else ()
     return [(sets[each], float(probabilities[each])) for each in chosen]
@@ -66,10 +66,8 @@ def _candidates(
                 members.append(pool[gains.argmax()])
                 remaining &= ~remaining[gains.argmax()]
                 share += gains.max() / len(draws)
-                probability = (
-                    min(share, 1) * (trust[members] @ own[members]) / own[members].sum()
-                )
-                if probability >= max(least, last + _STEP):
+                probability = min(share, 1) * (trust[members] @ own[members]) / own[members].sum()
+                if probability >= max(least, last + 2 * _STEP):
                     yield tuple(sorted(members)), (last := probability)
                 if share > 1 - _STEP:
                     break

@@ -105,7 +105,9 @@ def _rivals(terms: Terms, residuals: Floats, generator: np.random.Generator) -> 
 
 def _best_in_rows(merits: Floats, count: int) -> Ints:
     """Pairs of a row and a column, for the `count` highest positive merits of each row."""
-    row, column = np.nonzero(merits)
-    order = np.lexsort((-merits[row, column], row))
-    kept = order[np.arange(len(row)) - np.searchsorted(row, row) < count]
-    return np.column_stack([row[kept], column[kept]])
+    rows, pairs = np.arange(len(merits)), []
+    for _ in range(count):
+        best = merits.argmax(axis=1)
+        pairs.append(np.column_stack([rows, best])[merits[rows, best] > 0])
+        merits[rows, best] = 0
+    return np.vstack(pairs)

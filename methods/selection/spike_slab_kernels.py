@@ -52,7 +52,7 @@ class State(NamedTuple):
     """For each family of terms, its prior weight plus the number included."""
 
 
-@kernel
+@kernel(error_model="numpy")
 def run_chain(model: Model, state: State, history: Mask, generator: np.random.Generator) -> None:
     """Fills `history` with draws of the terms included."""
     latents, residuals, offsets, bounds, slopes, included, _ = state
@@ -89,7 +89,7 @@ def run_chain(model: Model, state: State, history: Mask, generator: np.random.Ge
 
 
 # Only the chain calls these, so they need no wrappers for Python, which are slow to compile.
-@register_jitable
+@register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _update_terms(
     model: Model,
     state: State,
@@ -130,13 +130,26 @@ def _update_terms(
             if term >= 0:
                 log_odds += sign * (log_priors[term] + math.log(urn[families[term]]))
                 for column in range(starts[term], starts[term + 1]):
-                    centre, spread = _component(slab, shares[column], len(residuals))
                     for output in range(len(residuals)):
-                        slope = slopes[column, output] = np.dot(columns[column], residuals[output])
-                        score = slope / math.sqrt(noise)
-                        fit = _log_mixture(score, centre / math.sqrt(noise), 1 + spread / noise)
-                        log_odds += sign * (score**2 / 2 + fit)
-        chosen = offered if due and generator.random() * (1 + math.exp(-log_odds)) < 1 else held
+                        slope = np.float32(0)
+                        for row in range(columns.shape[1]):
+                            slope += columns[column, row] * residuals[output, row]
+                        slopes[column, output] = slope
+                        log_odds += sign * slope**2 / (2 * noise)
+        # The slab's density can only lower these odds, so most offers are refused without it.
+        surprise = generator.standard_exponential()
+        if held < 0 and log_odds < -surprise:
+            continue
+        for term, sign in ((offered, 1.0), (held, -1.0)):
+            for column in range(starts[term], starts[term + 1] if term >= 0 else 0):
+                centre, spread = _component(slab, shares[column], len(residuals))
+                for output in range(len(residuals)):
+                    score, middle = (
+                        slopes[column, output] / math.sqrt(noise),
+                        centre / math.sqrt(noise),
+                    )
+                    log_odds += sign * _log_mixture(score, middle, 1 + spread / noise)
+        chosen = offered if due and 1 + math.exp(-log_odds) < math.exp(surprise) else held
         if chosen < 0:
             continue
         for column in range(starts[chosen], starts[chosen + 1]):
@@ -154,7 +167,7 @@ def _update_terms(
         urn[families[chosen]] += 1
 
 
-@register_jitable
+@register_jitable(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _update_nuisance(model: Model, state: State, generator: np.random.Generator) -> float:
     """Redraws the nuisances' slopes. Returns the sum of their squares over their variances."""
     residuals, slopes, squares = state.residuals, state.slopes, 0.0
@@ -163,8 +176,10 @@ def _update_nuisance(model: Model, state: State, generator: np.random.Generator)
         kept = variance / (1 + variance)
         for output in range(len(residuals)):
             old = slopes[place, output]
-            new = kept * (old + np.dot(model.nuisance[column], residuals[output]))
-            new += math.sqrt(kept) * generator.standard_normal()
+            new = old
+            for row in range(residuals.shape[1]):
+                new += model.nuisance[column, row] * residuals[output, row]
+            new = kept * new + math.sqrt(kept) * generator.standard_normal()
             for row in range(residuals.shape[1]):
                 residuals[output, row] += np.float32(old - new) * model.nuisance[column, row]
             slopes[place, output] = new

@@ -11,7 +11,7 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
 from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Association, by_feature
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.outcomes.outcome import Contrast
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.association import association_seconds
@@ -76,7 +76,9 @@ def estimate_effects(run: Run, rows: Rows) -> EffectSizes:
     )
     found = np.zeros((len(features), 0, len(_PARTS)))
     if contrasts:
-        inputs = _Terms(with_size_factors(rows), features, categories, math.ceil(len(features) / jobs))
+        inputs = _Terms(
+            with_size_factors(rows), features, categories, math.ceil(len(features) / jobs)
+        )
         shape = {"term": inputs.places, "contrast": len(contrasts), "part": _PARTS}
         outputs = {"estimate": Output("float64", shape)}  # type: ignore[arg-type]
         [results] = run(
@@ -115,7 +117,11 @@ def _fit(inputs: _Terms, job: int, _: np.random.Generator) -> Arrays:
     columns[words], spreads[words] = values[words], np.nan
 
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    counts = np.zeros(len(features), bool) if rows.count_tables is None else rows.count_tables[features] >= 0
+    counts = (
+        np.zeros(len(features), bool)
+        if rows.count_tables is None
+        else rows.count_tables[features] >= 0
+    )
     amounts = (lowest > 0) & (highest > np.minimum(_LARGEST_LOG, _WIDEST_LOG_RATIO * lowest))
     amounts &= ~counts
     for contrast, filled in zip(contrasts, found[: len(values)].swapaxes(0, 1), strict=True):

@@ -17,6 +17,7 @@ from fanfold.pipeline.stage import Arrays, Output
 
 # A fold's chains only choose a panel and count towards stability, which needs less precision.
 JOBS, FOLD_JOBS, CHAINS_PER_JOB = 4, 1, 2
+_FOLD_DRAWS = 200
 _CHAIN_CELLS = 4_000_000
 _FEWEST_FINALISTS = 50
 
@@ -51,7 +52,7 @@ def chain_rows(rows: int, finalists: int) -> int:
 
 def chain_draws(rows: int, finalists: int) -> int:
     """Many rows make each draw dearer. They also leave less in doubt, as few finalists do."""
-    return int(np.clip(min(120_000 // rows, 10 * finalists), 100, 1000))
+    return int(np.clip(min(120_000 // rows, 10 * finalists), 100, 600))
 
 
 def chain_job_seconds(rows: int, finalists: int) -> float:
@@ -67,17 +68,20 @@ def chains_step(
     width = finalists[0].width
     places = min(most, width)
     draws = chain_draws(rows, places)
+    fold_draws = min(draws, _FOLD_DRAWS)
     outputs = {
         "included": Output("bool", {"draw": CHAINS_PER_JOB * draws, "finalist": places}),
         "shapes": Output("float32", {"shape": len(Shape), "finalist": places}),
         "partner": Output("int32", {"finalist": places}),
     }
     inputs = [
-        _Inputs(candidates, screening.clear, draws, places)
-        for candidates, screening in zip(finalists, screenings, strict=True)
+        _Inputs(candidates, screening.clear, fold_draws if place else draws, places)
+        for place, (candidates, screening) in enumerate(zip(finalists, screenings, strict=True))
     ]
     seconds = chain_job_seconds(rows, finalist_count(rows, width, most))
-    return Step("chains", JOBS, _chains, inputs, outputs, seconds, fold_jobs=FOLD_JOBS)
+    fewer = Output("bool", {"draw": CHAINS_PER_JOB * fold_draws, "finalist": places})
+    folds = (FOLD_JOBS, outputs | {"included": fewer})
+    return Step("chains", JOBS, _chains, inputs, outputs, seconds, for_folds=folds)
 
 
 def _chains(rows: Rows, inputs: _Inputs, _: int, generator: np.random.Generator) -> Arrays:

@@ -33,6 +33,9 @@ _CONCENTRATED = 0.8
 _PROBABLE, _PLAUSIBLE = 0.5, 0.2
 # A feature that acts only through a product has no credit, yet carries signal.
 _LEAST_CREDIT = 2.0
+# A wide set's probability is little more than that of there being any signal, which the prior
+# favours. So for sets, the model with no feature has this many times its prior weight.
+_NO_SIGNAL_ODDS = 4
 
 
 class Signal(NamedTuple):
@@ -197,6 +200,7 @@ def _selection(
     # Features come first, so that they hold the rate among themselves too. Sets take what is left.
     singles, fdr = _single_signals(selection, settings.fdr), settings.fdr
     slack = sum(fdr - 1 + signal.probability for signal in singles)
+    trust = trust / (1 + (_NO_SIGNAL_ODDS - 1) * (1 - selection.any_signal))
     sets = choose_sets(draws, correlations, trust, rates > fdr, fdr, slack)
     both = np.array([signal.probability for signal in singles] + [each for _, each in sets])
     signals = [

@@ -44,8 +44,8 @@ class Step(Generic[Inputs]):
     outputs: Mapping[str, Output]
     seconds: float
     unaffected_by: Sequence[str] = UNAFFECTED_BY
-    fold_jobs: int | None = None
-    """Jobs for each training set but the first, if fewer are enough."""
+    for_folds: tuple[int, Mapping[str, Output]] | None = None
+    """The jobs and outputs of each training set but the first, if less is enough."""
 
 
 def run_steps(run: Run, trainings: Sequence[Rows], *steps: Step[Any]) -> list[list[Arrays]]:
@@ -84,13 +84,13 @@ def _stages(step: Step[Any], trainings: Sequence[Rows]) -> list[Stage[_Interleav
             jobs * len(some),
             _job,
             _Interleaved(step.job, some),
-            step.outputs,
+            outputs,
             step.seconds,
             unaffected_by=step.unaffected_by,
         )
-        for name, jobs, some in (
-            (step.name, step.jobs, paired[:1]),
-            (f"{step.name}-folds", step.fold_jobs or step.jobs, paired[1:]),
+        for name, jobs, outputs, some in (
+            (step.name, step.jobs, step.outputs, paired[:1]),
+            (f"{step.name}-folds", *(step.for_folds or (step.jobs, step.outputs)), paired[1:]),
         )
         if some
     ]
