@@ -11,6 +11,7 @@ names any cell that is above 0.1 by more than simulation error.
 
 import argparse
 import json
+import random
 from functools import partial
 from itertools import cycle, product
 from pathlib import Path
@@ -109,7 +110,10 @@ def main():
     records = [json.loads(line) for line in arguments.results.read_text().splitlines()]
     done = {record["key"] for record in records}
     for seed, suite in product(range(arguments.seeds), arguments.suites):
-        for labels, make in suites[suite](arguments.data):
+        cells = suites[suite](arguments.data)
+        # Shuffled, so that a run that is cut short is a fair sample.
+        random.Random(seed).shuffle(cells)
+        for labels, make in cells:
             if (key := f"{seed} {labels}") not in done:
                 errors = problems.errors(make(seed), seed)
                 records.append({"key": key, "suite": suite, **labels, **errors})

@@ -63,5 +63,7 @@ def _test(inputs: Association, piece: int, generator: np.random.Generator) -> Ar
     if unadjusted := null_without_depth(rows):
         filled[0] = np.maximum(filled[0], association_p_values(unadjusted, features, generator))
     for fold in range(FOLDS) if inputs.folds is not None else ():
-        filled[1 + fold] = excess_association(null_model(rows[inputs.folds != fold]), features)
+        filled[1 + fold] = excess_association(
+            null_model(rows[np.asarray(inputs.folds) != fold]), features
+        )
     return {"p_value": found[0], "strength_without_fold": found[1:]}

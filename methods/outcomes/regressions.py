@@ -90,7 +90,8 @@ class Cox:
     def time_trends(self, scores: Floats, used: Mask, design: Floats, inverse: Floats) -> Floats:
         """The score test of Grambsch and Therneau (1994), on the ranks of the times."""
         times = np.sort(self.time)
-        ranks = sum(np.searchsorted(times, self.time[self._events], side) for side in _SIDES)
+        own = self.time[self._events]
+        ranks = np.searchsorted(times, own, "left") + np.searchsorted(times, own, "right")
         if not len(self._events) or not np.ptp(ranks):
             return np.full(len(scores), np.nan)
         trend, feature = (ranks - np.mean(ranks)) / len(times), design[:, 0]
@@ -105,7 +106,10 @@ class Cox:
 
     def _hazards(self, scores: Floats, used: Mask) -> tuple[Floats, Mask, Floats]:
         """Hazard ratios by row. By event: whether it is used, and the baseline hazard's step."""
-        ratios, events = used * np.exp(np.clip(scores, -30, 30)), used[:, self._events]
+        ratios, events = (
+            np.where(used, np.exp(np.clip(scores, -30, 30)), 0.0),
+            used[:, self._events],
+        )
         return ratios, events, events / np.maximum(self._at_risk(ratios), 1e-100)
 
     @cached_property
@@ -132,9 +136,6 @@ class Cox:
         keys = self._keys[self._events]
         stops = np.searchsorted(keys, (self.strata + 1) * len(self.time))
         return _sums(values, np.searchsorted(keys, self._keys), stops)
-
-
-_SIDES = ("left", "right")
 
 
 def _sums(values: Floats, starts: Ints, stops: Ints) -> Floats:

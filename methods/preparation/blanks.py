@@ -54,6 +54,8 @@ def _in_absent_blocks(missing: Mask) -> Mask:
         # Columns that are mostly blank overlap by chance.
         by_chance = len(missing) * (counts[nearest[:, :more]] / len(missing)).prod(axis=1)
         least = np.maximum(_MATERIAL * counts, _FEWEST_ROWS + 1.5 * by_chance)
+        # A column that has values where all its partners have none only overlaps their block.
+        least = np.maximum(least, _SHARP * blanks[:, nearest[:, 1:more]].all(axis=2).sum(axis=0))
         sharp |= together[:, more - 1] >= np.maximum(_SHARP * together[:, fewer - 1], least)
     cores = (same & (len(missing) - counts >= _FEWEST_ROWS)) | sharp
     # A column with further blanks of its own still lies in the block that it contains.

@@ -44,7 +44,9 @@ def excess_association(null: NullModel, features: Ints) -> Floats:
     """Each feature's χ² for a line, a U and its blanks, less what chance would give."""
     basis = null.adjusted_basis(expand(null.rows, features, orders=2))
     excess = (null.freedom * (basis.columns @ null.residuals.T) ** 2 - 1).sum(axis=1)
-    return np.bincount(basis.source, excess * basis.columns.any(axis=1), len(features))
+    return np.bincount(basis.source, excess * basis.columns.any(axis=1), len(features)).astype(
+        float
+    )
 
 
 def association_seconds(rows: float, features: float) -> float:

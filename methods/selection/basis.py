@@ -47,7 +47,7 @@ class Basis:
         """The columns that are no waves."""
         return (self.order <= 1) | (self.order == BLANK)
 
-    def only(self, kept: Numbers) -> "Basis":
+    def only(self, kept: Numbers | slice) -> "Basis":
         return Basis(self.columns[kept], self.source[kept], self.order[kept])
 
 

@@ -17,7 +17,10 @@ _EFFECT = 4.0
 # What a column of each order must add to the χ² of a line to be preferred to it.
 _HANDICAPS = np.array([0, 3, 6, 6, 6, 6, 6, 6, 2])
 # A substitute for a leader has at least this squared partial correlation with it.
-_SUBSTITUTE = 0.25
+_SUBSTITUTE = 0.16
+# The largest χ² among useless features is about twice the log of their number. A leader may fall
+# this much short of that, and is clear if it is this much above.
+_MARGIN = 4
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,7 @@ class Leaders:
     """Span × leaders: the unit direction that each column alone contributes."""
 
     def clear(self, width: int) -> Ints:
-        """The largest χ² among useless features is about twice the log of their number."""
-        return np.unique(self.features[self.strengths > 2 * np.log(width) + 4])
+        return np.unique(self.features[self.strengths > 2 * np.log(width) + _MARGIN])
 
 
 def forward_selection(null: NullModel, candidates: Ints) -> Leaders:
@@ -43,12 +45,14 @@ def forward_selection(null: NullModel, candidates: Ints) -> Leaders:
     columns, residuals, width = basis.columns, null.residuals.copy(), null.rows.width
     effects = null.design_effects(columns, basis.order > 0)
     inflation = effects.inflation(width) if effects else np.ones(len(columns))
-    least = max(2 * np.log(width) - 4, 5) + 2 * (len(residuals) - 1) + _HANDICAPS[basis.order]
+    least = max(2 * np.log(width) - _MARGIN, 5) + 2 * (len(residuals) - 1) + _HANDICAPS[basis.order]
     span, unexplained = columns[:0], np.einsum("cn,cn->c", columns, columns)
     chosen: list[int] = []
     for _ in range(min(MOST_LEADERS, null.freedom // _ROWS_PER_LEADER + 1, len(columns))):
         falls = ((columns @ residuals.T) ** 2).sum(axis=1) / np.maximum(unexplained, 0.01)
         margins = _chi_squares(falls, residuals, null.freedom - len(span)) / inflation - least
+        # One that resembles the leaders must be clear, or it would hide their substitutes.
+        margins -= 2 * _MARGIN * (unexplained < 0.5)
         if margins.max() <= 0:
             break
         chosen.append(int(margins.argmax()))

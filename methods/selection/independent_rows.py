@@ -78,4 +78,4 @@ def _differences(order: Ints, starts: Ints, columns: Floats) -> Floats:
     counts = np.arange(len(order)) - starts
     differences = (before - before[:, starts] - counts * ordered)[:, counts > 0]
     counts = counts[counts > 0]
-    return differences / np.sqrt(counts * (counts + 1)) * (-1.0) ** np.arange(len(counts))
+    return differences / np.sqrt(counts * (counts + 1)) * (1 - 2 * (np.arange(len(counts)) % 2))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.outcomes.losses import Response
 from fanfold.methods.outcomes.outcome import Latent
 from fanfold.methods.preparation.adjustment import adjustment_columns
@@ -69,7 +69,7 @@ class NullModel:
         """A feature's columns are then only nearly orthogonal."""
         return replace(basis, columns=self.adjusted(basis.columns))
 
-    def design_effects(self, columns: Floats, kinds: Ints) -> DesignEffects | None:
+    def design_effects(self, columns: Floats, kinds: Numbers) -> DesignEffects | None:
         if self.subjects is None or not len(columns):
             return None
         return design_effects(columns, kinds, self.noise, self.subjects)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats, Ints, Numbers
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import expand, normalised, sums_by
 
@@ -99,7 +99,7 @@ class DesignEffects:
 
 
 def design_effects(
-    columns: Floats, kinds: Ints, residuals: Floats, subjects: Ints
+    columns: Floats, kinds: Numbers, residuals: Floats, subjects: Ints
 ) -> DesignEffects:
     """Cluster-robust variances (Bell and McCaffrey 2002) of columns of unit length.
 

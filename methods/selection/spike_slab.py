@@ -89,7 +89,7 @@ def _rivals(terms: Terms, residuals: Floats, generator: np.random.Generator) -> 
     places = np.arange(len(owners)) - terms.starts[owners]
     leading = places < np.where(terms.shapes == Shape.CATEGORIES, 3, 1)[owners]
     columns, owners = terms.columns[leading], owners[leading]
-    shared = (columns @ columns.T) ** 2
+    shared: Floats = (columns @ columns.T) ** 2
     if len(owners) > count:
         shared = sums_by(sums_by(shared, owners, count).T, owners, count)
     same = terms.features[:, :1] == terms.features[:, 0]

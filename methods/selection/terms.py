@@ -141,7 +141,8 @@ def _single_terms(rows: Rows, basis: Basis, blank: Mask) -> Iterator[tuple[int, 
     for feature in np.unique(basis.source):
         own = basis.only(slice(ends[feature], ends[feature + 1]))
         indicated, gaps = own.order[-1] == BLANK, blank[feature]
-        block, orders = (part[: len(part) - indicated] for part in (own.columns, own.order))
+        count = len(own.order) - indicated
+        block, orders = own.columns[:count], own.order[:count]
         lines, terms = block[orders == 0], []
         if len(block) > 1 and numeric[feature]:
             options = [(Shape.LINE, block[0], _filled_like(measured[feature], block[0], gaps))]

@@ -122,7 +122,7 @@ def _model_x_statistics(
     """Each column's probability in the joint model, less that of its knockoff."""
     basis, _ = filled_basis(null.rows, np.arange(null.rows.width), orders=1)
     basis = null.adjusted_basis(basis)
-    basis = basis.only(basis.columns.any(axis=1))
+    basis = basis.only(np.flatnonzero(basis.columns.any(axis=1)))
     design, width = basis.columns.T.astype(np.float64), len(basis.source)
     if not width or not len(null.residuals):
         return np.zeros(width), basis.source

@@ -139,9 +139,8 @@ def volcano_plot(features: pd.DataFrame, contrast: Contrast, fdr: float) -> Plot
             (found, "C0", 4.5, "In a discovery"),
         ):
             if chosen.any():
-                style = {"color": colour, "markersize": size, "markeredgewidth": 0, "label": name}
-                x, y = points["x"][chosen], points["y"][chosen]
-                axes.plot(x, y, "o", rasterized=chosen.sum() > _MOST_MARKERS, **style)
+                x, y, many = points["x"][chosen], points["y"][chosen], chosen.sum() > _MOST_MARKERS
+                axes.plot(x, y, "o", color=colour, ms=size, mew=0, label=name, rasterized=many)
         for row in points[found].drop_duplicates("set").head(_NAMED).itertuples():
             name = shortened(row.feature, 16)
             axes.annotate(name, (row.x, row.y), (3, 2), textcoords="offset points", size="small")

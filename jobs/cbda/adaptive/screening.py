@@ -25,9 +25,10 @@ class Screening:
         """The change in χ² if a feature takes the place of the leader that it resembles."""
         self.replaced = np.full(width, -1)
         """That leader, or −1."""
-        self.leaders = self.clear = np.arange(0)
-        """The current leaders, and those of them that matter beyond doubt."""
-        self._leader_columns = np.arange(0)
+        self.leaders: Ints = np.arange(0)
+        self.clear: Ints = np.arange(0)
+        """The leaders that matter beyond doubt."""
+        self._leader_columns: Ints = np.arange(0)
 
     def begin_round(self, leaders: Leaders) -> None:
         """A leader is not tried beside itself. Its credit is what it adds to the other leaders."""

@@ -106,12 +106,17 @@ class Selection:
 
     def ranking(self, p_values_alone: Floats) -> Ints:
         """Every feature: discoveries, probable ones, then by the evidence for each alone."""
-        tiers = np.where(self.probabilities > _PROBABLE, 3, 4)
-        for signal in self.signals:
-            tiers[signal.members], tiers[signal.members[0]] = (0, 0) if signal.single else (2, 1)
-        certainty = np.where(tiers < 4, -self.probabilities, 0)
-        own = np.where(tiers < 4, -self.own_probabilities, 0)
-        return np.lexsort((-self.screening.means[0], p_values_alone, own, certainty, tiers))
+        alone = np.lexsort((-self.screening.means[0], p_values_alone))
+        probable = alone[self.probabilities[alone] > _PROBABLE]
+        listed = np.concatenate(
+            [
+                *(signal.members[: None if signal.single else 1] for signal in self.signals),
+                *(signal.members for signal in self.signals),
+                probable[np.argsort(-self.probabilities[probable], kind="stable")],
+                alone,
+            ]
+        )
+        return listed[np.sort(np.unique(listed, return_index=True)[1])]
 
     @property
     def _likely(self) -> int:

@@ -29,7 +29,7 @@ def at_most(rows: Rows, limit: int, generator: np.random.Generator) -> Rows:
     if len(rows) > rows.subjects > len(rows) / _SMALL_GROUP:
         return rows.divided(limit / len(rows), generator)[0]
     codes = rows.outcome.strata if rows.outcome.classes else np.zeros(len(rows))
-    strata = [np.flatnonzero(codes == code) for code in np.unique(codes)]
+    strata: list[Ints] = [np.flatnonzero(codes == code) for code in np.unique(codes)]
     return rows[_evenly_from(strata, limit, generator)]
 
 

@@ -173,7 +173,7 @@ def test_a_set_is_listed_with_its_copies_and_explains_its_neighbours(tmp_path):
     )
     values[:, 6] += shared[:, 0]
     table = pd.DataFrame(np.exp(values)).add_prefix("g")
-    table["state"] = np.where(cases(2 * shared[:, 0], generator), "ill", "well")
+    table["state"] = np.where(cases(1.3 * values[:, 0], generator), "ill", "well")
     table.join(table.iloc[:, :6].add_suffix("_again")).to_csv(tmp_path / "study.csv", index=False)
     campaign = run(tmp_path, tmp_path / "out")
     sets, features = campaign.tables["sets"], campaign.tables["features"].set_index("feature")
