@@ -1,23 +1,25 @@
 """Jobs that sample the joint model of the finalists."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.pairs import Pairs
 from fanfold.jobs.cbda.adaptive.screening import Screening
-from fanfold.jobs.cbda.adaptive.steps import Step, at_most
+from fanfold.jobs.cbda.adaptive.steps import Step, at_most, run_steps
 from fanfold.methods.arrays import Ints
 from fanfold.methods.rows import Rows
 from fanfold.methods.selection.null_model import null_model
 from fanfold.methods.selection.posterior import sample_posterior
 from fanfold.methods.selection.terms import Candidates, Shape
-from fanfold.pipeline.stage import Arrays, Output
+from fanfold.pipeline.stage import Arrays, Output, Run
 
 # A fold's chains only choose a panel and count towards stability, which needs less precision.
 JOBS, FOLD_JOBS, CHAINS_PER_JOB = 4, 1, 2
 _FOLD_DRAWS = 200
+# Longer chains follow if a probability above the first has a standard error above the second.
+_POSSIBLE, _LARGEST_ERROR, _LONGER = 0.3, 0.05, 3
 _CHAIN_CELLS = 4_000_000
 _FEWEST_FINALISTS = 50
 
@@ -62,26 +64,53 @@ def chain_job_seconds(rows: int, finalists: int) -> float:
     return 1e-4 * finalists + 1e-7 * rows * finalists + sampling
 
 
-def chains_step(
+def run_chains(
+    run: Run,
+    trainings: Sequence[Rows],
+    most: int,
+    finalists: Sequence[Candidates],
+    screenings: Sequence[Screening],
+) -> list[Arrays]:
+    """For each training set, its jobs' outputs with the draws of all in one array.
+
+    If the first set's chains disagree about a possible discovery, it gets longer ones as well.
+    """
+    step = _step(len(trainings[0]), most, finalists, screenings)
+    [found] = run_steps(run, trainings, step)
+    draws = [[np.concatenate(list(each["included"]))] for each in found]
+    means = draws[0][0].reshape(JOBS * CHAINS_PER_JOB, -1, draws[0][0].shape[1]).mean(axis=1)
+    errors = means.std(axis=0, ddof=1) / np.sqrt(len(means))
+    if (errors[means.mean(axis=0) > _POSSIBLE] > _LARGEST_ERROR).any():
+        inputs = replace(step.inputs[0], draws=_LONGER * step.inputs[0].draws)
+        outputs, seconds = _outputs(inputs.draws, inputs.places), _LONGER * step.seconds
+        longer = Step("longer-chains", JOBS, _chains, [inputs], outputs, seconds)
+        [[more]] = run_steps(run, trainings, longer)
+        draws[0] += list(more["included"])
+    return [each | {"included": np.vstack(own)} for each, own in zip(found, draws, strict=True)]
+
+
+def _outputs(draws: int, places: int) -> dict[str, Output]:
+    return {
+        "included": Output("bool", {"draw": CHAINS_PER_JOB * draws, "finalist": places}),
+        "shapes": Output("float32", {"shape": len(Shape), "finalist": places}),
+        "partner": Output("int32", {"finalist": places}),
+    }
+
+
+def _step(
     rows: int, most: int, finalists: Sequence[Candidates], screenings: Sequence[Screening]
 ) -> Step[_Inputs]:
     width = finalists[0].width
     places = min(most, width)
     draws = chain_draws(rows, places)
     fold_draws = min(draws, _FOLD_DRAWS)
-    outputs = {
-        "included": Output("bool", {"draw": CHAINS_PER_JOB * draws, "finalist": places}),
-        "shapes": Output("float32", {"shape": len(Shape), "finalist": places}),
-        "partner": Output("int32", {"finalist": places}),
-    }
     inputs = [
         _Inputs(candidates, screening.clear, fold_draws if place else draws, places)
         for place, (candidates, screening) in enumerate(zip(finalists, screenings, strict=True))
     ]
     seconds = chain_job_seconds(rows, finalist_count(rows, width, most))
-    fewer = Output("bool", {"draw": CHAINS_PER_JOB * fold_draws, "finalist": places})
-    folds = (FOLD_JOBS, outputs | {"included": fewer})
-    return Step("chains", JOBS, _chains, inputs, outputs, seconds, for_folds=folds)
+    folds = (FOLD_JOBS, _outputs(fold_draws, places))
+    return Step("chains", JOBS, _chains, inputs, _outputs(draws, places), seconds, for_folds=folds)
 
 
 def _chains(rows: Rows, inputs: _Inputs, _: int, generator: np.random.Generator) -> Arrays:

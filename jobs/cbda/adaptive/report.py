@@ -209,10 +209,10 @@ def methods_paragraph(analysis: Analysis) -> str:
         "Products of pairs were screened among "
         f"{'all features' if paired == rows.width else f'the best {paired:,}'}.",
         f"{counted(count, 'finalist')} entered a spike-and-slab regression, sampled by "
-        f"{finalists.JOBS * finalists.CHAINS_PER_JOB} Markov chains, in which a blank could "
-        "be missing at random, below a limit of detection or informative in itself; features that "
-        f"correlated at {settings.copy_correlation:g} or more and could not be told apart were "
-        "tested as a group.",
+        f"{finalists.JOBS * finalists.CHAINS_PER_JOB} or more Markov chains, in which a blank "
+        "could be missing at random, below a limit of detection or informative in itself; features "
+        f"that correlated at {settings.copy_correlation:g} or more and could not be told apart "
+        "were tested as a group.",
         f"Each chain used {chain_rows:,} rows, drawn afresh." * (chain_rows < len(rows)),
         f"{_error_control(analysis)}. Features with q ≤ {settings.fdr:g} were selected.",
         "Other signals were reported as sets of correlated features of which at least one matters, "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fanfold.jobs.cbda.adaptive.defaults import design_of
-from fanfold.jobs.cbda.adaptive.finalists import chains_step, choose_finalists
+from fanfold.jobs.cbda.adaptive.finalists import choose_finalists, run_chains
 from fanfold.jobs.cbda.adaptive.knockoff_route import knockoff_step
 from fanfold.jobs.cbda.adaptive.pairs import search_pairs
 from fanfold.jobs.cbda.adaptive.permutations import Chance, chance_probabilities
@@ -144,8 +144,7 @@ def select(run: Run, trainings: Sequence[Rows], settings: Settings) -> list[Sele
             screenings, search_pairs(run, trainings, screenings), strict=True
         )
     ]
-    step = chains_step(design.rows, settings.finalists, finalists, screenings)
-    [chains] = run_steps(run, trainings, step)
+    chains = run_chains(run, trainings, settings.finalists, finalists, screenings)
     chance = chance_probabilities(
         run, trainings[0], settings.permutations, settings.copy_correlation
     )
@@ -179,7 +178,7 @@ def _selection(
 ) -> Selection:
     """`trust` discounts each finalist's probability, for doubts that the chains cannot see."""
     chains = {name: output[..., : len(finalists)] for name, output in chains.items()}
-    draws = np.concatenate(chains["included"])
+    draws = chains["included"]
     own = draws.mean(axis=0)
     groups = near_copies(correlations, own, settings.copy_correlation)
     probabilities = group_probabilities(draws, groups) * trust[groups]

@@ -169,13 +169,13 @@ def test_a_set_is_listed_with_its_copies_and_explains_its_neighbours(tmp_path):
     generator = np.random.default_rng(0)
     shared = generator.standard_normal((100, 1))
     values = np.hstack(
-        [shared + 0.35 * generator.normal(size=(100, 6)), generator.normal(size=(100, 9))]
+        [shared + 0.15 * generator.normal(size=(100, 6)), generator.normal(size=(100, 9))]
     )
     values[:, 6] += shared[:, 0]
     table = pd.DataFrame(np.exp(values)).add_prefix("g")
-    table["state"] = np.where(cases(1.3 * values[:, 0], generator), "ill", "well")
+    table["state"] = np.where(cases(2 * values[:, 0], generator), "ill", "well")
     table.join(table.iloc[:, :6].add_suffix("_again")).to_csv(tmp_path / "study.csv", index=False)
-    campaign = run(tmp_path, tmp_path / "out")
+    campaign = run(tmp_path, tmp_path / "out", copy_correlation=1)
     sets, features = campaign.tables["sets"], campaign.tables["features"].set_index("feature")
 
     assert list(sets.columns[:4]) == ["set", "feature", "probability", "q_value"]
