@@ -14,7 +14,7 @@ UNREACHABLE = "cannot reach the driver"
 
 
 def main(keys: Path, patience: float) -> None:
-    deadline = time.monotonic() + patience
+    deadline, logged = time.monotonic() + patience, ""
     while True:
         try:
             # Listing the folders makes NFS ask the server about them again.
@@ -32,11 +32,13 @@ def main(keys: Path, patience: float) -> None:
                     return
             except OSError as error:
                 problem = f"{UNREACHABLE} at {address}: {error}"
+        if problem != logged:
+            print(socket.gethostname(), logged := problem, file=sys.stderr, flush=True)
         if time.monotonic() > deadline:
-            sys.exit(f"{socket.gethostname()} {problem}")
+            sys.exit(1)
         time.sleep(0.5)
 
 
 if __name__ == "__main__":
-    # Half the driver's patience, so that the cause is logged before the job is cancelled.
+    # Half the driver's patience, so that the job gives up before the driver gives up on it.
     main(Path(sys.argv[1]), float(sys.argv[2]) / 2)

@@ -117,7 +117,7 @@ class WorkerJobs:
         """Stops the campaign if jobs keep ending with nothing done."""
         logged = job.log.read_text(errors="replace") if job.log and job.log.exists() else None
         tail = log_tail(job.log) if job.log else ""
-        if logged and UNREACHABLE in logged:
+        if logged and UNREACHABLE in logged and not job.has_connected:
             self._note_once(f"Some worker jobs cannot reach the driver. {BLOCKED_TRAFFIC}")
         if others_connected and not job.has_connected:
             return  # One bad node must not end the work of the good ones.
