@@ -20,6 +20,7 @@ from fanfold.jobs.cbda.settings import Settings
 from fanfold.methods.arrays import Ints, Mask, Numbers
 from fanfold.methods.outcomes import Continuous, Outcome, class_outcome
 from fanfold.methods.rows import Rows
+from fanfold.methods.selection.null_model import null_model
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.types.outcome import are_classes
 
@@ -178,6 +179,11 @@ class CBDASelector(SelectorMixin, AdjustedEstimator, ClientEstimator):
         settings = Settings(**{key: given[key] for key in given if key in Settings.model_fields})
         rows, columns = self._sorted_rows(X, y, groups, batch)
         rows = rows if covariates is None else _with_covariates(rows, covariates)
+        if rows.adjusted and not len(null_model(rows).residuals):
+            raise ValueError(
+                "The batch, the covariates or the depth account for all of y, so no feature can be "
+                "told from them. Give fewer covariates, or batches within which y varies."
+            )
         settings = resolved(rows, settings)
         assert settings.top
 

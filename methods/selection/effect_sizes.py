@@ -44,9 +44,10 @@ def mean_differences(rows: Rows, cases: Mask, columns: Floats) -> Floats:
     products = np.where(present, columns, 0) @ design.T
     differences = products @ np.linalg.inv(design @ design.T + ridge)[0]
     for column in np.flatnonzero(~present.all(axis=1)):
-        known, seen = design[:, present[column]], cases[present[column]]
-        slope = np.linalg.solve(known @ known.T + ridge, products[column])[0]
-        differences[column] = slope if seen.any() and not seen.all() else np.nan
+        known = design[:, present[column]]
+        weights = np.linalg.inv(known @ known.T + ridge)[0]
+        # It must be at least as precise as a comparison of one row with one other.
+        differences[column] = weights @ products[column] if weights[0] <= 2 else np.nan
     return differences
 
 
@@ -100,7 +101,7 @@ def _fit(
     inverse = np.empty((len(columns), *ridge.shape))
     scores, going = np.tile(start[1:] @ nuisance, (len(columns), 1)), np.arange(len(columns))
     for _ in range(_MOST_STEPS):
-        residuals, _, information = regression.derivatives(scores, used, design)
+        residuals, curvatures, information = regression.derivatives(scores, used, design)
         gradients = design @ residuals[:, :, None]
         inverse[going] = np.linalg.inv(information + ridge)
         steps = (inverse[going] @ gradients)[:, :, 0]
@@ -108,7 +109,9 @@ def _fit(
             return slopes + steps, inverse, np.ones(len(columns), dtype=bool)
         changes = (steps[:, None] @ design)[:, 0]
         # A long step may overshoot. This damping is Bach's (2010), for self-concordant losses.
-        reach = np.maximum(np.abs(changes).max(axis=1, keepdims=True) - 1, 1e-9)
+        # Rows that are left out, or fitted perfectly and moving further that way, cannot.
+        risky = used & ((curvatures > 1e-4) | (residuals * changes < 0))
+        reach = np.maximum(np.abs(changes * risky).max(axis=1, keepdims=True) - 1, 1e-9)
         damping = np.log1p(reach) / reach
         slopes[going] += damping * steps
         scores = scores + damping * changes

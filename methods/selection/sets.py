@@ -8,6 +8,8 @@ from fanfold.methods.arrays import Floats, Ints, Mask
 
 # A set grows from a seed among the features that correlate with it at least this much.
 _CORRELATIONS = (0.4, 0.7, 0.9)
+# Many loosely related features would say only that there is some further signal.
+_CLOSE, _MOST_LOOSE_MEMBERS = 0.7, 20
 _MOST_SEEDS = 30
 _LEAST_SEED = 0.02
 # A set stops growing this near to certainty, and is a new candidate when it has gained twice this.
@@ -64,6 +66,11 @@ def _candidates(
             remaining, share = packed[pool] & ~covered, own[seed]
             while (gains := np.bitwise_count(remaining).sum(axis=1)).any():
                 members.append(pool[gains.argmax()])
+                if (
+                    len(members) > _MOST_LOOSE_MEMBERS
+                    and correlations[seed, members].min() < _CLOSE
+                ):
+                    break
                 remaining &= ~remaining[gains.argmax()]
                 share += gains.max() / len(draws)
                 probability = min(share, 1) * (trust[members] @ own[members]) / own[members].sum()

@@ -69,3 +69,19 @@ def test_a_feature_that_only_drives_a_competing_event_or_censoring_is_no_discove
     times = generator.exponential(np.exp(-1.2 * values[:, :3]))
     y = np.rec.fromarrays([times.argmin(axis=1), times.min(axis=1)], names="status,time")
     assert CBDASelector(**QUICK).fit(values, y).get_support(indices=True).tolist() == [1]
+
+
+def test_an_outcome_that_is_the_batch_is_refused(sample):
+    with pytest.raises(ValueError, match="account for all of y"):
+        CBDASelector(**QUICK).fit(sample[0], np.arange(100) % 2, batch=np.arange(100) % 4)
+
+
+@pytest.mark.parametrize("width", [10, 40], ids=["fixed-x", "model-x"])
+def test_knockoffs_find_nothing_through_a_batch(width):
+    generator, batch = np.random.default_rng(0), np.arange(70) % 2
+    values = generator.standard_normal((70, width))
+    values[:, :8] += 2 * batch[:, None]
+    selector = CBDASelector(0.25, error_control="knockoffs", **QUICK)
+    assert not selector.fit(
+        values, 3 * batch + generator.normal(size=70), batch=batch
+    ).support_.any()

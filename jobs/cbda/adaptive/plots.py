@@ -129,6 +129,9 @@ def volcano_plot(features: pd.DataFrame, contrast: Contrast, fdr: float) -> Plot
         sizes, label = np.log2(sizes.where(sizes > 0)), f"log₂ {contrast.measure}"
     points = features.assign(x=sizes, y=-np.log10(features["p_value_alone"].clip(lower=1e-300)))
     points = points[np.isfinite(points["x"])]
+    # A wild estimate from a few rows would squeeze the others into a line.
+    usual = 3 * points["x"].abs().quantile(0.99)
+    points = points[(points["x"].abs() <= usual) | (points["q_value_alone"] <= fdr)]
     found, associated = points["set"].notna(), points["q_value_alone"] <= fdr
 
     def draw(figure: Figure) -> None:
