@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.validation import mine_and_validate
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.evaluation.metrics import auroc
-from fanfold.methods.evaluation.resampling import permuted
+from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.methods.evaluation.concordance import auroc
 from fanfold.methods.preparation.design import fit_preparation
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.settings import Needs
@@ -49,7 +49,9 @@ def read_study(name, folder, scratch):
 
 
 def analysed(study, seed):
-    return mine_and_validate(study, resolved(study, Settings()), MemoryRun(seed))
+    return mine_and_validate(
+        study, resolved(study_rows(study), Settings(validation_repeats=1)), MemoryRun(seed)
+    )
 
 
 def panel(study, seed):
@@ -60,19 +62,21 @@ def panel(study, seed):
         "forest": RandomForestClassifier(200, random_state=seed),
     }
     areas = []
-    for test in analysis.training.folds == np.arange(5)[:, None]:
+    for test in analysis.validation.folds[0] == np.arange(5)[:, None]:
         design = fit_preparation(values[~test], study.levels).apply(values)
         predictions = {
             name: baseline.fit(design[~test], outcome[~test]).predict_proba(design[test])
             for name, baseline in baselines.items()
         }
-        predictions["panel"] = analysis.predictions[test]
-        areas.append({name: auroc(outcome[test], each) for name, each in predictions.items()})
+        predictions["panel"] = analysis.assessment.scores.predictions["panel"][0][test]
+        areas.append(
+            {name: auroc(outcome[test] == 1, each[:, 1]) for name, each in predictions.items()}
+        )
     return {**pd.DataFrame(areas).mean(), "features": len(analysis.panel)}
 
 
 def shuffled(study, seed):
-    outcome = permuted(study.outcome.values, study.groups, np.random.default_rng(seed))
+    outcome = np.random.default_rng(seed).permutation(study.outcome.values)
     analysis = analysed(replace(study, outcome=replace(study.outcome, values=outcome)), seed)
     area = analysis.assessment.summary()["performance"]["auroc"]
     return {

@@ -1,4 +1,4 @@
-"""Splits and permutations that keep the outcome's balance and never divide a group."""
+"""Splits that keep the outcome's balance and never divide a group."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fanfold.methods.arrays import Ints, Mask, Numbers
+from fanfold.methods.arrays import Ints, Mask
 
 if TYPE_CHECKING:
     from fanfold.methods.outcomes import Outcome
@@ -52,25 +52,6 @@ def draw_rows(
         # Even steps through the order draw large and small groups in proportion.
         drawn[members[(np.arange(count) * size + generator.integers(size)) // count]] = True
     return drawn[codes]
-
-
-def permuted(outcome: Numbers, groups: Ints, generator: np.random.Generator) -> Numbers:
-    """The outcome with its link to the features broken and its clustering kept.
-
-    If each group has one value, groups trade values. Otherwise groups of one size trade all their
-    values, which are then shuffled within the group: in matched pairs, a trade alone is no change.
-    """
-    codes = dense_codes(groups)
-    sizes = np.bincount(codes)
-    of_group = np.empty(len(sizes), dtype=outcome.dtype)
-    of_group[codes] = outcome
-    if np.array_equal(of_group[codes], outcome):
-        return generator.permutation(of_group)[codes]
-    places = generator.permutation(len(sizes))
-    givers = np.lexsort((generator.random(len(codes)), places[codes], sizes[codes]))
-    result = np.empty_like(outcome)
-    result[np.lexsort((codes, sizes[codes]))] = outcome[givers]
-    return result
 
 
 def dense_codes(groups: Ints) -> Ints:

@@ -206,7 +206,10 @@ def _strata(rows: Rows, scores: Floats, origins: Ints) -> Ints:
     batch = np.unique(batch, return_inverse=True)[1]
     if not rows.covariates.shape[1] + rows.depth.shape[1]:
         return batch
-    order, sizes = np.lexsort((scores[origins], batch)), np.bincount(batch)
-    places = np.argsort(order) - (sizes.cumsum() - sizes)[batch]
+    # Rows with equal fitted values share a block, or it would follow the order of the file.
+    keys = batch * len(batch) + np.unique(scores[origins].round(4), return_inverse=True)[1]
+    ordered, sizes = np.sort(keys), np.bincount(batch)
+    middles = (np.searchsorted(ordered, keys) + np.searchsorted(ordered, keys, "right") - 1) // 2
+    places = middles - (sizes.cumsum() - sizes)[batch]
     blocks = places * np.maximum(sizes // _BLOCK, 1)[batch] // sizes[batch]
     return np.unique(batch * len(batch) + blocks, return_inverse=True)[1]

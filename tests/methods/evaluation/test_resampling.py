@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import as_outcome
 
-from fanfold.methods.evaluation.resampling import assign_folds, draw_rows, permuted
+from fanfold.methods.evaluation.resampling import assign_folds, draw_rows
 
 seeds = st.integers(0, 2**32)
 
@@ -54,28 +54,3 @@ def test_draws_of_a_continuous_outcome_are_balanced_varied_and_fair():
     assert (draws @ outcome / 50).std() < 1  # Unstratified draws give 2.9.
     assert len(np.unique(draws, axis=0)) == 400
     assert draws.mean(axis=0) == pytest.approx(0.5, abs=0.1)
-
-
-@given(seeds)
-def test_a_permutation_keeps_one_outcome_per_group(seed):
-    _, groups, generator = grouped_rows(seed, 0)
-    moved = permuted(groups * 1.5, groups, generator)
-    assert len(set(zip(groups, moved, strict=True))) == len(set(moved)) == len(set(groups))
-    assert not np.array_equal(moved, groups * 1.5)
-
-
-@given(seeds)
-def test_a_permutation_moves_each_groups_values_together(seed):
-    outcome, groups, generator = grouped_rows(seed, 0)
-    moved = permuted(outcome, groups, generator)
-    before, after = (
-        sorted(sorted(values[groups == group]) for group in set(groups))
-        for values in (outcome, moved)
-    )
-    assert before == after
-
-
-def test_matched_pairs_are_shuffled_within_the_pair():
-    moved = permuted(np.arange(200) % 2, np.arange(200) // 2, np.random.default_rng(0))
-    assert (moved[::2] + moved[1::2] == 1).all()
-    assert 0.3 < moved[::2].mean() < 0.7

@@ -79,3 +79,10 @@ def test_a_nuisance_that_sets_the_spread_of_features_and_outcome_is_no_associati
     outcome = (generator.random(400) < np.where(level == 1, 0.5, 0.04)).astype(int)
     given = {nuisance: level if nuisance == "batch" else level[:, None].astype(float)}
     assert np.mean(p_values(values, outcome, 2, **given) <= 0.01) < 0.02
+
+
+def test_a_file_sorted_by_outcome_loses_no_power_to_a_tied_covariate():
+    generator, outcome = np.random.default_rng(0), np.arange(120) // 60
+    values = generator.normal(size=(120, 20)) + np.outer(outcome, np.arange(20) == 0)
+    sex = generator.integers(2, size=(120, 1)).astype(float)
+    assert p_values(values, outcome, 2, covariates=sex)[0] < 1e-4
