@@ -23,7 +23,7 @@ import fanfold
 from fanfold.jobs.codem.example import CONFIG, simulate_panel
 from fanfold.jobs.codem.fitting import fit_mixed, fit_process
 from fanfold.jobs.codem.reading import read_mortality
-from fanfold.jobs.codem.responses import Observations, Response
+from fanfold.jobs.codem.responses import ModelledQuantity, Observations
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.small_areas.mixed_model import MixedDesign, fit_mixed_model
 from fanfold.tables.study import MemoryMatrix, Study
@@ -116,9 +116,9 @@ def mixed(_, __):
         design = MixedDesign(stratum, panel.strata, slopes, location, panel.parents)
 
         ours, linear = timed(fit_mixed_model, design, table["log_rate"], np.ones(len(table)))
-        counts = Observations.of(panel, Response.LOG_RATE)
+        counts = Observations.of(panel, ModelledQuantity.LOG_RATE)
         _, component = timed(fit_mixed, panel, counts, range(len(names)), 0.01)
-        _, process = timed(fit_process, panel, Response.LOG_RATE, range(len(names)))
+        _, process = timed(fit_process, panel, ModelledQuantity.LOG_RATE, range(len(names)))
         peer, seconds = timed(mixed_lm, table.assign(stratum=stratum), names)
         gap = np.abs((peer.fe_params - ours.coefficients) / np.sqrt(np.diag(ours.covariance))).max()
         print(
@@ -137,7 +137,7 @@ def mixed_lm(table, names):
 
 
 def large(_, folder):
-    table = simulate_panel(np.random.default_rng(0), (100, 2, 20, 25), unrelated=6)
+    table = simulate_panel(np.random.default_rng(0), (100, 2, 20, 20), unrelated=6)
     table.to_csv(folder / "deaths.csv", index=False)
     more = "".join(f"\n[codem.covariates.unrelated_{n}]\nlevel = 1\n" for n in range(2, 7))
     (folder / "study.toml").write_text(CONFIG + more)

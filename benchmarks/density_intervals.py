@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fanfold.jobs.density.fitting import Fitting, fit_everyone
+from fanfold.jobs.density.fitting import DensityInputs, fit_everyone
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import read_survey
-from fanfold.jobs.density.tables import Fitted, fit_table, quantile_table, threshold_table
+from fanfold.jobs.density.tables import DensityResults, fit_table, quantile_table, threshold_table
 from fanfold.tables.study import MemoryMatrix, Study
 
 DESIGNS = {
@@ -37,8 +37,8 @@ def covered(shape, generator):
     study = Study((), MemoryMatrix(np.empty(0)), np.arange(len(table)), named=table)
     survey = read_survey(study, settings)
     unscored = {"ks": np.nan, "best_family_ks": np.nan}
-    found = fit_everyone(Fitting(survey, False, True), 0, generator)
-    fitted = Fitted(survey, settings, survey.samples(), **found, held_out=unscored)
+    found = fit_everyone(DensityInputs(survey, False, True), 0, generator)
+    fitted = DensityResults(survey, settings, survey.samples(), **found, held_out=unscored)
     shares = threshold_table(fitted).eval("low <= @SHARES <= high")
     quantiles = quantile_table(fitted).assign(true=BMI.ppf(PROBABILITIES))
     [[low, high]] = fit_table(fitted)[["mean_low", "mean_high"]].to_numpy()

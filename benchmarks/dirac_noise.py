@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 from fanfold.jobs.dirac.advice import advice_table
-from fanfold.jobs.dirac.analyses import Scores, analyses_of
-from fanfold.jobs.dirac.choices import Choosing, choices_stage
+from fanfold.jobs.dirac.analyses import ScoreColumns, analyses_of
+from fanfold.jobs.dirac.choices import ChoiceInputs, choices_stage
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
@@ -31,8 +31,8 @@ def advises_fusion(controls, cases, columns, informative, seed):
     outcome = np.repeat([0, 1], [controls, cases])
     values = np.random.default_rng([seed, controls, columns]).normal(size=(len(outcome), columns))
     values[:, :informative] += outcome[:, None]
-    scores = Scores.of(study_from_arrays(values, outcome, 2), Settings())
-    choosing = Choosing(scores, analyses_of(scores, Settings()))
+    scores = ScoreColumns.of(study_from_arrays(values, outcome, 2), Settings())
+    choosing = ChoiceInputs(scores, analyses_of(scores, Settings()))
     [results] = MemoryRun(seed)(choices_stage(choosing))
     return advice_table(choosing, results)["helps"].any()
 

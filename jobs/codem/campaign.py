@@ -3,15 +3,21 @@
 import numpy as np
 
 from fanfold.jobs.codem import stages
-from fanfold.jobs.codem.components import Fitting, Library, Selection, Smoothing, Split
-from fanfold.jobs.codem.draws import Drawing
+from fanfold.jobs.codem.components import (
+    ComponentInputs,
+    CovariateInputs,
+    KnockOut,
+    Library,
+    Smoothing,
+)
+from fanfold.jobs.codem.draws import DrawInputs
 from fanfold.jobs.codem.estimates import check_outputs, fold_draws
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.predictions import GATHERED, Predictions, gather
 from fanfold.jobs.codem.ranking import share_draws
 from fanfold.jobs.codem.reading import read_mortality
 from fanfold.jobs.codem.report import findings
-from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.responses import ModelledQuantity
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB, Settings
 from fanfold.jobs.codem.tables import Ensemble
 from fanfold.jobs.codem.validation import TEST_SHARE, draw_splits, final_test, rank_components
@@ -52,9 +58,13 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     library = _choose_covariates(panel.hiding(splits[-1].hidden), settings, run)
     everything = np.ones(len(panel.cell), dtype=bool)
     validation, final = run(
-        stages.fitting_stage("knock-outs", Fitting(panel, library, splits), for_draws=False),
         stages.fitting_stage(
-            "components", Fitting(panel, library, [Split(~everything, everything)]), for_draws=True
+            "knock-outs", ComponentInputs(panel, library, splits), for_draws=False
+        ),
+        stages.fitting_stage(
+            "components",
+            ComponentInputs(panel, library, [KnockOut(~everything, everything)]),
+            for_draws=True,
         ),
     )
     *firsts, second = _predictions(library, validation, [each.predicted.sum() for each in splits])
@@ -66,7 +76,7 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     fitted = {name: final[name] for name in ("precision", "kernel_variances", "slope")}
     component = np.repeat(np.arange(len(shares)), shares)
     expected = ranking.weights @ predictions.rates
-    drawing = Drawing(
+    drawing = DrawInputs(
         panel, mortality.shocks, mortality.parts, library, predictions, expected, fitted, component
     )
     [draws] = run(stages.draws_stage(drawing))
@@ -74,17 +84,17 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     return findings(Ensemble(mortality, settings, library, ranking, test, shares, tables))
 
 
-def _responses(settings: Settings) -> list[Response]:
-    return [Response.LOG_RATE, Response.COUNTS] + [Response.CAUSE_FRACTION] * bool(
-        settings.all_deaths
-    )
+def _responses(settings: Settings) -> list[ModelledQuantity]:
+    return [ModelledQuantity.LOG_RATE, ModelledQuantity.COUNTS] + [
+        ModelledQuantity.CAUSE_FRACTION
+    ] * bool(settings.all_deaths)
 
 
-def _choose_covariates(panel: Panel, settings: Settings, run: Run) -> Library:
+def _choose_covariates(panel: MortalityPanel, settings: Settings, run: Run) -> Library:
     names, responses = sorted(settings.covariates), _responses(settings)
-    sets: dict[Response, list[CovariateSet]] = {response: [()] for response in responses}
+    sets: dict[ModelledQuantity, list[CovariateSet]] = {response: [()] for response in responses}
     if names:
-        [equations] = run(stages.selection_stage(Selection(panel, responses), names))
+        [equations] = run(stages.selection_stage(CovariateInputs(panel, responses), names))
         levels = np.array([settings.covariates[name].level for name in names])
         signs = np.array([settings.covariates[name].sign for name in names])
         for response, information, evidence in zip(
@@ -94,7 +104,7 @@ def _choose_covariates(panel: Panel, settings: Settings, run: Run) -> Library:
                 information, evidence, levels, signs, settings.covariate_sets
             )
     if settings.all_deaths:
-        sets[Response.ALL_CAUSES] = [tuple(range(len(names)))]
+        sets[ModelledQuantity.ALL_CAUSES] = [tuple(range(len(names)))]
     return Library(sets)
 
 

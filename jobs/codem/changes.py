@@ -5,7 +5,7 @@ import pandas as pd
 
 from fanfold.errors import InputError
 from fanfold.jobs.codem.intervals import DrawSummary
-from fanfold.jobs.codem.reading import Mortality
+from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.totals import Totals
 from fanfold.methods.arrays import Floats
@@ -14,7 +14,7 @@ from fanfold.methods.arrays import Floats
 class Changes:
     """Of every place, for all ages: by sex, and for both together."""
 
-    def __init__(self, totals: Totals, mortality: Mortality, settings: Settings) -> None:
+    def __init__(self, totals: Totals, mortality: MortalityTable, settings: Settings) -> None:
         keys, year = totals.keys, settings.year
         shown = [key for key in settings.keys if key not in (year, settings.age)]
         keys = keys[keys[settings.age].isna()] if settings.age else keys
@@ -25,7 +25,7 @@ class Changes:
             keys, left_on=[*shown, "to_year"], right_on=[*shown, "_year"]
         )
         earlier, later = pairs[["_total_x", "_total_y"]].to_numpy(np.int64).T
-        # Years can be compared only if they have the same series. These sums tell.
+        # Two years are compared only if they have the same series, as this checksum shows.
         series = totals.members @ np.sqrt(mortality.panel.series + 2)
         alike = np.where(np.isclose(series[earlier], series[later], rtol=1e-12), 1, np.nan)
 
@@ -54,7 +54,7 @@ class Changes:
         return sums[self._later] / np.where(earlier > 0, earlier, np.nan)
 
 
-def compared_years(mortality: Mortality, settings: Settings) -> list[tuple[float, float]]:
+def compared_years(mortality: MortalityTable, settings: Settings) -> list[tuple[float, float]]:
     column = mortality.table[settings.year][mortality.in_panel]
     years = {year: year for year in column.unique()}
     for year in sorted({year for pair in settings.compare_years for year in pair} - years.keys()):

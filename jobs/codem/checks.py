@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.errors import InputError
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_empty, refuse_rows
 from fanfold.tables.questions import Question, config_lines
@@ -78,7 +78,7 @@ def check_rows(study: Study, settings: Settings) -> None:
         )
 
 
-def check_enough(panel: Panel, settings: Settings) -> None:
+def check_enough(panel: MortalityPanel, settings: Settings) -> None:
     cells = len(np.unique(panel.cell[panel.observed]))
     if cells < FEWEST_CELLS:
         raise InputError(

@@ -6,9 +6,9 @@ from enum import Enum
 
 import numpy as np
 
-from fanfold.jobs.codem.fitting import Smoothed, fit_mixed, fit_process
-from fanfold.jobs.codem.panel import Panel
-from fanfold.jobs.codem.responses import Observations, Response
+from fanfold.jobs.codem.fitting import ConvergedFit, fit_mixed, fit_process
+from fanfold.jobs.codem.panel import MortalityPanel
+from fanfold.jobs.codem.responses import ModelledQuantity, Observations
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.small_areas.covariate_sets import CovariateSet
 from fanfold.methods.small_areas.space_time import smooth_residuals
@@ -22,7 +22,7 @@ class Smoothing(Enum):
 
 @dataclass(frozen=True)
 class Component:
-    response: Response
+    response: ModelledQuantity
     covariates: CovariateSet
     smoothing: Smoothing
 
@@ -31,10 +31,10 @@ class Component:
 class Library:
     """The sets of covariates of each response. Each set is fitted with each kind of smoothing."""
 
-    sets: Mapping[Response, Sequence[CovariateSet]]
+    sets: Mapping[ModelledQuantity, Sequence[CovariateSet]]
 
     @property
-    def responses(self) -> list[Response]:
+    def responses(self) -> list[ModelledQuantity]:
         return list(self.sets)
 
     @property
@@ -42,7 +42,7 @@ class Library:
         return [
             Component(response, covariates, smoothing)
             for response, sets in self.sets.items()
-            if response is not Response.ALL_CAUSES
+            if response is not ModelledQuantity.ALL_CAUSES
             for covariates in sets
             for smoothing in Smoothing
         ]
@@ -52,12 +52,12 @@ class Library:
         """The most components that one response has."""
         return len(Smoothing) * max(map(len, self.sets.values()))
 
-    def covariates(self, response: Response) -> list[int]:
+    def covariates(self, response: ModelledQuantity) -> list[int]:
         return sorted({covariate for members in self.sets[response] for covariate in members})
 
 
 @dataclass(frozen=True)
-class Split:
+class KnockOut:
     """Rows of the table."""
 
     hidden: Mask
@@ -65,23 +65,25 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Selection:
-    panel: Panel
-    responses: Sequence[Response]
+class CovariateInputs:
+    panel: MortalityPanel
+    responses: Sequence[ModelledQuantity]
 
 
 @dataclass(frozen=True)
-class Fitting:
-    panel: Panel
+class ComponentInputs:
+    panel: MortalityPanel
     library: Library
-    splits: Sequence[Split]
+    splits: Sequence[KnockOut]
 
     @property
     def longest(self) -> int:
         return max(int(split.predicted.sum()) for split in self.splits)
 
 
-def weigh_covariates(inputs: Selection, job: int, _: np.random.Generator) -> dict[str, Floats]:
+def weigh_covariates(
+    inputs: CovariateInputs, job: int, _: np.random.Generator
+) -> dict[str, Floats]:
     """The covariates' normal equations for one response, with all else integrated out.
 
     They come from the Gaussian process: a mixed model counts every age and year as fresh
@@ -95,7 +97,7 @@ def weigh_covariates(inputs: Selection, job: int, _: np.random.Generator) -> dic
     return {"information": information, "evidence": information @ slopes}
 
 
-def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[str, Floats]:
+def fit_components(inputs: ComponentInputs, job: int, _: np.random.Generator) -> dict[str, Floats]:
     """All the components of one response, on one split. They share the process's variances."""
     library = inputs.library
     number, position = divmod(job, len(library.responses))
@@ -109,7 +111,7 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
     variance = smoothed.fit.variance.ravel()[cell]
     slope = observations.log_slope(linked)
     log_values = np.zeros((library.widest, inputs.longest), dtype=np.float32)
-    sets = [] if response is Response.ALL_CAUSES else library.sets[response]
+    sets = [] if response is ModelledQuantity.ALL_CAUSES else library.sets[response]
     for index, covariates in enumerate(sets):
         means = _means(panel, observations, smoothed, covariates, library.covariates(response))
         for offset, smoothing in enumerate(Smoothing):
@@ -117,8 +119,6 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
             log_values[index * len(Smoothing) + offset, : len(cell)] = values
 
     noise = smoothed.fit.dispersion * slope**2
-    if response is Response.COUNTS:
-        noise /= np.maximum(panel.exposure[split.predicted] * np.exp(linked), 1e-6)
     padding = (0, inputs.longest - len(cell))
     return {
         "log_values": log_values,
@@ -132,29 +132,29 @@ def fit_components(inputs: Fitting, job: int, _: np.random.Generator) -> dict[st
 
 
 def _means(
-    panel: Panel,
+    panel: MortalityPanel,
     observations: Observations,
-    smoothed: Smoothed,
+    smoothed: ConvergedFit,
     covariates: CovariateSet,
     candidates: list[int],
 ) -> dict[Smoothing, Floats]:
     fit, process = smoothed.fit, smoothed.process
     mixed = fit_mixed(panel, observations, covariates, fit.dispersion, start=fit.expected)
-    lift = observations.lift(observations.crude + fit.expected, fit.variance)
-    borrowed = _borrowed(panel, smoothed.observed[..., 0] + lift - mixed, process.precision)
+    mean_offset = observations.mean_offset(observations.crude + fit.expected, fit.variance)
+    borrowed = _borrowed(panel, smoothed.observed[..., 0] + mean_offset - mixed, process.precision)
     always = panel.strata + 1
     effects = np.array([*range(always), *(always + candidates.index(each) for each in covariates)])
     columns = np.concatenate([smoothed.observed, smoothed.observed - borrowed[..., None]], axis=-1)
-    means = process.mean(columns, effects) + lift[..., None]
+    means = process.mean(columns, effects) + mean_offset[..., None]
     return {
-        # Hidden cells rank a mixed model, so they cannot show that it misses the known ones.
+        # A mixed model is ranked on hidden cells only, so it is not trusted where there are data.
         Smoothing.NONE: np.where(process.precision > 0, means[..., 0], mixed),
         Smoothing.PROCESS: means[..., 0],
         Smoothing.SPACE_TIME: borrowed + means[..., 1],
     }
 
 
-def _borrowed(panel: Panel, residuals: Floats, precision: Floats) -> Floats:
+def _borrowed(panel: MortalityPanel, residuals: Floats, precision: Floats) -> Floats:
     """The residuals, smoothed over space, time and age."""
     place = (panel.location, *np.divmod(panel.stratum, panel.ages))
     grids = np.zeros((2, panel.locations, panel.sexes, panel.ages, len(panel.years)))

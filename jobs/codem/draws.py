@@ -8,9 +8,9 @@ from scipy import sparse
 
 from fanfold.jobs.codem.components import Library
 from fanfold.jobs.codem.fitting import condition, process_design
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.predictions import Predictions, drawn_deaths, drawn_rates
-from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.responses import ModelledQuantity
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
 from fanfold.jobs.codem.shocks import Shocks
 from fanfold.methods.arrays import Floats, Ints, Numbers
@@ -19,8 +19,8 @@ DRAWS_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
-class Drawing:
-    panel: Panel
+class DrawInputs:
+    panel: MortalityPanel
     shocks: Shocks
     parts: sparse.csr_array
     """Rows of the table × rows of the panel that they add up."""
@@ -34,7 +34,9 @@ class Drawing:
     """Of each draw, in order, so that a job seldom needs more than one response."""
 
 
-def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) -> dict[str, Numbers]:
+def draw_estimates(
+    inputs: DrawInputs, job: int, generator: np.random.Generator
+) -> dict[str, Numbers]:
     """Every draw is about the ensemble's mean, with the errors of its own component's process.
 
     About their own means, the few draws of a poor component would decide the ends of intervals.
@@ -47,8 +49,10 @@ def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) ->
         own = predictions.response[component] == position
         response = inputs.library.responses[position]
         deviations = _deviations(inputs, response, int(own.sum()), generator)
-        if response is Response.CAUSE_FRACTION:
-            deviations += _deviations(inputs, Response.ALL_CAUSES, int(own.sum()), generator)
+        if response is ModelledQuantity.CAUSE_FRACTION:
+            deviations += _deviations(
+                inputs, ModelledQuantity.ALL_CAUSES, int(own.sum()), generator
+            )
         centre, variance, noise = (
             each[position, :, None]
             for each in (predictions.centre, predictions.variance, predictions.noise)
@@ -66,7 +70,7 @@ def draw_estimates(inputs: Drawing, job: int, generator: np.random.Generator) ->
 
 
 def _deviations(
-    inputs: Drawing, response: Response, count: int, generator: np.random.Generator
+    inputs: DrawInputs, response: ModelledQuantity, count: int, generator: np.random.Generator
 ) -> Floats:
     """Rows × draws, on the log scale."""
     panel, position = inputs.panel, inputs.library.responses.index(response)

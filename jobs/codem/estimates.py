@@ -6,7 +6,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.codem.changes import Changes, compared_years
 from fanfold.jobs.codem.intervals import DrawSummary
-from fanfold.jobs.codem.reading import Mortality
+from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.totals import Totals, age_weights
 from fanfold.pipeline.prediction import with_columns
@@ -15,7 +15,7 @@ from fanfold.pipeline.stage import Results
 MOST_SAVED = 50_000_000
 
 
-def check_outputs(mortality: Mortality, settings: Settings) -> None:
+def check_outputs(mortality: MortalityTable, settings: Settings) -> None:
     """Refuses, before the first job, settings that could only fail after the last."""
     age_weights(mortality.table[mortality.in_panel], settings)
     compared_years(mortality, settings)
@@ -26,7 +26,9 @@ def check_outputs(mortality: Mortality, settings: Settings) -> None:
         )
 
 
-def fold_draws(mortality: Mortality, settings: Settings, draws: Results) -> dict[str, pd.DataFrame]:
+def fold_draws(
+    mortality: MortalityTable, settings: Settings, draws: Results
+) -> dict[str, pd.DataFrame]:
     totals, rows = Totals(mortality, settings), len(mortality.table)
     changes = Changes(totals, mortality, settings)
     rate, deaths, summed = (
@@ -54,7 +56,7 @@ def fold_draws(mortality: Mortality, settings: Settings, draws: Results) -> dict
 
 
 def _estimates(
-    mortality: Mortality, settings: Settings, rate: DrawSummary, deaths: DrawSummary
+    mortality: MortalityTable, settings: Settings, rate: DrawSummary, deaths: DrawSummary
 ) -> pd.DataFrame:
     table, parts = mortality.table, mortality.parts
     return pd.DataFrame(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.jobs.codem.panel import Panel
-from fanfold.jobs.codem.responses import Observations, Response
+from fanfold.jobs.codem.panel import MortalityPanel
+from fanfold.jobs.codem.responses import ModelledQuantity, Observations
 from fanfold.methods.arrays import Floats
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.methods.small_areas.mixed_model import MixedDesign, MixedFit, fit_mixed_model
@@ -29,7 +29,7 @@ class ProcessFit:
     """Arrays are series × years, on the scale of the link, less the crude rate."""
 
     expected: Floats
-    """The link of the expected rate, which is `Observations.lift` above the process's mean."""
+    """The link of the expected rate: `Observations.mean_offset` above the process's mean."""
     variance: Floats
     kernel_variances: Floats
     """Tiers (the whole panel first, series last) × the terms of `time_kernels`."""
@@ -37,7 +37,7 @@ class ProcessFit:
 
 
 @dataclass(frozen=True)
-class Smoothed:
+class ConvergedFit:
     """A converged fit, with the normal approximation that it rests on."""
 
     fit: ProcessFit
@@ -47,7 +47,7 @@ class Smoothed:
 
 
 def fit_mixed(
-    panel: Panel,
+    panel: MortalityPanel,
     observations: Observations,
     covariates: Sequence[int],
     dispersion: float,
@@ -84,16 +84,18 @@ def fit_mixed(
     return fit.predict(everywhere).reshape(panel.shape)
 
 
-def fit_process(panel: Panel, response: Response, covariates: Sequence[int]) -> Smoothed:
+def fit_process(
+    panel: MortalityPanel, response: ModelledQuantity, covariates: Sequence[int]
+) -> ConvergedFit:
     observations = Observations.of(panel, response)
     mixed = fit_mixed(panel, observations, covariates, FIRST_VARIANCE)
-    dispersion = 0.5 if response is Response.COUNTS else FIRST_VARIANCE
+    dispersion = 0.5 if response is ModelledQuantity.COUNTS else FIRST_VARIANCE
     fit = ProcessFit(mixed, np.zeros_like(mixed), FIRST_VARIANCE * _terms_used(panel), dispersion)
     with_data = np.unique(observations.cell // len(panel.years))
     if len(with_data) <= 2 * PILOT_SERIES:
         return _converge(panel, observations, covariates, fit, tolerance=0.005)
 
-    # Steps of the golden ratio spread evenly, and cannot fall in with the cycle of ages.
+    # Golden-ratio steps sample the series evenly. A fixed stride could pick one age every time.
     spread = np.arange(PILOT_SERIES) * (np.sqrt(5) - 1) / 2 % 1
     kept = np.unique(with_data[(spread * len(with_data)).astype(int)])
     pilot = panel.only_series(kept)
@@ -104,7 +106,7 @@ def fit_process(panel: Panel, response: Response, covariates: Sequence[int]) -> 
     return _converge(panel, observations, covariates, fit, tolerance=0.05)
 
 
-def process_design(panel: Panel, covariates: Sequence[int]) -> Floats:
+def process_design(panel: MortalityPanel, covariates: Sequence[int]) -> Floats:
     """Series × years × [strata, year, covariates]."""
     strata = np.eye(panel.strata)[panel.stratum, None]
     intercepts = np.broadcast_to(strata, (*panel.shape, panel.strata))
@@ -112,20 +114,20 @@ def process_design(panel: Panel, covariates: Sequence[int]) -> Floats:
 
 
 def condition(
-    panel: Panel, design: Floats, kernel_variances: Floats, precision: Floats
+    panel: MortalityPanel, design: Floats, kernel_variances: Floats, precision: Floats
 ) -> NestedProcess:
     parents = [np.zeros(1, dtype=np.int64), *panel.parents, panel.location]
     kernels = np.tensordot(kernel_variances, time_kernels(panel.years), axes=1)
     return NestedProcess(parents, kernels, precision, design, RIDGE)
 
 
-def _slopes(panel: Panel, covariates: Sequence[int]) -> Floats:
+def _slopes(panel: MortalityPanel, covariates: Sequence[int]) -> Floats:
     year = (panel.years - panel.years.mean()) / (panel.years.std() or 1.0)
     trend = np.broadcast_to(year[:, None], (*panel.shape, 1))
     return np.concatenate([trend, panel.covariates[..., list(covariates)]], axis=-1)
 
 
-def _terms_used(panel: Panel) -> Floats:
+def _terms_used(panel: MortalityPanel) -> Floats:
     """A yearly shock that only one series feels cannot be told from error in its data."""
     units = np.array([1, *map(len, panel.parents), len(panel.location)])
     used = np.ones((len(units), len(time_kernels(panel.years))))
@@ -134,12 +136,12 @@ def _terms_used(panel: Panel) -> Floats:
 
 
 def _converge(
-    panel: Panel,
+    panel: MortalityPanel,
     observations: Observations,
     covariates: Sequence[int],
     fit: ProcessFit,
     tolerance: float,
-) -> Smoothed:
+) -> ConvergedFit:
     """Steps until the fit moves by less than `tolerance` of its own standard deviation."""
     design = process_design(panel, covariates)
     for _ in range(MOST_STEPS):
@@ -151,7 +153,9 @@ def _converge(
     return _step(panel, observations, design, fit)
 
 
-def _step(panel: Panel, observations: Observations, design: Floats, fit: ProcessFit) -> Smoothed:
+def _step(
+    panel: MortalityPanel, observations: Observations, design: Floats, fit: ProcessFit
+) -> ConvergedFit:
     """One step of reweighted least squares, and one of REML for the variances."""
     cell = observations.cell
     working = observations.working(observations.crude + fit.expected.ravel()[cell], fit.dispersion)
@@ -160,8 +164,8 @@ def _step(panel: Panel, observations: Observations, design: Floats, fit: Process
     uncertainty = process.uncertainty()
 
     # Matching the counts to the expected rate, not to the median, keeps sparse rates unbiased.
-    lift = observations.lift(observations.crude + fit.expected, uncertainty.variance)
-    response = (fit.expected - lift).ravel()[cell] + working.residual
+    mean_offset = observations.mean_offset(observations.crude + fit.expected, uncertainty.variance)
+    response = (fit.expected - mean_offset).ravel()[cell] + working.residual
     total = sum_by(cell, working.weight * response, panel.cells).reshape(panel.shape)
     observed = (total / np.where(precision > 0, precision, 1))[..., None]
     fitted = process.mean(observed)
@@ -178,11 +182,11 @@ def _step(panel: Panel, observations: Observations, design: Floats, fit: Process
     dispersion = _updated(
         np.array(fit.dispersion), working.excess @ scores**2, working.excess @ expected
     )
-    # A rate and its variance pull against each other: where little is known, full steps overshoot.
-    step = (fitted[..., 0] + lift - fit.expected) / (1 + uncertainty.variance / 4)
+    # The rate and its variance are updated together, so a full step overshoots where data are few.
+    step = (fitted[..., 0] + mean_offset - fit.expected) / (1 + uncertainty.variance / 4)
     moved = fit.expected + step.clip(-LONGEST_STEP, LONGEST_STEP)
     updated = ProcessFit(moved, uncertainty.variance, kernel_variances, float(dispersion))
-    return Smoothed(updated, process, observed)
+    return ConvergedFit(updated, process, observed)
 
 
 def _updated(variances: Floats, squares: Floats, expected: Floats) -> Floats:

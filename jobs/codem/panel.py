@@ -9,7 +9,7 @@ from fanfold.methods.small_areas.hierarchy import Parents
 
 
 @dataclass(frozen=True)
-class Panel:
+class MortalityPanel:
     parents: Parents
     """The tiers of locations."""
     sexes: int
@@ -74,12 +74,12 @@ class Panel:
         """Each row's place in an array of locations × strata × years."""
         return self.location[self.series], self.stratum[self.series], self.year
 
-    def without(self, rows: Mask) -> "Panel":
+    def without(self, rows: Mask) -> "MortalityPanel":
         """The panel with no counts in these rows."""
         deaths, all_deaths = (np.where(rows, np.nan, x) for x in (self.deaths, self.all_deaths))
         return replace(self, deaths=deaths, all_deaths=all_deaths)
 
-    def hiding(self, rows: Mask) -> "Panel":
+    def hiding(self, rows: Mask) -> "MortalityPanel":
         """The panel with these rows made to look like its real gaps."""
         # All-cause deaths stay only if the real gaps have them too: otherwise the cause-fraction
         # components would be ranked and tested with help that they will not have.
@@ -91,7 +91,7 @@ class Panel:
             all_deaths=np.where(rows & (not known_in_gaps), np.nan, self.all_deaths),
         )
 
-    def only_series(self, kept: Ints) -> "Panel":
+    def only_series(self, kept: Ints) -> "MortalityPanel":
         """`kept` is sorted."""
         rows = np.isin(self.series, kept)
         return replace(

@@ -8,7 +8,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.codem.ages import sorted_ages
 from fanfold.jobs.codem.counts import Counts
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import Parents
@@ -20,14 +20,14 @@ def build_panel(
     deaths: Counts,
     all_deaths: Counts,
     completeness: Floats,
-) -> Panel:
+) -> MortalityPanel:
     """Without its covariates."""
     parents, location = _tiers(table, settings.location)
     age, sex = age_codes(table, settings), sex_codes(table, settings)
     ages, sexes = int(age.max()) + 1, int(sex.max()) + 1
     years, year = np.unique(table[settings.year].to_numpy(float), return_inverse=True)
     codes, series = np.unique((location * sexes + sex) * ages + age, return_inverse=True)
-    return Panel(
+    return MortalityPanel(
         parents=parents,
         sexes=sexes,
         ages=ages,
@@ -46,8 +46,8 @@ def build_panel(
 
 
 def with_covariates(
-    panel: Panel, table: pd.DataFrame, names: list[str]
-) -> tuple[Panel, dict[str, Mask]]:
+    panel: MortalityPanel, table: pd.DataFrame, names: list[str]
+) -> tuple[MortalityPanel, dict[str, Mask]]:
     """Also, by covariate, the rows that are far outside its range among the rows with data.
 
     They are held at the end of that range: a slope says nothing about what happens beyond it.

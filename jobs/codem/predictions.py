@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.jobs.codem.components import Library
-from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.responses import ModelledQuantity
 from fanfold.methods.arrays import Floats, Ints
 
 GATHERED = ("log_values", "centre", "variance", "noise")
@@ -17,7 +17,7 @@ class Predictions:
     rates: Floats
     """Components × rows: the expected rate."""
     response: Ints
-    """Each component's position in the next three."""
+    """For each component, the process that gives its errors: a position in the next three."""
     centre: Floats
     """Responses × rows: the log rate by the process with all of the response's covariates."""
     variance: Floats
@@ -30,14 +30,20 @@ def gather(library: Library, fitted: Mapping[str, Floats], rows: int) -> Predict
     """`fitted` holds the outputs of one split's jobs. Cause fractions become rates here."""
     responses = library.responses
     log_values, centre, variance, noise = (fitted[name][..., :rows].copy() for name in GATHERED)
-    if Response.CAUSE_FRACTION in responses:
-        fraction, envelope = map(responses.index, (Response.CAUSE_FRACTION, Response.ALL_CAUSES))
+    if ModelledQuantity.CAUSE_FRACTION in responses:
+        fraction, envelope = map(
+            responses.index, (ModelledQuantity.CAUSE_FRACTION, ModelledQuantity.ALL_CAUSES)
+        )
         log_values[fraction] += centre[envelope]
         for each in (centre, variance, noise):
             each[fraction] += each[envelope]
     response = np.array([responses.index(each.response) for each in library.components])
     within = np.arange(len(response)) - np.searchsorted(response, response)
     rates = np.exp(log_values[response, within].clip(max=0))
+    # A quasi-Poisson variance is too small for the largest counts, which decide every total.
+    response[response == responses.index(ModelledQuantity.COUNTS)] = responses.index(
+        ModelledQuantity.LOG_RATE
+    )
     return Predictions(rates, response, centre, variance, noise)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 from scipy.stats import rankdata
 
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.count_ranges import range_moments
 
@@ -29,7 +29,7 @@ class HiddenRows:
     """With `earlier`: pairs of rows in consecutive years of one series."""
 
     @classmethod
-    def of(cls, panel: Panel, rows: Mask, rates: Floats) -> "HiddenRows":
+    def of(cls, panel: MortalityPanel, rows: Mask, rates: Floats) -> "HiddenRows":
         cell, population = panel.cell[rows], panel.exposure[rows]
         order = np.argsort(cell, kind="stable")
         follows = (np.diff(cell[order]) == 1) & (panel.year[rows][order][1:] > 0)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fanfold.jobs.codem.checks import check_enough, check_rows, repeated_cells
 from fanfold.jobs.codem.counts import read_counts, suppression_questions
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.panel_building import build_panel, with_covariates
 from fanfold.jobs.codem.registration import (
     Departure,
@@ -29,13 +29,13 @@ from fanfold.tables.study import Caution, Study
 
 
 @dataclass(frozen=True)
-class Mortality:
+class MortalityTable:
     table: pd.DataFrame
     in_panel: Mask
     """The rows of the table that are no totals of other rows."""
     parts: sparse.csr_array
     """Rows of the table × rows of the panel that they add up."""
-    panel: Panel
+    panel: MortalityPanel
     shocks: Shocks
     use: pd.Series
     """How each row's count was used."""
@@ -44,7 +44,7 @@ class Mortality:
     cautions: list[Caution]
 
 
-def read_mortality(study: Study, settings: Settings) -> Mortality:
+def read_mortality(study: Study, settings: Settings) -> MortalityTable:
     check_rows(study, settings)
     table = named_table(study).reset_index(drop=True)
     if (table[settings.year] % 1 == 0).all():
@@ -96,7 +96,7 @@ def read_mortality(study: Study, settings: Settings) -> Mortality:
             "the end of their range, and those rows are marked as extrapolated. Check its units."
         )
         cautions.append(Caution(text, (name,)))
-    return Mortality(
+    return MortalityTable(
         table,
         kept,
         totals.parts,
@@ -119,7 +119,7 @@ def _declared_shocks(cells: pd.DataFrame, settings: Settings) -> list[Mask]:
     return [rows & (years == year) for rows in entries for year in np.unique(years[rows])]
 
 
-def _shocks(panel: Panel, shocks: list[Mask]) -> Shocks:
+def _shocks(panel: MortalityPanel, shocks: list[Mask]) -> Shocks:
     number = np.full(len(panel.cell), -1)
     for position, own in enumerate(shocks):
         number[own & panel.observed] = position
@@ -131,7 +131,7 @@ def _shocks(panel: Panel, shocks: list[Mask]) -> Shocks:
 
 
 def _shortfalls(
-    panel: Panel, cells: pd.DataFrame, settings: Settings, open_rows: Mask
+    panel: MortalityPanel, cells: pd.DataFrame, settings: Settings, open_rows: Mask
 ) -> Iterator[Question]:
     if not settings.find_outliers:
         return

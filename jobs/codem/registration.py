@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.errors import InputError
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import Settings
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import ancestors
@@ -19,7 +19,7 @@ IMPOSSIBLE_ZERO = 15
 """With this many deaths expected, a count of zero is no matter of chance."""
 STEEP_FALL = 0.6
 PRIOR_DEATHS = 5
-Cells = Mapping[str, object]
+KeyValues = Mapping[str, object]
 """Values of key columns, which pick rows of the table."""
 
 
@@ -27,7 +27,7 @@ Cells = Mapping[str, object]
 class Departure:
     """Rows of one year whose deaths are far from the usual number."""
 
-    cells: Cells
+    cells: KeyValues
     rows: Mask
     deaths: float
     usual: float
@@ -37,7 +37,7 @@ class Departure:
         return f"{name} ({self.deaths:,.0f} deaths, against about {self.usual:,.0f})"
 
 
-def matching(table: pd.DataFrame, cells: Cells, settings: Settings, key: str) -> Mask:
+def matching(table: pd.DataFrame, cells: KeyValues, settings: Settings, key: str) -> Mask:
     rows = np.ones(len(table), dtype=bool)
     for column, wanted in cells.items():
         values = [str(each) for each in (wanted if isinstance(wanted, list) else [wanted])]
@@ -65,7 +65,11 @@ class YearlyDeaths:
     """Deaths from the cause, or from all causes, summed by year for each tier of places."""
 
     def __init__(
-        self, panel: Panel, table: pd.DataFrame, settings: Settings, all_causes: bool = False
+        self,
+        panel: MortalityPanel,
+        table: pd.DataFrame,
+        settings: Settings,
+        all_causes: bool = False,
     ) -> None:
         self._panel, self._table, self._settings = panel, table, settings
         least = panel.all_deaths if all_causes else panel.deaths

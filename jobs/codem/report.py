@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.codem import plots
-from fanfold.jobs.codem.responses import Response
+from fanfold.jobs.codem.responses import ModelledQuantity
 from fanfold.jobs.codem.tables import Ensemble, component_table, covariate_table, psi_table
 from fanfold.phrases import counted, joined, number_text, with_interval
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section
@@ -233,7 +233,9 @@ def _ensemble_section(
 
 def _methods(ensemble: Ensemble) -> str:
     settings = ensemble.settings
-    responses = [each.value for each in ensemble.library.sets if each is not Response.ALL_CAUSES]
+    responses = [
+        each.value for each in ensemble.library.sets if each is not ModelledQuantity.ALL_CAUSES
+    ]
     fixed = "age, sex" if settings.sex else "age"
     nested = "nested " * (len(settings.location) > 1)
     selection = (

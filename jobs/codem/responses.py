@@ -9,7 +9,7 @@ from enum import Enum
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.small_areas.count_ranges import range_moments
 
@@ -17,7 +17,7 @@ LEAST_INFORMATION = 1e-3
 """Of a suppressed count, as a share of what the count itself would give."""
 
 
-class Response(Enum):
+class ModelledQuantity(Enum):
     LOG_RATE = "log rate"
     """Error beyond Poisson is constant on the log scale: a negative binomial variance."""
     COUNTS = "counts"
@@ -28,7 +28,7 @@ class Response(Enum):
 
 
 @dataclass(frozen=True)
-class Working:
+class WorkingResponse:
     """The likelihood of each row, as a normal one about the present fit."""
 
     residual: Floats
@@ -39,7 +39,7 @@ class Working:
 
 @dataclass(frozen=True)
 class Observations:
-    response: Response
+    response: ModelledQuantity
     cell: Ints
     events: Floats
     """Of a suppressed count, the least that it may be."""
@@ -47,11 +47,11 @@ class Observations:
     exposure: Floats
 
     @classmethod
-    def of(cls, panel: Panel, response: Response) -> "Observations":
+    def of(cls, panel: MortalityPanel, response: ModelledQuantity) -> "Observations":
         events, width, exposure = panel.deaths, panel.deaths_width, panel.exposure
-        if response is Response.ALL_CAUSES:
+        if response is ModelledQuantity.ALL_CAUSES:
             events, width = panel.all_deaths, panel.all_deaths_width
-        elif response is Response.CAUSE_FRACTION:
+        elif response is ModelledQuantity.CAUSE_FRACTION:
             exposure = np.where(panel.all_deaths_width > 0, np.nan, panel.all_deaths)
             width = np.minimum(width, exposure - events)
         used = ~np.isnan(events) & (exposure > 0)
@@ -61,33 +61,41 @@ class Observations:
     def crude(self) -> float:
         """The pooled rate or fraction, on the scale of the link."""
         share = (self.events.sum() + self.width.sum() / 2 + 0.5) / (self.exposure.sum() + 1)
-        return float(logit(share) if self.response is Response.CAUSE_FRACTION else np.log(share))
+        return float(
+            logit(share) if self.response is ModelledQuantity.CAUSE_FRACTION else np.log(share)
+        )
 
-    def working(self, linked: Floats, dispersion: float) -> Working:
+    def working(self, linked: Floats, dispersion: float) -> WorkingResponse:
         """`linked` is the link of each row's expected rate or fraction."""
-        if self.response is Response.CAUSE_FRACTION:
+        if self.response is ModelledQuantity.CAUSE_FRACTION:
             expected = self.exposure * expit(linked)
             information = expected * expit(-linked)
         else:
             expected = information = self.exposure * np.exp(linked)
-        excess = 1 / information if self.response is Response.COUNTS else np.ones_like(linked)
+        excess = (
+            1 / information if self.response is ModelledQuantity.COUNTS else np.ones_like(linked)
+        )
         # A range has the score of its conditional mean, and loses its conditional variance.
         events, unknown = range_moments(expected, self.events, self.width)
         information = information * np.maximum(1 - unknown / expected, LEAST_INFORMATION)
         weight = 1 / (1 / information + dispersion * excess)
-        return Working((events - expected) / information, weight, excess)
+        return WorkingResponse((events - expected) / information, weight, excess)
 
-    def lift(self, linked: Floats, variance: Floats) -> Floats:
+    def mean_offset(self, linked: Floats, variance: Floats) -> Floats:
         """How far the link of the expected value lies above a normal predictor's mean."""
-        if self.response is Response.CAUSE_FRACTION:
+        if self.response is ModelledQuantity.CAUSE_FRACTION:
             fraction = expit(linked)
             # The logistic-normal mean: exact for a rare cause, and bounded as the variance grows.
             return (0.5 - fraction) * variance / (1 + variance * fraction * (1 - fraction))
         return variance / 2
 
     def log_value(self, linked: Floats) -> Floats:
-        return log_expit(linked) if self.response is Response.CAUSE_FRACTION else linked
+        return log_expit(linked) if self.response is ModelledQuantity.CAUSE_FRACTION else linked
 
     def log_slope(self, linked: Floats) -> Floats:
         """The derivative of `log_value`."""
-        return expit(-linked) if self.response is Response.CAUSE_FRACTION else np.ones_like(linked)
+        return (
+            expit(-linked)
+            if self.response is ModelledQuantity.CAUSE_FRACTION
+            else np.ones_like(linked)
+        )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from fanfold.jobs.codem.components import (
-    Fitting,
-    Selection,
+    ComponentInputs,
+    CovariateInputs,
     fit_components,
     weigh_covariates,
 )
-from fanfold.jobs.codem.draws import Drawing, draw_estimates
+from fanfold.jobs.codem.draws import DrawInputs, draw_estimates
 from fanfold.jobs.codem.fitting import PILOT_SERIES
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
 from fanfold.methods.small_areas.nested_process import time_kernels
 from fanfold.pipeline.stage import Output, Stage
@@ -19,7 +19,7 @@ AFTER_DRAWS = ("standard_population", "life_expectancy", "compare_years", "save_
 BEFORE_DRAWS = ("draws", *AFTER_DRAWS)
 
 
-def selection_stage(inputs: Selection, names: Sequence[str]) -> Stage[Selection]:
+def selection_stage(inputs: CovariateInputs, names: Sequence[str]) -> Stage[CovariateInputs]:
     outputs = {
         "information": Output("float64", {"covariate": names, "other_covariate": names}),
         "evidence": Output("float64", {"covariate": names}),
@@ -35,7 +35,7 @@ def selection_stage(inputs: Selection, names: Sequence[str]) -> Stage[Selection]
     )
 
 
-def fitting_stage(name: str, inputs: Fitting, for_draws: bool) -> Stage[Fitting]:
+def fitting_stage(name: str, inputs: ComponentInputs, for_draws: bool) -> Stage[ComponentInputs]:
     panel, rows = inputs.panel, {"row": inputs.longest}
     outputs = {
         "log_values": Output("float32", {"model": inputs.library.widest, **rows}),
@@ -61,7 +61,7 @@ def fitting_stage(name: str, inputs: Fitting, for_draws: bool) -> Stage[Fitting]
     )
 
 
-def draws_stage(inputs: Drawing) -> Stage[Drawing]:
+def draws_stage(inputs: DrawInputs) -> Stage[DrawInputs]:
     shape = {"row": inputs.parts.shape[0], "draw": DRAWS_PER_JOB}
     outputs = {
         "rate": Output("float32", shape),
@@ -80,24 +80,24 @@ def draws_stage(inputs: Drawing) -> Stage[Drawing]:
     )
 
 
-def fit_seconds(panel: Panel, sets: int) -> float:
+def fit_seconds(panel: MortalityPanel, sets: int) -> float:
     series = len(panel.location)
     steps = 13 if series <= 2 * PILOT_SERIES else 5 + 13 * PILOT_SERIES / series
     return steps * _step_seconds(panel) + (sets + 1) * (0.015 + 1e-6 * panel.cells)
 
 
-def draw_seconds(panel: Panel) -> float:
+def draw_seconds(panel: MortalityPanel) -> float:
     return _step_seconds(panel) + 1.6e-7 * len(panel.cell) * DRAWS_PER_JOB
 
 
-def job_bytes(panel: Panel) -> int:
+def job_bytes(panel: MortalityPanel) -> int:
     return 8 * (panel.cells + panel.locations * len(panel.years)) * (4 * _width(panel) + 150)
 
 
-def _step_seconds(panel: Panel) -> float:
+def _step_seconds(panel: MortalityPanel) -> float:
     return 0.002 + 4e-8 * (panel.cells + panel.locations * len(panel.years)) * _width(panel)
 
 
-def _width(panel: Panel) -> int:
+def _width(panel: MortalityPanel) -> int:
     """The numbers that a step holds for each cell: a row of covariances, and of the design."""
     return len(panel.years) + panel.strata + panel.covariates.shape[-1]

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fanfold.jobs.codem.components import Library
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.ranking import PSI_GRID
-from fanfold.jobs.codem.reading import Mortality
+from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
-from fanfold.jobs.codem.validation import FinalTest, Ranking
+from fanfold.jobs.codem.validation import ComponentRanks, FinalTest
 from fanfold.methods.arrays import Ints
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    mortality: Mortality
+    mortality: MortalityTable
     settings: Settings
     library: Library
-    ranking: Ranking
+    ranking: ComponentRanks
     test: FinalTest
     draws: Ints
     """Each component's share."""
@@ -26,7 +26,7 @@ class Ensemble:
     """Those that come from the draws."""
 
     @property
-    def panel(self) -> Panel:
+    def panel(self) -> MortalityPanel:
         return self.mortality.panel
 
     @property

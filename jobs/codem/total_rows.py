@@ -24,7 +24,7 @@ _NAME_OF_A_TOTAL = re.compile(
 ROUNDING = 0.02
 """A total may differ by this much from the sum of its parts."""
 MOST_ROWS = 0.8
-"""A label is judged by this share of its rows, since a few may lack some of their parts."""
+"""A label is decided by this share of its rows, since a few may lack some of their parts."""
 
 
 def group_codes(table: pd.DataFrame, columns: list[str]) -> Ints:
@@ -115,8 +115,10 @@ class TotalRows:
     def _adds_up(self, siblings: _Siblings, label: Ints, open_: Mask, column: str) -> Mask:
         """The rows of labels whose people and deaths are both the sums of the others'."""
         deaths = self._table[self._settings.deaths].to_numpy(float)
-        judged = siblings.members & (siblings.others(np.ones(len(label))) >= 2) & (self._people > 0)
-        times = siblings.others(self._people) / np.where(judged, self._people, np.nan)
+        comparable = (
+            siblings.members & (siblings.others(np.ones(len(label))) >= 2) & (self._people > 0)
+        )
+        times = siblings.others(self._people) / np.where(comparable, self._people, np.nan)
         other_deaths = siblings.others(deaths)
 
         def mostly(holds: Mask, among: Mask) -> Mask:
@@ -124,18 +126,18 @@ class TotalRows:
             return ((np.bincount(label, holds & among) >= MOST_ROWS * rows) & (rows > 0))[label]
 
         same_deaths = np.abs(other_deaths - np.round(times) * deaths) <= ROUNDING * deaths
-        deaths_agree = mostly(same_deaths, judged & (other_deaths > 0))
-        certain = mostly(np.abs(times - 1) <= ROUNDING, judged) & deaths_agree
-        # Where regions are listed among their districts, the country is half of the others.
-        nested = mostly(np.isin(times.round(2), (2, 3)), judged) & deaths_agree
-        doubtful = mostly(np.abs(times - 1) <= ROUNDING / 10, judged) & ~certain
+        deaths_agree = mostly(same_deaths, comparable & (other_deaths > 0))
+        certain = mostly(np.abs(times - 1) <= ROUNDING, comparable) & deaths_agree
+        # If regions are listed among their districts, the other rows add up to twice the country.
+        nested = mostly(np.isin(times.round(2), (2, 3)), comparable) & deaths_agree
+        doubtful = mostly(np.abs(times - 1) <= ROUNDING / 10, comparable) & ~certain
         for name in self._table[column][open_ & (doubtful | nested)].unique():
             self.questions.append(self._question(column, name))
         if column in self._settings.location:
             # One state may well outnumber the rest of its region, but hardly the whole table.
             is_broadest = siblings.group.max() == self._groups(self._settings.location).max()
-            crowd = judged & (siblings.others(np.ones(len(label))) >= 8) & is_broadest
-            large = open_ & mostly(times < 1 + ROUNDING, crowd) & ~certain & ~doubtful
+            among_many = comparable & (siblings.others(np.ones(len(label))) >= 8) & is_broadest
+            large = open_ & mostly(times < 1 + ROUNDING, among_many) & ~certain & ~doubtful
             self._cautions += [
                 Caution(
                     f'"{name}" in {column} has more people than all other places together. If '

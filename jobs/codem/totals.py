@@ -10,14 +10,14 @@ from scipy import sparse
 from fanfold.errors import InputError
 from fanfold.jobs.codem import ages
 from fanfold.jobs.codem.intervals import DrawSummary
-from fanfold.jobs.codem.reading import Mortality
+from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.total_rows import counted_once, group_codes
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.small_areas.hierarchy import ancestors
 
 
-class Measure(NamedTuple):
+class SummaryMeasure(NamedTuple):
     rows: Ints
     """Of `Totals.matrix`, one for each total."""
     divisor: Floats
@@ -25,7 +25,7 @@ class Measure(NamedTuple):
 
 
 class Totals:
-    def __init__(self, mortality: Mortality, settings: Settings) -> None:
+    def __init__(self, mortality: MortalityTable, settings: Settings) -> None:
         self._mortality, self._settings = mortality, settings
         self._cells = mortality.table[mortality.in_panel].reset_index(drop=True)
         names, keys, members = zip(*self._groupings(), strict=True)
@@ -38,16 +38,20 @@ class Totals:
 
         rows, ones, blocks = np.arange(len(self.keys)), np.ones(len(self.keys)), [people]
         self.measures = {
-            "expected_deaths": Measure(rows, ones),
-            "rate": Measure(rows, np.where(self._population > 0, self._population, np.nan)),
+            "expected_deaths": SummaryMeasure(rows, ones),
+            "rate": SummaryMeasure(rows, np.where(self._population > 0, self._population, np.nan)),
         }
         standard, years_left = age_weights(self._cells, settings)
         if standard is not None:
             weights, divisor = self._standardising(standard)
-            self.measures["standardised_rate"] = Measure(len(blocks) * len(rows) + rows, divisor)
+            self.measures["standardised_rate"] = SummaryMeasure(
+                len(blocks) * len(rows) + rows, divisor
+            )
             blocks.append(weights)
         if years_left is not None:
-            self.measures["years_of_life_lost"] = Measure(len(blocks) * len(rows) + rows, ones)
+            self.measures["years_of_life_lost"] = SummaryMeasure(
+                len(blocks) * len(rows) + rows, ones
+            )
             blocks.append(people @ sparse.diags_array(years_left))
         self.matrix = sparse.vstack(blocks, format="csr")
         """Times the rates of the panel's rows, this gives the sums behind every measure."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.jobs.codem.components import Split
+from fanfold.jobs.codem.components import KnockOut
 from fanfold.jobs.codem.intervals import interval
-from fanfold.jobs.codem.panel import Panel
+from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.predictions import Predictions, drawn_deaths, drawn_rates
 from fanfold.jobs.codem.ranking import (
     PSI_GRID,
@@ -26,7 +26,7 @@ ROWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ComponentRanks:
     errors: Floats
     """Components × [RMSE, trend], averaged over the knock-outs."""
     ranks: Ints
@@ -62,7 +62,9 @@ class FinalTest:
     covered: Mask
 
 
-def draw_splits(panel: Panel, knockouts: int, generator: np.random.Generator) -> list[Split]:
+def draw_splits(
+    panel: MortalityPanel, knockouts: int, generator: np.random.Generator
+) -> list[KnockOut]:
     """The knock-outs, then test 2, whose rows are hidden from every one of them."""
     observed = np.zeros((panel.locations, panel.strata, len(panel.years)), dtype=bool)
     observed[tuple(index[panel.observed] for index in panel.grid_index)] = True
@@ -70,14 +72,14 @@ def draw_splits(panel: Panel, knockouts: int, generator: np.random.Generator) ->
     second = knock_out(observed, observed, count, generator)
     firsts = [knock_out(observed, observed & ~second, count, generator) for _ in range(knockouts)]
     return [
-        Split((test | second)[panel.grid_index], test[panel.grid_index] & panel.observed)
+        KnockOut((test | second)[panel.grid_index], test[panel.grid_index] & panel.observed)
         for test in (*firsts, second)
     ]
 
 
 def rank_components(
-    panel: Panel, splits: Sequence[Split], predictions: Sequence[Predictions]
-) -> Ranking:
+    panel: MortalityPanel, splits: Sequence[KnockOut], predictions: Sequence[Predictions]
+) -> ComponentRanks:
     rates = [each.rates for each in predictions]
     tests = [HiddenRows.of(panel, splits[n].predicted, rates[n]) for n in range(len(splits))]
     errors = np.array([test.errors(rates[n]) for n, test in enumerate(tests)])
@@ -86,14 +88,14 @@ def rank_components(
         test.errors(ensembles(ranks_of(np.delete(errors, n, axis=0)), rates[n]))
         for n, test in enumerate(tests)
     ]
-    return Ranking(errors.mean(axis=0), ranks_of(errors), np.mean(by_psi, axis=0))
+    return ComponentRanks(errors.mean(axis=0), ranks_of(errors), np.mean(by_psi, axis=0))
 
 
 def final_test(
-    panel: Panel,
-    split: Split,
+    panel: MortalityPanel,
+    split: KnockOut,
     predictions: Predictions,
-    ranking: Ranking,
+    ranking: ComponentRanks,
     generator: np.random.Generator,
 ) -> FinalTest:
     test = HiddenRows.of(panel, split.predicted, predictions.rates)
@@ -110,7 +112,7 @@ def final_test(
 
 
 def _covered(
-    panel: Panel,
+    panel: MortalityPanel,
     hidden: Mask,
     predictions: Predictions,
     weights: Floats,

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fanfold.jobs.density.checks import ask_about, cautions
-from fanfold.jobs.density.fitting import Fitting, fit_everyone, score_on_half
+from fanfold.jobs.density.fitting import DensityInputs, fit_everyone, score_on_half
 from fanfold.jobs.density.report import findings
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import read_survey
-from fanfold.jobs.density.tables import Fitted
+from fanfold.jobs.density.tables import DensityResults
 from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.pipeline.findings import Findings, Plan
 from fanfold.pipeline.stage import Output, Run, Stage
@@ -17,7 +17,7 @@ from fanfold.tables.study import Study
 
 
 def plan(study: Study, settings: Settings) -> Plan:
-    inputs = Fitting(read_survey(study, settings), settings.shared_weights, settings.shrink)
+    inputs = DensityInputs(read_survey(study, settings), settings.shared_weights, settings.shrink)
     ask_about(study, inputs.survey, settings)
     jobs = 1 + settings.repeats
     return Plan(
@@ -33,12 +33,12 @@ def plan(study: Study, settings: Settings) -> Plan:
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     survey = read_survey(study, settings)
     everyone, halves = run(
-        *_stages(Fitting(survey, settings.shared_weights, settings.shrink), settings)
+        *_stages(DensityInputs(survey, settings.shared_weights, settings.shrink), settings)
     )
-    return findings(Fitted.of(survey, settings, everyone, halves))
+    return findings(DensityResults.of(survey, settings, everyone, halves))
 
 
-def _stages(inputs: Fitting, settings: Settings) -> list[Stage[Any]]:
+def _stages(inputs: DensityInputs, settings: Settings) -> list[Stage[Any]]:
     strata, families = {"stratum": len(inputs.survey.strata)}, {"family": list(FAMILIES)}
     by_stratum, by_family = Output("float64", strata), Output("float64", strata | families)
     distances = {"ks": by_stratum, "family_ks": by_family}

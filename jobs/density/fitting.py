@@ -14,13 +14,13 @@ from fanfold.methods.outcomes import class_outcome
 
 
 @dataclass(frozen=True)
-class Fitting:
+class DensityInputs:
     survey: Survey
     shared_weights: bool
     shrink: bool
 
 
-def fit_everyone(inputs: Fitting, _job: int, _: np.random.Generator) -> dict[str, Floats]:
+def fit_everyone(inputs: DensityInputs, _job: int, _: np.random.Generator) -> dict[str, Floats]:
     """Shared weights are always found: they serve a mean and an SD that belong to no stratum."""
     samples, sizes = [sample for sample in inputs.survey.samples() if sample], inputs.survey.sizes
     weights = _weights(samples, sizes, inputs.shared_weights, inputs.shrink)
@@ -35,7 +35,9 @@ def fit_everyone(inputs: Fitting, _job: int, _: np.random.Generator) -> dict[str
     }
 
 
-def score_on_half(inputs: Fitting, _job: int, generator: np.random.Generator) -> dict[str, Floats]:
+def score_on_half(
+    inputs: DensityInputs, _job: int, generator: np.random.Generator
+) -> dict[str, Floats]:
     """The moments, point masses, weights and best single family all come from the other half."""
     survey = inputs.survey
     count = len(survey.strata)

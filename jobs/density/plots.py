@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fanfold.jobs.density.tables import Fitted
+from fanfold.jobs.density.tables import DensityResults
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.phrases import capitalised
@@ -22,11 +22,11 @@ def family_title(family: str) -> str:
     return capitalised(("-" if words[0] == "log" else " ").join(words))
 
 
-def _largest_strata(fitted: Fitted) -> list[int]:
+def _largest_strata(fitted: DensityResults) -> list[int]:
     return sorted(np.argsort(-fitted.survey.sizes, kind="stable")[:STRATA_DRAWN])
 
 
-def draw_densities(fitted: Fitted, figure: Figure) -> None:
+def draw_densities(fitted: DensityResults, figure: Figure) -> None:
     shown = _largest_strata(fitted)
     columns = min(len(shown), 3)
     for position, stratum in enumerate(shown):
@@ -50,7 +50,7 @@ def draw_densities(fitted: Fitted, figure: Figure) -> None:
         axes.legend(fontsize="small" if columns < 3 else "x-small", handlelength=1.2)
 
 
-def draw_weights(fitted: Fitted, figure: Figure) -> None:
+def draw_weights(fitted: DensityResults, figure: Figure) -> None:
     axes = figure.subplots()
     shared = fitted.settings.shared_weights
     shown = [0] if shared else _largest_strata(fitted)

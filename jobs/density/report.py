@@ -12,7 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from fanfold.jobs.density.plots import STRATA_DRAWN, draw_densities, draw_weights, family_title
 from fanfold.jobs.density.saved_model import save
 from fanfold.jobs.density.tables import (
-    Fitted,
+    DensityResults,
     fit_table,
     mass_table,
     overall_shares,
@@ -52,7 +52,7 @@ _HEADINGS = {
 }
 
 
-def findings(fitted: Fitted) -> Findings:
+def findings(fitted: DensityResults) -> Findings:
     tables = {
         "weights": weight_table(fitted),
         "fit": fit_table(fitted),
@@ -76,7 +76,7 @@ def findings(fitted: Fitted) -> Findings:
     )
 
 
-def _summary(fitted: Fitted, fit: pd.DataFrame) -> dict[str, Any]:
+def _summary(fitted: DensityResults, fit: pd.DataFrame) -> dict[str, Any]:
     """Distances are averaged over the strata, by their numbers of rows."""
     summary: dict[str, Any] = {"rows": int(fit["rows"].sum()), "strata": len(fit)}
     for name in ("ks", "best_family_ks", "held_out_ks", "best_family_held_out_ks"):
@@ -93,7 +93,7 @@ def _summary(fitted: Fitted, fit: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _missed_shares(fitted: Fitted) -> list[Caution]:
+def _missed_shares(fitted: DensityResults) -> list[Caution]:
     """Thresholds at which the curve lies outside the survey's own interval."""
     missed = [
         f"{row.threshold:g} (fitted {row.share_above:.2%}, observed {row.observed:.2%})"
@@ -105,7 +105,7 @@ def _missed_shares(fitted: Fitted) -> list[Caution]:
     return [Caution(f"{text} Quote the observed share.", (value,))] if missed else []
 
 
-def _description(fitted: Fitted, fit: pd.DataFrame, summary: dict[str, Any]) -> str:
+def _description(fitted: DensityResults, fit: pd.DataFrame, summary: dict[str, Any]) -> str:
     """Of the whole surveyed population, its strata mixed."""
     settings, shares = fitted.settings, fitted.survey.shares
     effective = f" (effective sample size {summary['effective_rows']:,.0f})" * bool(settings.weight)
@@ -129,7 +129,7 @@ def _description(fitted: Fitted, fit: pd.DataFrame, summary: dict[str, Any]) -> 
     return f"{text} The fitted distribution puts {joined(phrases[:THRESHOLDS_NAMED])}."
 
 
-def _fit_verdict(fitted: Fitted, summary: dict[str, Any]) -> str:
+def _fit_verdict(fitted: DensityResults, summary: dict[str, Any]) -> str:
     worst, several = fitted.ks.max(), summary["strata"] > 1
     text = (
         f"The fitted share below any value is within {100 * worst:.1f} percentage points of the "
@@ -147,7 +147,7 @@ def _fit_verdict(fitted: Fitted, summary: dict[str, Any]) -> str:
 
 
 def _sections(
-    fitted: Fitted, tables: dict[str, pd.DataFrame], unfit: dict[str, str]
+    fitted: DensityResults, tables: dict[str, pd.DataFrame], unfit: dict[str, str]
 ) -> list[Section]:
     strata = len(fitted.samples)
     which = f" The {STRATA_DRAWN} largest strata are drawn." if strata > STRATA_DRAWN else ""
@@ -210,7 +210,7 @@ def _listed(table: pd.DataFrame) -> pd.DataFrame:
     return shown.rename(columns=_HEADINGS)
 
 
-def _design(fitted: Fitted) -> str:
+def _design(fitted: DensityResults) -> str:
     survey, settings = fitted.survey, fitted.settings
     clustered = len(np.unique(survey.cluster)) < len(survey.cluster)
     parts = {
@@ -221,7 +221,7 @@ def _design(fitted: Fitted) -> str:
     return joined([text for text, applies in parts.items() if applies]) or "simple random sampling"
 
 
-def _methods(fitted: Fitted) -> str:
+def _methods(fitted: DensityResults) -> str:
     settings = fitted.settings
     within = f" within strata of {' and '.join(settings.by)}" if settings.by else ""
     weighted = "survey-weighted " if settings.weight else ""

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.density.tables import Fitted
+from fanfold.jobs.density.tables import DensityResults
 from fanfold.methods.densities.moment_families import FAMILIES
 
 
-def save(fitted: Fitted) -> dict[str, Any]:
+def save(fitted: DensityResults) -> dict[str, Any]:
     coded = {name: pd.factorize(labels) for name, labels in fitted.survey.strata.items()}
     return {
         "format": 2,

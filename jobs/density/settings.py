@@ -37,7 +37,7 @@ class Settings(KindSettings):
     thresholds: Annotated[list[float], Amendable.FREELY] = Field(default=[])
     """The share of people above each of these values is reported."""
     repeats: Annotated[int, Amendable.UPWARDS] = Field(20, ge=1)
-    """How many times the ensemble is fitted to half of the people and judged on the others."""
+    """How many times the ensemble is fitted to half of the people and scored on the others."""
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:

@@ -18,7 +18,7 @@ from fanfold.pipeline.stage import Results
 
 
 @dataclass(frozen=True)
-class Fitted:
+class DensityResults:
     """Arrays are by stratum, or strata × families."""
 
     survey: Survey
@@ -32,7 +32,9 @@ class Fitted:
     """The outputs of the halves, averaged; NaN for a stratum that could never be split."""
 
     @classmethod
-    def of(cls, survey: Survey, settings: Settings, everyone: Results, halves: Results) -> "Fitted":
+    def of(
+        cls, survey: Survey, settings: Settings, everyone: Results, halves: Results
+    ) -> "DensityResults":
         return cls(
             survey,
             settings,
@@ -69,7 +71,7 @@ class Fitted:
         return heaps
 
 
-def fit_table(fitted: Fitted) -> pd.DataFrame:
+def fit_table(fitted: DensityResults) -> pd.DataFrame:
     low, high = np.array([domain.mean_interval() for domain in fitted.domains]).T
     return fitted.survey.strata.assign(
         rows=fitted.survey.sizes,
@@ -86,7 +88,7 @@ def fit_table(fitted: Fitted) -> pd.DataFrame:
     )
 
 
-def weight_table(fitted: Fitted) -> pd.DataFrame:
+def weight_table(fitted: DensityResults) -> pd.DataFrame:
     """A family that was left out has no row."""
     strata = range(len(fitted.samples))
     table = _for_each_stratum(fitted, family=list(FAMILIES)).assign(
@@ -98,7 +100,7 @@ def weight_table(fitted: Fitted) -> pd.DataFrame:
     return table[usable].reset_index(drop=True)
 
 
-def quantile_table(fitted: Fitted) -> pd.DataFrame:
+def quantile_table(fitted: DensityResults) -> pd.DataFrame:
     wanted = fitted.settings.quantiles
     quantiles = np.concatenate([each.quantile(wanted) for each in fitted.distributions])
     observed = [domain.quantile(each) for domain in fitted.domains for each in wanted]
@@ -106,7 +108,7 @@ def quantile_table(fitted: Fitted) -> pd.DataFrame:
     return table.assign(quantile=quantiles, **_beside(quantiles, observed))
 
 
-def threshold_table(fitted: Fitted) -> pd.DataFrame:
+def threshold_table(fitted: DensityResults) -> pd.DataFrame:
     wanted = fitted.settings.thresholds
     shares = np.concatenate([each.share_above(wanted) for each in fitted.distributions])
     observed = [domain.share_above(each) for domain in fitted.domains for each in wanted]
@@ -114,7 +116,7 @@ def threshold_table(fitted: Fitted) -> pd.DataFrame:
     return table.assign(share_above=shares, **_beside(shares, observed))
 
 
-def overall_shares(fitted: Fitted) -> pd.DataFrame:
+def overall_shares(fitted: DensityResults) -> pd.DataFrame:
     """Of the whole population, its strata mixed."""
     wanted, everyone = fitted.settings.thresholds, fitted.survey.domain()
     shares = fitted.survey.shares @ np.array([x.share_above(wanted) for x in fitted.distributions])
@@ -122,7 +124,7 @@ def overall_shares(fitted: Fitted) -> pd.DataFrame:
     return pd.DataFrame({"threshold": wanted, "share_above": shares, **_beside(shares, observed)})
 
 
-def mass_table(fitted: Fitted) -> pd.DataFrame:
+def mass_table(fitted: DensityResults) -> pd.DataFrame:
     rows = [
         (stratum, value, share, value in sample.heaps)
         for stratum, sample in enumerate(fitted.samples)
@@ -139,7 +141,7 @@ def _beside(fitted: Floats, observed: list[tuple[float, float, float]]) -> dict[
     return {"observed": estimate, "low": np.minimum(low, fitted), "high": np.maximum(high, fitted)}
 
 
-def _for_each_stratum(fitted: Fitted, **column: list[str] | list[float]) -> pd.DataFrame:
+def _for_each_stratum(fitted: DensityResults, **column: list[str] | list[float]) -> pd.DataFrame:
     names = ("threshold", "share_above", "observed", "low", "high")
     clashes = {name: f"{name}_input" for name in names}
     return fitted.survey.strata.rename(columns=clashes).merge(pd.DataFrame(column), how="cross")

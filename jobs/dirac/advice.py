@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.dirac.analyses import Analysis
-from fanfold.jobs.dirac.choices import FOLDS, Choosing
-from fanfold.jobs.dirac.fits import Fit, nearest_fit
+from fanfold.jobs.dirac.analyses import FusionAnalysis
+from fanfold.jobs.dirac.choices import FOLDS, ChoiceInputs
+from fanfold.jobs.dirac.fits import SimulationFit, nearest_fit
 from fanfold.methods.arrays import Floats
 from fanfold.methods.evaluation.significance import Difference, corrected_t_test
 from fanfold.methods.score_fusion.fusion_choice import STRATEGIES
@@ -21,7 +21,7 @@ CHANCE_CAUTION = 10
 PARTNER_CORRELATIONS = np.round(np.linspace(-0.9, 0.9, 19), 1) + 0.0
 
 
-def advice_table(choosing: Choosing, results: Results) -> pd.DataFrame:
+def advice_table(choosing: ChoiceInputs, results: Results) -> pd.DataFrame:
     arrays = {name: results[name] for name in results.outputs}
     rows = [
         {"target": analysis.target, "quantiles": analysis.quantiles, **row}
@@ -33,7 +33,9 @@ def advice_table(choosing: Choosing, results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows).astype({"quantiles": "Int32"})
 
 
-def _verdicts(result: Arrays, analysis: Analysis, choosing: Choosing) -> Iterator[dict[str, Any]]:
+def _verdicts(
+    result: Arrays, analysis: FusionAnalysis, choosing: ChoiceInputs
+) -> Iterator[dict[str, Any]]:
     """A fusion helps if it beats both the single system and chance.
 
     Each analysis has two one-sided tests, of its best pair and of stepwise fusion, so a two-sided
@@ -81,7 +83,9 @@ def _signed(name: str, sign: int) -> str:
     return name if sign > 0 else f"{name} (reversed)"
 
 
-def partner_table(choosing: Choosing, advice: pd.DataFrame, fits: Sequence[Fit]) -> pd.DataFrame:
+def partner_table(
+    choosing: ChoiceInputs, advice: pd.DataFrame, fits: Sequence[SimulationFit]
+) -> pd.DataFrame:
     """For each analysis's best system, the AUROC that a partner needs at each correlation."""
     singles = advice[advice["strategy"] == "single"]
     parts = []

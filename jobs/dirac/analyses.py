@@ -16,7 +16,7 @@ CUT_NAMES = {2: "half", 3: "tertile", 4: "quartile", 5: "quintile"}
 
 
 @dataclass(frozen=True)
-class Analysis:
+class FusionAnalysis:
     """One contrast of cases with controls."""
 
     target: str
@@ -26,7 +26,7 @@ class Analysis:
     """The controls, then the cases."""
     size: Size
     systems: Ints
-    """Positions in `Scores.names`. A target is never among its own."""
+    """Positions in `ScoreColumns.names`. A target is never among its own."""
 
     def __str__(self) -> str:
         if self.quantiles is None:
@@ -40,7 +40,7 @@ class Analysis:
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreColumns:
     """Numeric and two-valued features, and the targets. More categories than two have no order."""
 
     study: Study
@@ -49,7 +49,7 @@ class Scores:
     """For each name its feature's number, or −1 for a target."""
 
     @classmethod
-    def of(cls, study: Study, settings: Settings) -> "Scores":
+    def of(cls, study: Study, settings: Settings) -> "ScoreColumns":
         found = {
             study.features[column].name: int(column) for column in np.flatnonzero(study.levels <= 2)
         }
@@ -76,7 +76,7 @@ class Scores:
         return values
 
 
-def analyses_of(scores: Scores, settings: Settings) -> list[Analysis]:
+def analyses_of(scores: ScoreColumns, settings: Settings) -> list[FusionAnalysis]:
     if not settings.targets:
         return [_binary_analysis(scores)]
     return [
@@ -101,7 +101,7 @@ def extremes(values: Floats, quantiles: int) -> tuple[Mask, Mask]:
     return (bottom, above) if above.sum() >= below.sum() else (below, top)
 
 
-def _binary_analysis(scores: Scores) -> Analysis:
+def _binary_analysis(scores: ScoreColumns) -> FusionAnalysis:
     outcome = scores.study.outcome
     assert outcome is not None
     if len(outcome.classes) != 2:
@@ -113,12 +113,12 @@ def _binary_analysis(scores: Scores) -> Analysis:
 
 
 def _analysis(
-    scores: Scores, target: str, quantiles: int | None, controls: Mask, cases: Mask
-) -> Analysis:
+    scores: ScoreColumns, target: str, quantiles: int | None, controls: Mask, cases: Mask
+) -> FusionAnalysis:
     rows = np.concatenate([np.flatnonzero(controls), np.flatnonzero(cases)]).astype(np.int32)
     systems = np.flatnonzero([name != target for name in scores.names])
     size = Size(int(controls.sum()), int(cases.sum()))
-    analysis = Analysis(target, quantiles, rows, size, systems)
+    analysis = FusionAnalysis(target, quantiles, rows, size, systems)
     if len(systems) < 2:
         raise InputError(
             f'Fusion needs two columns to score "{target}" with, numeric or two-valued, and the '
@@ -133,6 +133,6 @@ def _analysis(
         )
         raise InputError(
             f"{key}: the smaller class of {analysis} has {subjects} independent subjects, and "
-            f"judging a fusion takes at least {SMALLEST_CLASS}. {remedy}"
+            f"testing a fusion takes at least {SMALLEST_CLASS}. {remedy}"
         )
     return analysis

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from fanfold.errors import InputError
-from fanfold.jobs.dirac.analyses import Scores, analyses_of
-from fanfold.jobs.dirac.choices import Choosing, choices_stage, narrowed
-from fanfold.jobs.dirac.fits import Fit, fit_stage, training_count
+from fanfold.jobs.dirac.analyses import ScoreColumns, analyses_of
+from fanfold.jobs.dirac.choices import ChoiceInputs, choices_stage, narrowed
+from fanfold.jobs.dirac.fits import SimulationFit, fit_stage, training_count
 from fanfold.jobs.dirac.pair_results import pair_results
-from fanfold.jobs.dirac.pairs import Pairing, pairs_stage
+from fanfold.jobs.dirac.pairs import PairInputs, pairs_stage
 from fanfold.jobs.dirac.settings import Settings
-from fanfold.jobs.dirac.simulation import BATCH, Design, designs, simulation_stage
+from fanfold.jobs.dirac.simulation import BATCH, Scenario, designs, simulation_stage
 from fanfold.jobs.dirac.simulation_findings import simulation_findings
 from fanfold.jobs.dirac.sizes import PAPER_SIZES, Size, sizes_like
 from fanfold.methods.score_fusion.fusion_gain import USUAL_SIZE
@@ -35,7 +35,7 @@ def plan(study: Study | None, settings: Settings) -> Plan:
         analyses = choosing.analyses
         # Which columns are the strongest does not alter the forecast, so they are not sought yet.
         sized = [replace(each, systems=each.systems[: settings.strongest]) for each in analyses]
-        pairing = Pairing(choosing.scores, sized)
+        pairing = PairInputs(choosing.scores, sized)
         pairs = _pair_count(pairing)
         stages = [pairs_stage(pairing), choices_stage(choosing)]
         memory = 64 * max(len(each.rows) * len(each.systems) for each in analyses)
@@ -71,7 +71,7 @@ def analyse(study: Study | None, settings: Settings, run: Run) -> Findings:
     paired = choosing.analyses
     if settings.strongest:
         paired = [narrowed(choosing.scores, each, settings.strongest) for each in paired]
-    pairing = Pairing(choosing.scores, paired)
+    pairing = PairInputs(choosing.scores, paired)
     fused, chosen, *simulated = run(pairs_stage(pairing), choices_stage(choosing), *simulations)
     fits = _fits(simulations, simulated)
     usual = Size(*np.median([each.size for each in paired], axis=0).astype(int))
@@ -92,7 +92,7 @@ def _refuse_idle_settings(study: Study | None, settings: Settings) -> None:
             raise InputError(f"dirac.{key} has no effect without {needed}. Add that, or remove it.")
 
 
-def _fits(stages: Sequence[Stage[Design]], results: Sequence[Results]) -> list[Fit]:
+def _fits(stages: Sequence[Stage[Scenario]], results: Sequence[Results]) -> list[SimulationFit]:
     return [
         fit
         for stage, stored in zip(stages, results, strict=True)
@@ -100,12 +100,12 @@ def _fits(stages: Sequence[Stage[Design]], results: Sequence[Results]) -> list[F
     ]
 
 
-def _choosing(study: Study, settings: Settings) -> Choosing:
-    scores = Scores.of(study, settings)
-    return Choosing(scores, analyses_of(scores, settings))
+def _choosing(study: Study, settings: Settings) -> ChoiceInputs:
+    scores = ScoreColumns.of(study, settings)
+    return ChoiceInputs(scores, analyses_of(scores, settings))
 
 
-def _pair_count(pairing: Pairing) -> int:
+def _pair_count(pairing: PairInputs) -> int:
     count = pairing.pairs * len(pairing.analyses)
     if count > MOST_PAIRS:
         fitting = int((2 * MOST_PAIRS / len(pairing.analyses)) ** 0.5)

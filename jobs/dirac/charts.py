@@ -46,7 +46,7 @@ def draw_calibration(axes: "Axes", scorecards: Mapping[str, Scorecard]) -> None:
     axes.legend()
 
 
-def draw_foretold(
+def draw_predictions(
     figure: "Figure", pairs: pd.DataFrame, scorecards: Mapping[str, Scorecard]
 ) -> None:
     left, right = figure.subplots(1, 2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.jobs.dirac.analyses import Analysis, Scores
+from fanfold.jobs.dirac.analyses import FusionAnalysis, ScoreColumns
 from fanfold.jobs.dirac.settings import AMENDABLE
 from fanfold.methods.arrays import Numbers
 from fanfold.methods.evaluation.resampling import assign_folds
@@ -26,12 +26,12 @@ FOLDS, REPEATS = 5, 4
 
 
 @dataclass(frozen=True)
-class Choosing:
-    scores: Scores
-    analyses: Sequence[Analysis]
+class ChoiceInputs:
+    scores: ScoreColumns
+    analyses: Sequence[FusionAnalysis]
 
 
-def choices_stage(choosing: Choosing) -> Stage[Choosing]:
+def choices_stage(choosing: ChoiceInputs) -> Stage[ChoiceInputs]:
     rows = float(np.mean([len(analysis.rows) for analysis in choosing.analyses]))
     systems = len(choosing.analyses[0].systems)
     candidates = min(systems, CANDIDATES)
@@ -55,7 +55,7 @@ def choices_stage(choosing: Choosing) -> Stage[Choosing]:
 
 
 def cross_validate(
-    choosing: Choosing, job: int, generator: np.random.Generator
+    choosing: ChoiceInputs, job: int, generator: np.random.Generator
 ) -> dict[str, Numbers]:
     """`members` and `signs` are the choice made on all rows; a sign of 0 marks an empty place."""
     analysis = choosing.analyses[job]
@@ -94,7 +94,7 @@ def _agreement(final: Choice, other: Choice) -> list[float]:
     ]
 
 
-def narrowed(scores: Scores, analysis: Analysis, count: int) -> Analysis:
+def narrowed(scores: ScoreColumns, analysis: FusionAnalysis, count: int) -> FusionAnalysis:
     """The analysis with only its `count` strongest systems."""
     everyone, leads = np.ones(len(analysis.rows), dtype=bool), []
     for piece in np.array_split(analysis.systems, 1 + len(analysis.systems) // CANDIDATES):

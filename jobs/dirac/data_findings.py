@@ -7,9 +7,9 @@ import pandas as pd
 
 from fanfold.jobs.dirac import charts, maps
 from fanfold.jobs.dirac.advice import FALSE_ALARMS, advice_table, partner_table
-from fanfold.jobs.dirac.analyses import Analysis
-from fanfold.jobs.dirac.choices import FOLDS, REPEATS, Choosing
-from fanfold.jobs.dirac.fits import Fit, nearest_fit, predicting_fits
+from fanfold.jobs.dirac.analyses import FusionAnalysis
+from fanfold.jobs.dirac.choices import FOLDS, REPEATS, ChoiceInputs
+from fanfold.jobs.dirac.fits import SimulationFit, nearest_fit, predicting_fits
 from fanfold.jobs.dirac.pair_results import PairResults
 from fanfold.jobs.dirac.recommendation import recommended, save
 from fanfold.jobs.dirac.settings import Settings
@@ -23,10 +23,10 @@ MOST_LISTED = 18
 
 
 def data_findings(
-    choosing: Choosing,
+    choosing: ChoiceInputs,
     chosen: Results,
     pairs: PairResults,
-    fits: Sequence[Fit],
+    fits: Sequence[SimulationFit],
     usual: Size,
     simulation: Findings,
     settings: Settings,
@@ -88,7 +88,7 @@ def data_findings(
     )
 
 
-def _answer(lead: Analysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
+def _answer(lead: FusionAnalysis, own: pd.DataFrame, fusions: pd.DataFrame) -> str:
     rows = {row["strategy"]: row for row in own.to_dict("records")}
     single, pair, stepwise = rows["single"], rows["pair 1"], rows["stepwise"]
     analyses = fusions["analysis"].nunique()
@@ -131,7 +131,7 @@ def _gain(row: dict) -> str:
 
 
 def _advice_section(
-    choosing: Choosing, lead: Analysis, own: pd.DataFrame, ordered: pd.DataFrame
+    choosing: ChoiceInputs, lead: FusionAnalysis, own: pd.DataFrame, ordered: pd.DataFrame
 ) -> Section:
     fusions = own.iloc[1:]
     labels = [
@@ -165,7 +165,7 @@ def _advice_section(
     return Section("Advice", parts)
 
 
-def _classes(analysis: Analysis) -> str:
+def _classes(analysis: FusionAnalysis) -> str:
     return f"{analysis.size.cases:,} cases and {analysis.size.controls:,} controls"
 
 
@@ -185,7 +185,7 @@ def _listed(advice: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _partner_section(lead: Analysis, partners: pd.DataFrame) -> Section:
+def _partner_section(lead: FusionAnalysis, partners: pd.DataFrame) -> Section:
     caption = (
         f"The AUROC at which a new score would improve on {partners['system'].iloc[0]} for {lead}. "
         "Where a line is absent, not even an equally good partner reaches that chance."
@@ -194,7 +194,7 @@ def _partner_section(lead: Analysis, partners: pd.DataFrame) -> Section:
     return Section("What a partner would need", [Plot("partner", caption, draw, (7.0, 3.2))])
 
 
-def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
+def _pairs_section(choosing: ChoiceInputs, pairs: PairResults, fit: SimulationFit) -> Section:
     features = choosing.scores.study.features
     unordered = [feature.name for feature in features if len(feature.levels) > 2]
     notes = []
@@ -223,7 +223,7 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
     return Section(
         "Every pair",
         [
-            f"{accuracy['scored'].iloc[0]:,} pairs were fused, and each result was foretold from "
+            f"{accuracy['scored'].iloc[0]:,} pairs were fused, and each result was predicted from "
             "simulated rank fusions and the scores' ties. These gains are within this sample, "
             "and some are luck: use the advice above to decide what to fuse.",
             *notes,
@@ -236,7 +236,7 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
                 "pairs_foretold",
                 "Predictions against results. On the right, a curve below the diagonal means that "
                 "the probabilities promise too much for this table.",
-                partial(charts.draw_foretold, pairs=pairs.table, scorecards=pairs.scorecards),
+                partial(charts.draw_predictions, pairs=pairs.table, scorecards=pairs.scorecards),
             ),
             Plot(
                 "pairs",
@@ -250,7 +250,7 @@ def _pairs_section(choosing: Choosing, pairs: PairResults, fit: Fit) -> Section:
     )
 
 
-def _methods(analyses: Sequence[Analysis]) -> str:
+def _methods(analyses: Sequence[FusionAnalysis]) -> str:
     cuts = (
         "Each target was cut into its top and bottom quantile, with tied values kept together. "
         if analyses[0].quantiles

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.dirac.simulation import BATCH, Design
+from fanfold.jobs.dirac.simulation import BATCH, Scenario
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
 from fanfold.methods.score_fusion.fusion_boundary import (
@@ -32,8 +32,8 @@ BAND_PLACES = np.meshgrid(np.linspace(0.7, 0.9, 5), np.linspace(0, 0.5, 6))
 
 
 @dataclass(frozen=True)
-class Fit:
-    design: Design
+class SimulationFit:
+    design: Scenario
     fusion: str
     boundaries: Boundaries
     model: FusionModel
@@ -61,7 +61,7 @@ def training_count(jobs: int) -> int:
     return min(round(TRAINING_SHARE * jobs * BATCH), MOST_TRAINING)
 
 
-def fit_stage(design: Design, results: Results, jobs: int) -> list[Fit]:
+def fit_stage(design: Scenario, results: Results, jobs: int) -> list[SimulationFit]:
     pieces = _pieces(results, chain([training_count(jobs)], repeat(PIECE)))
     training = next(pieces)
     fits = [_fit(design, fusion, Fusions.of(training, fusion)) for fusion in DIVERSITY]
@@ -74,11 +74,11 @@ def fit_stage(design: Design, results: Results, jobs: int) -> list[Fit]:
     return fits
 
 
-def _fit(design: Design, fusion: str, fusions: Fusions) -> Fit:
+def _fit(design: Scenario, fusion: str, fusions: Fusions) -> SimulationFit:
     gain_map = GainMap()
     gain_map.add(fusions)
     model = fit_fusion_model(*fusions)
-    return Fit(design, fusion, fit_boundaries(*fusions), model, gain_map, Scorecard())
+    return SimulationFit(design, fusion, fit_boundaries(*fusions), model, gain_map, Scorecard())
 
 
 def _pieces(results: Results, lengths: Iterator[int]) -> Iterator[Arrays]:
@@ -93,17 +93,17 @@ def _pieces(results: Results, lengths: Iterator[int]) -> Iterator[Arrays]:
         yield dict(zip(MEASURES, waiting, strict=True))
 
 
-def predicting_fits(fits: Sequence[Fit], fusion: str) -> list[Fit]:
+def predicting_fits(fits: Sequence[SimulationFit], fusion: str) -> list[SimulationFit]:
     """The first family's, one for each size."""
     family = fits[0].design.family
     return [fit for fit in fits if fit.design.family == family and fit.fusion == fusion]
 
 
-def nearest_fit(fits: Sequence[Fit], controls: float, cases: float) -> Fit:
+def nearest_fit(fits: Sequence[SimulationFit], controls: float, cases: float) -> SimulationFit:
     return fits[int(nearest_size([fit.design.size for fit in fits], controls, cases))]
 
 
-def boundary_table(fits: Sequence[Fit]) -> pd.DataFrame:
+def boundary_table(fits: Sequence[SimulationFit]) -> pd.DataFrame:
     bins = np.arange(len(BIN_EDGES) - 1).repeat(len(BEST_AUROCS))
     best = np.resize(BEST_AUROCS, len(bins))
     low, high = BIN_EDGES[bins], BIN_EDGES[bins + 1]
@@ -122,13 +122,13 @@ def boundary_table(fits: Sequence[Fit]) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
-def accuracy_table(fits: Sequence[Fit]) -> pd.DataFrame:
+def accuracy_table(fits: Sequence[SimulationFit]) -> pd.DataFrame:
     return pd.DataFrame(
         {**fit.labels, **fit.scorecard.figures(), "band_width": fit.band_width} for fit in fits
     )
 
 
-def calibration_table(fits: Sequence[Fit]) -> pd.DataFrame:
+def calibration_table(fits: Sequence[SimulationFit]) -> pd.DataFrame:
     parts = [fit.scorecard.calibration().assign(**fit.labels) for fit in fits]
     table = pd.concat(parts, ignore_index=True)
     return table[[*fits[0].labels, "fusions", "predicted", "gained"]]

@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from fanfold.jobs.dirac.analyses import SMALLEST_CLASS, Analysis, Scores
+from fanfold.jobs.dirac.analyses import SMALLEST_CLASS, FusionAnalysis, ScoreColumns
 from fanfold.jobs.dirac.settings import AMENDABLE
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, TIES, fuse_incomplete
@@ -17,9 +17,9 @@ VALUES_IN_A_JOB = 50_000_000
 
 
 @dataclass(frozen=True)
-class Pairing:
-    scores: Scores
-    analyses: Sequence[Analysis]
+class PairInputs:
+    scores: ScoreColumns
+    analyses: Sequence[FusionAnalysis]
     """Each has the same number of systems."""
 
     @property
@@ -43,7 +43,7 @@ def numbered_pairs(numbers: Ints, systems: int) -> Ints:
     return np.column_stack([first, numbers - starts[first] + first + 1])
 
 
-def pairs_stage(pairing: Pairing) -> Stage[Pairing]:
+def pairs_stage(pairing: PairInputs) -> Stage[PairInputs]:
     return Stage(
         name="pairs",
         jobs=len(pairing.analyses) * pairing.jobs_each,
@@ -58,7 +58,7 @@ def pairs_stage(pairing: Pairing) -> Stage[Pairing]:
     )
 
 
-def fuse_batch(pairing: Pairing, job: int, generator: np.random.Generator) -> dict[str, Floats]:
+def fuse_batch(pairing: PairInputs, job: int, generator: np.random.Generator) -> dict[str, Floats]:
     number, part = divmod(job, pairing.jobs_each)
     analysis = pairing.analyses[number]
     # An analysis's last job repeats its last pair to fill the batch.
@@ -68,7 +68,7 @@ def fuse_batch(pairing: Pairing, job: int, generator: np.random.Generator) -> di
     return fuse_incomplete(values, analysis.size.controls, pairs, SMALLEST_CLASS)
 
 
-def _job_seconds(pairing: Pairing) -> float:
+def _job_seconds(pairing: PairInputs) -> float:
     """Columns that lack different rows must be ranked anew for each pair, which takes longest."""
     first = pairing.analyses[0]
     sample = first.systems[:: 1 + len(first.systems) // 50]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fanfold.jobs.dirac.choices import Choosing
+from fanfold.jobs.dirac.choices import ChoiceInputs
 from fanfold.methods.arrays import Floats
 from fanfold.methods.score_fusion.fusion_choice import STRATEGIES
 from fanfold.pipeline.stage import Results
@@ -21,7 +21,7 @@ def recommended(advice: pd.DataFrame) -> str:
     return next((name for name in ("pair 1", "stepwise") if helps[name]), "single")
 
 
-def save(choosing: Choosing, chosen: Results, number: int, strategy: str) -> dict[str, Any]:
+def save(choosing: ChoiceInputs, chosen: Results, number: int, strategy: str) -> dict[str, Any]:
     analysis, scores = choosing.analyses[number], choosing.scores
 
     def members(name: str) -> list[dict[str, Any]]:

@@ -16,21 +16,21 @@ BATCH = 1000
 
 
 @dataclass(frozen=True)
-class Design:
+class Scenario:
     family: Family
     size: Size
 
 
-def designs(settings: Settings) -> list[Design]:
+def designs(settings: Settings) -> list[Scenario]:
     """The first family's come first."""
     sizes = [
         Size(entry, entry) if isinstance(entry, int) else Size(*entry)
         for entry in settings.cases_per_class or ()
     ]
-    return [Design(family, size) for family in settings.families or () for size in sizes]
+    return [Scenario(family, size) for family in settings.families or () for size in sizes]
 
 
-def simulation_stage(design: Design, fusions: int) -> Stage[Design]:
+def simulation_stage(design: Scenario, fusions: int) -> Stage[Scenario]:
     return Stage(
         name=f"{design.family}-{design.size.controls}x{design.size.cases}",
         jobs=-(-fusions // BATCH),
@@ -42,5 +42,5 @@ def simulation_stage(design: Design, fusions: int) -> Stage[Design]:
     )
 
 
-def simulate_batch(design: Design, job: int, generator: np.random.Generator) -> dict[str, Floats]:
+def simulate_batch(design: Scenario, job: int, generator: np.random.Generator) -> dict[str, Floats]:
     return simulate_fusions(design.family, *design.size, BATCH, generator)

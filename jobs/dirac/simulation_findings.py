@@ -8,7 +8,7 @@ import pandas as pd
 from fanfold.jobs.dirac import charts, maps
 from fanfold.jobs.dirac.charts import FAMILY_NAMES
 from fanfold.jobs.dirac.fits import (
-    Fit,
+    SimulationFit,
     accuracy_table,
     band_table,
     boundary_table,
@@ -25,7 +25,7 @@ from fanfold.pipeline.findings import Findings, Listing, Plot, Section
 PAPER_FIGURES = {"score": 2, "rank": 4}
 
 
-def simulation_findings(fits: Sequence[Fit], jobs: int, usual: Size) -> Findings:
+def simulation_findings(fits: Sequence[SimulationFit], jobs: int, usual: Size) -> Findings:
     """The size nearest to `usual` leads the report, and is the default of `predict`."""
     predicting = predicting_fits(fits, "rank")
     lead = nearest_fit(predicting, *usual)
@@ -61,17 +61,17 @@ def simulation_findings(fits: Sequence[Fit], jobs: int, usual: Size) -> Findings
     )
 
 
-def _answer(lead: Fit) -> str:
+def _answer(lead: SimulationFit) -> str:
     figures = lead.scorecard.figures()
     return (
-        "Two AUROCs and their within-class correlation foretold whether averaging ranks beats the "
+        "Two AUROCs and their within-class correlation predicted whether averaging ranks beats the "
         f"better score in {1 - figures['wrong_model']:.1%} of {figures['scored']:,} fresh "
         f"simulated fusions ({FAMILY_NAMES[lead.design.family]} scores, {lead.design.size}). "
         f"The paper's LOWESS boundaries were right in {1 - figures['wrong_lowess']:.1%}."
     )
 
 
-def _boundary_section(lead: Fit) -> Section:
+def _boundary_section(lead: SimulationFit) -> Section:
     caption = (
         f"Simulated rank fusions of {FAMILY_NAMES[lead.design.family]} scores, {lead.design.size}, "
         "by within-class correlation, with the LOWESS boundaries in black (the paper's Figure 5). "
@@ -88,7 +88,7 @@ def _boundary_section(lead: Fit) -> Section:
     )
 
 
-def _accuracy_rows(fits: Sequence[Fit], accuracy: pd.DataFrame) -> pd.DataFrame:
+def _accuracy_rows(fits: Sequence[SimulationFit], accuracy: pd.DataFrame) -> pd.DataFrame:
     rows = pd.DataFrame(
         {
             "Scores": accuracy["family"].map(FAMILY_NAMES),
@@ -102,11 +102,13 @@ def _accuracy_rows(fits: Sequence[Fit], accuracy: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("Fusion", kind="stable")
 
 
-def _accuracy_section(fits: Sequence[Fit], lead: Fit, accuracy: pd.DataFrame) -> Section:
+def _accuracy_section(
+    fits: Sequence[SimulationFit], lead: SimulationFit, accuracy: pd.DataFrame
+) -> Section:
     scorecards = {fit.fusion: fit.scorecard for fit in fits if fit.design == lead.design}
     skewed = " EMG scores are exponentially modified Gaussian." * ("emg" in set(accuracy["family"]))
     return Section(
-        "How well simulated gains are foretold",
+        "How well simulated gains are predicted",
         [
             Listing(
                 "Calls of gain or loss on fusions that neither fit saw. The error is a root mean "
@@ -123,7 +125,7 @@ def _accuracy_section(fits: Sequence[Fit], lead: Fit, accuracy: pd.DataFrame) ->
     )
 
 
-def _map_section(fits: Sequence[Fit], lead: Fit, fusion: str) -> Section:
+def _map_section(fits: Sequence[SimulationFit], lead: SimulationFit, fusion: str) -> Section:
     size, figure = lead.design.size, PAPER_FIGURES[fusion]
     gain_maps = {
         FAMILY_NAMES[fit.design.family]: fit.gain_map
@@ -152,7 +154,9 @@ def _map_section(fits: Sequence[Fit], lead: Fit, fusion: str) -> Section:
     )
 
 
-def _size_section(fits: Sequence[Fit], accuracy: pd.DataFrame, band: pd.DataFrame) -> Section:
+def _size_section(
+    fits: Sequence[SimulationFit], accuracy: pd.DataFrame, band: pd.DataFrame
+) -> Section:
     gain_maps = {
         f"{fit.fusion}, {fit.design.size.controls} + {fit.design.size.cases}": fit.gain_map
         for fusion in PAPER_FIGURES
@@ -177,7 +181,7 @@ def _size_section(fits: Sequence[Fit], accuracy: pd.DataFrame, band: pd.DataFram
     return Section("The effect of sample size", parts)
 
 
-def _methods(fits: Sequence[Fit], sizes: Sequence[Size], jobs: int) -> str:
+def _methods(fits: Sequence[SimulationFit], sizes: Sequence[Size], jobs: int) -> str:
     spelled = {"gaussian": "Gaussian", "emg": "exponentially modified Gaussian"}
     families = " and ".join(dict.fromkeys(spelled[fit.design.family] for fit in fits))
     return (

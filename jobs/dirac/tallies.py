@@ -59,7 +59,7 @@ class GainMap:
 
 @dataclass
 class Scorecard:
-    """How well gains were foretold."""
+    """How well gains were predicted."""
 
     deciles: Floats = field(default_factory=lambda: np.zeros((3, DECILES)))
     """By tenth of predicted probability: the count, the summed probability, and the gains."""

@@ -7,13 +7,13 @@ import numpy as np
 from fanfold.jobs.geostack.cells import PrevalenceMap
 from fanfold.jobs.geostack.checks import position_cautions
 from fanfold.jobs.geostack.fitting import (
-    Fitting,
+    StackInputs,
     assemble,
     fit_everywhere,
     unfitted_field,
     validate_fold,
 )
-from fanfold.jobs.geostack.report import Mapped, findings
+from fanfold.jobs.geostack.report import MapResults, findings
 from fanfold.jobs.geostack.saved_model import save
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import COMPONENTS, MOMENTS
@@ -47,7 +47,7 @@ def plan(study: Study, settings: Settings) -> Plan:
 def analyse(study: Study, settings: Settings, run: Run) -> Findings:
     surveys = read_surveys(study, settings)
     folds = draw_folds(surveys, settings.folds, run.generator("folds"))
-    final, validation = run(*_stages(Fitting(surveys, settings.folds, folds)))
+    final, validation = run(*_stages(StackInputs(surveys, settings.folds, folds)))
     fitted = {name: final[name][0] for name in final.outputs}
     stack = assemble(surveys, fitted, run.generator("learners"))
     model = save(stack, settings.predictors, surveys.reach)
@@ -59,10 +59,10 @@ def analyse(study: Study, settings: Settings, run: Run) -> Findings:
         validation[name].reshape(len(SCHEMES), settings.folds, -1, len(surveys.values)).sum(axis=1)
         for name in ("log_odds", "components")
     )
-    return findings(Mapped(settings, surveys, stack, estimates, log_odds, components), model)
+    return findings(MapResults(settings, surveys, stack, estimates, log_odds, components), model)
 
 
-def _stages(inputs: Fitting) -> list[Stage[Any]]:
+def _stages(inputs: StackInputs) -> list[Stage[Any]]:
     (variances, size), rows = _sizes(inputs.surveys), {"survey": len(inputs.surveys.values)}
     final = {
         "weights": Output("float64", {"learner": LEARNERS}),

@@ -20,13 +20,13 @@ SLIGHT = 0.1
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellEstimates:
     values: Floats
     log_odds: Floats
     table: pd.DataFrame
 
-    def only(self, rows: slice) -> "Cells":
-        return Cells(self.values[rows], self.log_odds[:, rows], self.table.iloc[rows])
+    def only(self, rows: slice) -> "CellEstimates":
+        return CellEstimates(self.values[rows], self.log_odds[:, rows], self.table.iloc[rows])
 
 
 class PrevalenceMap:
@@ -36,7 +36,7 @@ class PrevalenceMap:
         self.reasons: Counter[str] = Counter()
         """The cells so far that were extrapolated, by reason."""
 
-    def cells(self, values: Floats) -> Cells:
+    def cells(self, values: Floats) -> CellEstimates:
         self._check_degrees(values)
         log_odds = self.stack.log_odds(values)
         table = pd.DataFrame(prevalences(log_odds))
@@ -51,9 +51,9 @@ class PrevalenceMap:
         for threshold in self.thresholds:
             lead = (log_odds[0] - logit(threshold)) / total_sd(log_odds)
             table[chance_column(threshold)] = ndtr(lead)
-        return Cells(values, log_odds, table)
+        return CellEstimates(values, log_odds, table)
 
-    def drawer(self, count: int, seed: int = 0) -> Callable[[Cells], Floats]:
+    def drawer(self, count: int, seed: int = 0) -> Callable[[CellEstimates], Floats]:
         """A function that gives cells × draws of prevalence. Draws are joint over all its calls."""
         stack, generator = self.stack, np.random.default_rng(seed)
         field = FieldDraws(stack.field, count, generator)
@@ -61,7 +61,7 @@ class PrevalenceMap:
         effects = stack.effects[:, None] * generator.standard_normal((len(stack.effects), count))
         shifts = generator.standard_normal(count)
 
-        def draw(cells: Cells) -> Floats:
+        def draw(cells: CellEstimates) -> Floats:
             draws = np.empty((len(cells.values), count), dtype=np.float32)
             for start in range(0, len(draws), ROWS_AT_ONCE):
                 rows = slice(start, start + ROWS_AT_ONCE)

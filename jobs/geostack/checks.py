@@ -74,7 +74,7 @@ def _count_questions(study: Study, settings: Settings) -> Iterator[Question]:
 
 
 def _ignores_size(positive: Floats, tested: Floats) -> bool:
-    """A count doubles with the people tested, so its slope on their logarithm is about its mean."""
+    """Whether the column grows clearly less than in proportion to the people tested."""
     size = np.log(tested) - np.log(tested).mean()
     if size.std() < 0.1:
         return False

@@ -4,7 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.jobs.geostack.stack import COMPONENTS, MOMENTS, Scaling, Stack, covariate_terms
+from fanfold.jobs.geostack.stack import (
+    COMPONENTS,
+    MOMENTS,
+    PrevalenceStack,
+    Scaling,
+    covariate_terms,
+)
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import random_folds
 from fanfold.methods.arrays import Floats, Ints
@@ -25,14 +31,16 @@ EFFECT_ROWS = 300
 
 
 @dataclass(frozen=True)
-class Fitting:
+class StackInputs:
     surveys: Surveys
     folds: int
     held_out: Ints
     """Schemes of validation × surveys: the fold of each."""
 
 
-def validate_fold(inputs: Fitting, job: int, generator: np.random.Generator) -> dict[str, Floats]:
+def validate_fold(
+    inputs: StackInputs, job: int, generator: np.random.Generator
+) -> dict[str, Floats]:
     """Every step is redone without the fold. Only the fold's own rows are filled in."""
     scheme, fold = divmod(job, inputs.folds)
     held = inputs.held_out[scheme] == fold
@@ -43,11 +51,13 @@ def validate_fold(inputs: Fitting, job: int, generator: np.random.Generator) -> 
     return {"log_odds": log_odds, "components": components}
 
 
-def fit_everywhere(inputs: Fitting, _job: int, generator: np.random.Generator) -> dict[str, Floats]:
+def fit_everywhere(
+    inputs: StackInputs, _job: int, generator: np.random.Generator
+) -> dict[str, Floats]:
     return _fit_weights_and_field(inputs.surveys, inputs.folds, generator)
 
 
-def fit_stack(surveys: Surveys, folds: int, generator: np.random.Generator) -> Stack:
+def fit_stack(surveys: Surveys, folds: int, generator: np.random.Generator) -> PrevalenceStack:
     return assemble(surveys, _fit_weights_and_field(surveys, folds, generator), generator)
 
 
@@ -57,12 +67,14 @@ def unfitted_field(surveys: Surveys) -> tuple[Kernel, Floats]:
     return prior_kernel(places, _terms(surveys).shape[1]), choose_knots(places)
 
 
-def assemble(surveys: Surveys, fitted: dict[str, Floats], generator: np.random.Generator) -> Stack:
+def assemble(
+    surveys: Surveys, fitted: dict[str, Floats], generator: np.random.Generator
+) -> PrevalenceStack:
     """Adds, to what `fit_everywhere` returned, the learners fitted to all of the surveys."""
     scaling, counts = Scaling.of(surveys.values), (surveys.positive, surveys.tested)
     design, (kernel, knots) = scaling.design(surveys.values), unfitted_field(surveys)
     kernel = with_variances(kernel, fitted["variances"])
-    stack = Stack(
+    stack = PrevalenceStack(
         surveys.geometry,
         scaling,
         fit_prevalence_learners(design, *counts, surveys.groups, generator),
@@ -104,7 +116,7 @@ def _terms(surveys: Surveys) -> Floats:
     return covariate_terms(design, design.min(axis=0), design.max(axis=0))
 
 
-def _effects(stack: Stack, values: Floats) -> Floats:
+def _effects(stack: PrevalenceStack, values: Floats) -> Floats:
     """The root mean square change of the map at the surveys, if a column is set to its median."""
     # The forest flattens effects, so it is left out.
     stack = replace(stack, forest_share=0)

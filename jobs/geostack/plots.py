@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial import KDTree
 
-from fanfold.jobs.geostack.stack import MOMENTS, Stack, prevalences
+from fanfold.jobs.geostack.stack import MOMENTS, PrevalenceStack, prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES
 from fanfold.methods.arrays import Floats
@@ -26,7 +26,7 @@ def map_height(surveys: Surveys) -> float:
     return 1.3 + 2.8 * float(np.clip(_aspect(surveys, points) * north / east, 0.3, 1.6))
 
 
-def draw_maps(surveys: Surveys, stack: Stack, labels: list[str], figure: Figure) -> None:
+def draw_maps(surveys: Surveys, stack: PrevalenceStack, labels: list[str], figure: Figure) -> None:
     points = _drawn_coordinates(surveys)
     margin = _margin(points)
     ends = zip(points.min(axis=0) - margin, points.max(axis=0) + margin, strict=True)
@@ -80,7 +80,7 @@ def _drawn_coordinates(surveys: Surveys) -> Floats:
     return points
 
 
-def _predicted(surveys: Surveys, stack: Stack, coordinates: Floats) -> dict[str, Floats]:
+def _predicted(surveys: Surveys, stack: PrevalenceStack, coordinates: Floats) -> dict[str, Floats]:
     """At the last time surveyed, with covariates taken from the nearest surveys."""
     geometry = surveys.geometry
     values = np.zeros((len(coordinates), surveys.values.shape[1]))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.geostack import plots
 from fanfold.jobs.geostack.settings import Settings
-from fanfold.jobs.geostack.stack import Stack
+from fanfold.jobs.geostack.stack import PrevalenceStack
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES, validation_table
 from fanfold.methods.arrays import Floats
@@ -29,16 +29,16 @@ _TITLES = {
 
 
 @dataclass(frozen=True)
-class Mapped:
+class MapResults:
     settings: Settings
     surveys: Surveys
-    stack: Stack
+    stack: PrevalenceStack
     estimates: pd.DataFrame
     held_out_log_odds: Floats
     held_out_components: Floats
 
 
-def findings(mapped: Mapped, model: dict[str, Any]) -> Findings:
+def findings(mapped: MapResults, model: dict[str, Any]) -> Findings:
     stack = mapped.stack
     shares = (1 - stack.forest_share) * np.append(stack.weights, 1 - stack.weights.sum())
     names = [*LEARNERS, "process_alone", "random_forest"]
@@ -66,7 +66,7 @@ def findings(mapped: Mapped, model: dict[str, Any]) -> Findings:
     )
 
 
-def _answer(mapped: Mapped, stacked: pd.DataFrame) -> str:
+def _answer(mapped: MapResults, stacked: pd.DataFrame) -> str:
     lowest, highest = mapped.estimates["prevalence"].agg(["min", "max"])
     random, blocked = 100 * stacked.loc[list(SCHEMES), "rmse"]
     answer = (
@@ -84,7 +84,7 @@ def _answer(mapped: Mapped, stacked: pd.DataFrame) -> str:
     return answer
 
 
-def _map_section(mapped: Mapped) -> Section:
+def _map_section(mapped: MapResults) -> Section:
     settings, surveys = mapped.settings, mapped.surveys
     caption = "Prevalence, and its uncertainty in percentage points. The dots are the surveys."
     caption += " Places with no survey nearby are left blank."
@@ -106,7 +106,7 @@ def _map_section(mapped: Mapped) -> Section:
     return Section("The map", parts)
 
 
-def _validation_section(mapped: Mapped, validation: pd.DataFrame) -> Section:
+def _validation_section(mapped: MapResults, validation: pd.DataFrame) -> Section:
     draw = partial(plots.draw_validation, mapped.surveys, mapped.held_out_log_odds)
     return Section(
         "Validation",
@@ -136,14 +136,14 @@ def _listed(validation: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _stack_section(mapped: Mapped, weights: pd.DataFrame) -> Section:
+def _stack_section(mapped: MapResults, weights: pd.DataFrame) -> Section:
     rows = pd.DataFrame(
         {"Component": weights["component"].map(_TITLES), "Weight": weights["weight"]}
     )
     return Section("The stack", [Listing("The weight of each component.", rows), _field(mapped)])
 
 
-def _field(mapped: Mapped) -> str:
+def _field(mapped: MapResults) -> str:
     kernel = mapped.stack.field.kernel
     scales = [
         f"{kernel.variances[kernel.lengths == length].sum() ** 0.5:.2f} at {number_text(length)} km"
@@ -159,7 +159,7 @@ def _field(mapped: Mapped) -> str:
     return text
 
 
-def _methods(mapped: Mapped) -> str:
+def _methods(mapped: MapResults) -> str:
     settings, surveys = mapped.settings, mapped.surveys
     return (
         f"Prevalence was mapped from {len(surveys.values):,} surveys of "

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.jobs.geostack.stack import Geometry, Scaling, Stack
+from fanfold.jobs.geostack.stack import Geometry, PrevalenceStack, Scaling
 from fanfold.methods.learners.trees import TreeSum
 from fanfold.methods.small_areas.prevalence_learners import Gam, PrevalenceLearners, Trees
 from fanfold.methods.small_areas.spatial_field import Field, Kernel
@@ -13,7 +13,7 @@ from fanfold.methods.small_areas.spatial_field import Field, Kernel
 Saved = Mapping[str, Any]
 
 
-def save(stack: Stack, columns: Sequence[str], reach: float) -> dict[str, Any]:
+def save(stack: PrevalenceStack, columns: Sequence[str], reach: float) -> dict[str, Any]:
     learners, field, kernel = stack.learners, stack.field, stack.field.kernel
     return {
         "format": 2,
@@ -49,7 +49,7 @@ def save(stack: Stack, columns: Sequence[str], reach: float) -> dict[str, Any]:
     }
 
 
-def load(model: Saved) -> Stack:
+def load(model: Saved) -> PrevalenceStack:
     model = model if "format" in model else _from_format_1(model["stack"])
     field, gam, first_time = model["field"], model["gam"], model["first_time"]
     parameters = (
@@ -61,7 +61,7 @@ def load(model: Saved) -> Stack:
         "term_variances",
         "nugget",
     )
-    return Stack(
+    return PrevalenceStack(
         Geometry(model["degrees"], first_time is not None, first_time or 0.0),
         Scaling(model["medians"], model["centre"], model["spread"]),
         PrevalenceLearners(

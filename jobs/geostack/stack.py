@@ -52,7 +52,7 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Stack:
+class PrevalenceStack:
     geometry: Geometry
     scaling: Scaling
     learners: PrevalenceLearners
@@ -121,7 +121,7 @@ def total_sd(log_odds: Floats) -> Floats:
 
 
 def prevalences(log_odds: Floats) -> dict[str, Floats]:
-    """The mean and the 95% interval, from `Stack.log_odds`.
+    """The mean and the 95% interval, from `PrevalenceStack.log_odds`.
 
     Extrapolation widens the interval only: in the mean, it would draw every estimate towards 50%.
     """

@@ -1,1 +1,1 @@
-"""Averaging two scoring systems, and foretelling whether it helps."""
+"""Averaging two scoring systems, and predicting whether it helps."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Mask
 from fanfold.methods.learners.penalised import Penalty, Problem, binomial_loss
-from fanfold.methods.score_fusion.fusion_model import CUBIC, NEAR, FusionModel, Terms, pieces
+from fanfold.methods.score_fusion.fusion_model import CUBIC, NEAR, FusionModel, FusionTerms, pieces
 
 FOR_THE_MEAN = 30_000
 FOR_THE_ODDS = 50_000
@@ -20,22 +20,25 @@ def fit_fusion_model(
     auroc_a: Floats, auroc_b: Floats, correlation: Floats, fused: Floats
 ) -> FusionModel:
     inputs = np.array([auroc_a, auroc_b, correlation], dtype=np.float64)
-    model = _fit_mean(Terms.of(*inputs[:, :FOR_THE_MEAN]), fused[:FOR_THE_MEAN])
+    model = _fit_mean(FusionTerms.of(*inputs[:, :FOR_THE_MEAN]), fused[:FOR_THE_MEAN])
     margin = np.empty(len(fused))
     for piece in pieces(len(fused)):
-        margin[piece] = model.margin(Terms.of(*inputs[:, piece]))
+        margin[piece] = model.margin(FusionTerms.of(*inputs[:, piece]))
     gained = fused > np.maximum(auroc_a, auroc_b)
     clear = (np.abs(margin) > NEAR / 2) & (gained == (margin > 0))
     kept = np.flatnonzero(~clear | (np.arange(len(fused)) % THINNING == 0))[:FOR_THE_ODDS]
     inputs, margin = inputs[:, kept], margin[kept]
     basis = np.hstack(
-        [Terms.of(*inputs[:, piece]).odds_basis(margin[piece]) for piece in pieces(len(margin))]
+        [
+            FusionTerms.of(*inputs[:, piece]).odds_basis(margin[piece])
+            for piece in pieces(len(margin))
+        ]
     )
     weights = np.where(clear[kept], THINNING, 1.0)
     return replace(model, log_odds=_fit_odds(basis, gained[kept], weights))
 
 
-def _fit_mean(terms: Terms, fused: Floats) -> FusionModel:
+def _fit_mean(terms: FusionTerms, fused: Floats) -> FusionModel:
     """Least squares, each round weighted by the last one's errors, which span a hundredfold."""
     error = np.full(len(fused), 0.005)
     for _ in range(2):

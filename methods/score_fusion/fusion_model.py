@@ -39,7 +39,7 @@ class Ties(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class FusionTerms:
     """What the model makes of its three inputs before any coefficient is used."""
 
     best: Floats
@@ -49,7 +49,7 @@ class Terms:
     change_by_ties: Floats | float = 0.0
 
     @classmethod
-    def of(cls, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> "Terms":
+    def of(cls, auroc_a: Floats, auroc_b: Floats, correlation: Floats) -> "FusionTerms":
         a, b = auroc_a - 0.5, auroc_b - 0.5
         # Reversing both systems reverses their fusion, so one half of the plane serves for both.
         side = np.where(a + b < 0, -1, 1)
@@ -130,14 +130,14 @@ class FusionModel:
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         return np.where(helps(best), np.where(low == 0.5, low, high), np.nan)
 
-    def margin(self, terms: Terms) -> Floats:
+    def margin(self, terms: FusionTerms) -> Floats:
         """The predicted change of AUROC, in typical errors."""
         return (terms.auroc(self.correction) - terms.best) / terms.error(self.log_error)
 
     def _predict(
         self, auroc_a: Floats, auroc_b: Floats, correlation: Floats, *ties: Floats
     ) -> Prediction:
-        terms = Terms.of(auroc_a, auroc_b, correlation)
+        terms = FusionTerms.of(auroc_a, auroc_b, correlation)
         if ties:
             change = _change_by_ties(auroc_a - 0.5, auroc_b - 0.5, correlation, Ties(*ties))
             terms = replace(terms, change_by_ties=change)

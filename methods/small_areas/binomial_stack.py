@@ -42,10 +42,10 @@ def fit_binomial_stack(
     kernel, knots = fit_kernel(places, terms, positive, tested), choose_knots(places)
     loadings, own = kernel.loadings(places, terms, knots)
     counts, centre = NormalApproximation.first(positive, tested), pooled_log_odds(positive, tested)
-    posterior = _Posterior(loadings, own + 1 / counts.precision)
+    posterior = _LowRankCovariance(loadings, own + 1 / counts.precision)
     for _ in range(STEPS):
         counts = counts.improved(posterior.scores(counts.log_odds - centre), posterior.diagonal)
-        posterior = _Posterior(loadings, own + 1 / counts.precision)
+        posterior = _LowRankCovariance(loadings, own + 1 / counts.precision)
 
     residuals = counts.log_odds - np.vstack([predictions, np.full(len(places), centre)])
     scores = np.array([posterior.scores(each) for each in residuals])
@@ -67,7 +67,7 @@ def blend_share(first: Floats, second: Floats, observed: Floats) -> float:
     return float(np.clip(PRIOR_SHARE + trust * (share - PRIOR_SHARE), 0, 1))
 
 
-class _Posterior:
+class _LowRankCovariance:
     """For observations whose covariance C is loadingsᵀ loadings + diag(noise)."""
 
     def __init__(self, loadings: Floats, noise: Floats) -> None:

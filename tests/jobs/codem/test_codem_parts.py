@@ -11,7 +11,7 @@ from fanfold.jobs.codem.example import simulate_panel
 from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.ranking import HiddenRows, psi_weights, share_draws
 from fanfold.jobs.codem.reading import read_mortality
-from fanfold.jobs.codem.responses import Observations, Response
+from fanfold.jobs.codem.responses import ModelledQuantity, Observations
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.validation import draw_splits
 
@@ -69,7 +69,10 @@ def test_the_errors_of_sparse_counts_are_least_at_the_true_rate():
     assert errors.sum(axis=1).argmin() == 1
 
 
-@pytest.mark.parametrize("response", [Response.LOG_RATE, Response.COUNTS, Response.CAUSE_FRACTION])
+@pytest.mark.parametrize(
+    "response",
+    [ModelledQuantity.LOG_RATE, ModelledQuantity.COUNTS, ModelledQuantity.CAUSE_FRACTION],
+)
 def test_zero_counts_bias_no_response(response):
     _, panel = simulated(rate=2e-6, drift=0.1)
     seen = Observations.of(panel, response)
@@ -80,7 +83,7 @@ def test_zero_counts_bias_no_response(response):
         assert expected == pytest.approx(seen.events.sum(), rel=0.02)
 
 
-@pytest.mark.parametrize("response", [Response.LOG_RATE, Response.CAUSE_FRACTION])
+@pytest.mark.parametrize("response", [ModelledQuantity.LOG_RATE, ModelledQuantity.CAUSE_FRACTION])
 def test_a_handful_of_deaths_in_all_still_converges(response):
     _, panel = simulated(shape=(10, 1, 3, 12))
     deaths = 0 * panel.deaths
@@ -93,8 +96,8 @@ def test_a_handful_of_deaths_in_all_still_converges(response):
 
 def test_a_pilot_of_the_series_leads_to_the_same_fit(monkeypatch):
     _, panel = simulated(rate=2e-3)
-    whole = fitting.fit_process(panel, Response.LOG_RATE, []).fit
+    whole = fitting.fit_process(panel, ModelledQuantity.LOG_RATE, []).fit
     monkeypatch.setattr(fitting, "PILOT_SERIES", 50)
-    piloted = fitting.fit_process(panel, Response.LOG_RATE, []).fit
+    piloted = fitting.fit_process(panel, ModelledQuantity.LOG_RATE, []).fit
     assert np.mean((piloted.expected - whole.expected) ** 2 / whole.variance) < 0.3**2
     assert np.mean(piloted.variance / whole.variance) == pytest.approx(1, abs=0.15)

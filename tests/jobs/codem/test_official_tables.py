@@ -2,6 +2,7 @@
 
 import tomllib
 
+import codem_intervals
 import numpy as np
 import pandas as pd
 import pytest
@@ -250,3 +251,21 @@ def test_ages_that_are_only_codes_are_standardised_only_by_given_weights(table):
     youngest = found["totals_by_age"].query("region.isna() and age == '1'")["rate"]
     assert by_year(found)["standardised_rate"].tolist() == pytest.approx(youngest.tolist())
     assert "years_of_life_lost" not in found["totals"]
+
+
+@pytest.mark.slow
+def test_intervals_of_totals_cover_and_do_not_depend_on_the_seed():
+    found = pd.DataFrame(codem_intervals.measured("moderate", number) for number in range(5)).mean()
+    assert found[[*codem_intervals.MEASURES, "change"]].min() > 0.9
+    assert found["ends move"] < 0.1
+
+
+@pytest.mark.slow
+def test_a_fully_registered_national_total_has_the_same_interval_for_any_seed(real_data):
+    table = pd.read_csv(real_data / "us_youth_mortality.csv.gz").query("year > 1984")
+    keys = {"location": ["region", "state"], "age": "age_group", "deaths": "deaths_homicide"}
+    for seed in (1, 2):
+        totals = analysed(campaign, table, Settings(**keys, knockouts=2), seed).tables["totals"]
+        [row] = totals.query("region.isna() and age_group.isna() and year == 1993").itertuples()
+        ends = [row.expected_deaths_low, row.expected_deaths_high]
+        assert ends == pytest.approx([8450 - 200, 8450 + 180], abs=70)

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from fanfold.jobs.dirac.advice import advice_table
-from fanfold.jobs.dirac.analyses import Scores, analyses_of
-from fanfold.jobs.dirac.choices import Choosing, choices_stage
+from fanfold.jobs.dirac.analyses import ScoreColumns, analyses_of
+from fanfold.jobs.dirac.choices import ChoiceInputs, choices_stage
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.study import study_from_arrays
 
 
 def advice_on(values, outcome, groups=None):
-    scores = Scores.of(study_from_arrays(values, outcome, 2, groups), Settings())
-    choosing = Choosing(scores, analyses_of(scores, Settings()))
+    scores = ScoreColumns.of(study_from_arrays(values, outcome, 2, groups), Settings())
+    choosing = ChoiceInputs(scores, analyses_of(scores, Settings()))
     [results] = MemoryRun(0)(choices_stage(choosing))
     return advice_table(choosing, results).set_index("strategy")
 

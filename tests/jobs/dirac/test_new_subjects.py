@@ -51,3 +51,32 @@ def test_three_numbers_still_get_a_forecast_and_a_lacking_score_is_refused(finis
     assert list(finished.predict(numbers))[3:] == ["predicted_auroc", "gain_probability"]
     with pytest.raises(InputError, match='lacks "albumin"'):
         finished.predict(cohort(1)[["crp"]])
+
+
+def test_evaluate_scores_new_subjects_and_leaves_out_those_of_training(finished, tmp_path):
+    new = cohort(1).assign(site=np.arange(400) // 200)
+    found = finished.evaluate(pd.concat([new, cohort(0)[:30]]), tmp_path / "out", by="site")
+    performance, fused = found.summary["performance"], finished.predict(new)["fused_score"]
+    assert found.summary["rows_in_training"] == 30
+    assert performance["auroc"]["estimate"] == pytest.approx(roc_auc_score(new["ill"], fused))
+    # Two independent shifts of 1.2 give Φ(1.2) = 0.885, and one gives 0.802.
+    assert performance["auroc"]["low"] < 0.885 < performance["auroc"]["high"]
+    gain = performance["gain_over_single"]
+    singles = (roc_auc_score(new["ill"], x) for x in (new["crp"], -new["albumin"]))
+    assert performance["single_auroc"]["estimate"] in [pytest.approx(x, abs=1e-3) for x in singles]
+    assert 0 < gain["low"] < gain["estimate"] < gain["high"]
+    site = found.tables["performance"].query("value == '1' and measure == 'auroc'")
+    assert site["estimate"].item() == pytest.approx(roc_auc_score(new["ill"][200:], fused[200:]))
+    assert found.report.exists()
+
+
+def test_a_chosen_score_is_evaluated_at_the_cuts_of_the_campaign(tmp_path):
+    settings = {"targets": ["fat"], "quantiles": [3]}
+    run(tmp_path / "run", {"drop": ["ill"]}, **settings)
+    amended = run(tmp_path / "run", {"drop": ["ill"]}, **settings, apply="single", apply_to="fat")
+    new, cuts = cohort(1).eval("fat = fat + 1"), np.sort(cohort(0)["fat"])[[133, -134]]
+    extreme = new[(new["fat"] <= cuts[0]) | (new["fat"] >= cuts[1])]
+    expected = roc_auc_score(extreme["fat"] >= cuts[1], amended.predict(extreme)["fused_score"])
+    performance = amended.evaluate(new).summary["performance"]
+    assert performance["auroc"]["estimate"] == pytest.approx(expected)
+    assert performance["gain_over_single"]["estimate"] == 0

@@ -13,7 +13,7 @@ import fanfold
 from fanfold.errors import InputError
 from fanfold.jobs.geostack import campaign
 from fanfold.jobs.geostack.example import simulate_surveys
-from fanfold.jobs.geostack.fitting import Fitting, validate_fold
+from fanfold.jobs.geostack.fitting import StackInputs, validate_fold
 from fanfold.jobs.geostack.predict import predict
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.surveys import read_surveys
@@ -81,10 +81,10 @@ def test_a_cell_with_no_place_is_left_empty_and_one_in_metres_refused(finished):
 def test_a_held_out_fold_does_not_inform_its_own_predictions():
     surveys = read_surveys(named_study(simulated(60)), SETTINGS)
     folds = draw_folds(surveys, 2, np.random.default_rng(0))
-    before = validate_fold(Fitting(surveys, 2, folds), 0, np.random.default_rng(1))
+    before = validate_fold(StackInputs(surveys, 2, folds), 0, np.random.default_rng(1))
     surveys.positive.setflags(write=True)
     surveys.positive[folds[0] == 0] = 0
-    after = validate_fold(Fitting(surveys, 2, folds), 0, np.random.default_rng(1))
+    after = validate_fold(StackInputs(surveys, 2, folds), 0, np.random.default_rng(1))
     assert (before["log_odds"] == after["log_odds"]).all()
 
 

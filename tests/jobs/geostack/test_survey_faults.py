@@ -1,5 +1,6 @@
 """Tables as they really come: each gives the right map, or a question."""
 
+import geostack_maps
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,3 +135,11 @@ def test_intervals_cover_where_the_surveys_say_little(design):
             table = table.assign(tested=1, positive=generator.binomial(1, table["true_prevalence"]))
         held.append(coverage(table[:150], table[150:]))
     assert 0.92 < np.mean(held) < (0.98 if design == "plain" else 1)
+
+
+@pytest.mark.slow
+def test_areas_are_covered_and_a_forest_is_beaten_with_few_sites():
+    found = pd.DataFrame(geostack_maps.measured("few sites", number) for number in range(8)).mean()
+    assert found["areas"] > 0.9
+    assert found["ends move"] < 0.1
+    assert found["stack"] < 0.9 * found["forest"]
