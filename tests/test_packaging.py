@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,13 @@ PACKAGES = ("pipeline", "jobs", "methods", "cluster", "tables")
 
 def test_every_public_name_is_there():
     assert all(callable(getattr(fanfold, name)) for name in dir(fanfold))
+
+
+def test_every_sub_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent for package in PACKAGES for path in (ROOT / package).rglob("*.py")}
+    found = [".".join(("fanfold", *folder.relative_to(ROOT).parts)) for folder in folders]
+    assert sorted(listed) == sorted(["fanfold", *found])
 
 
 @pytest.mark.slow
