@@ -29,6 +29,7 @@ def setup(app):
     app.connect("source-read", _complete)
     app.connect("autodoc-skip-member", _is_inherited_routing)
     app.connect("autodoc-process-docstring", _keep_underscores, priority=900)
+    app.connect("autodoc-process-docstring", _name_references, priority=901)
     app.connect("build-finished", _write_index)
 
 
@@ -61,6 +62,14 @@ def _keep_underscores(app, what, name, thing, options, lines):
     for number, line in enumerate(lines):
         if not line.lstrip().startswith((">>>", "...")):
             lines[number] = re.sub(r"(`+[^`]*`+_?)|(?<=[a-z])_\b", lambda m: m[1] or r"\_", line)
+
+
+def _name_references(app, what, name, thing, options, lines):
+    """Each docstring numbers its references from 1, and all share a page."""
+    label = re.sub(r"\W", "-", name)
+    lines[:] = [
+        re.sub(r"(?:(?<=\.\. )|(?=\[\d+\]_))\[(\d+)\]", rf"[#{label}-\1]", line) for line in lines
+    ]
 
 
 def _write_index(app, error):

@@ -9,7 +9,7 @@ import pytest
 import fanfold
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("pipeline", "jobs", "methods", "cluster", "tables")
+PACKAGES = ("pipeline", "jobs", "methods", "cluster", "tables", "estimators")
 
 
 def test_every_public_name_is_there():
