@@ -69,12 +69,14 @@ class Compared:
     def fit(self, rows: Rows, generator: np.random.Generator) -> tuple[Stack, Ints, PanelFit]:
         """The recommended model, the features that it reads, and the linear models."""
         prepared = self.methods.prepared(rows, generator)
-        linear = self.panels.fit(rows, generator)
+        linear = self.panels.fit(prepared.rows, generator)
         return *self._auto(prepared, linear), linear
 
     def recommended(
         self, training: Rows, held_out: Rows, split: int, generator: np.random.Generator
     ) -> Floats:
+        if self.panels.chosen is None:
+            return fit_auto(self.methods.prepared(training, generator)).predict(held_out.inputs)
         auto, features, _ = self.fit(training, generator)
         return auto.predict(held_out.only(features).inputs)
 

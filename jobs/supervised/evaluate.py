@@ -94,7 +94,7 @@ def _discrimination(
     }
     batches = validation.rows.batch is not None and np.ptp(validation.rows.batch) > 0
     within = f", within each {source.data.column('batch')}," * bool(batches)
-    model = "equation" if options.equation else "model"
+    model = "refitted " * validation.refitted + ("equation" if options.equation else "model")
     found.sentences.append(
         f"In predicting {scores.outcome.phrase} in {counted(len(validation.rows), 'new row')}, the "
         f"{model} has{within} {performance_phrase(scores)}. The campaign's own estimate was "

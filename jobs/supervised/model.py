@@ -129,6 +129,11 @@ class SavedModel:
         tables, read = count_tables(self.columns), self.equation.source
         return np.union1d(read, np.flatnonzero((tables >= 0) & np.isin(tables, tables[read])))
 
+    def required(self, by_equation: bool) -> list[Feature]:
+        """The `needed` columns. Unlike the stack, the equation cannot do without a modality."""
+        columns = (self.columns[column] for column in self.needed(by_equation))
+        return [replace(each, optional=False) if by_equation else each for each in columns]
+
     def spread_out(self, values: Floats, columns: Ints) -> Floats:
         """Rows × all the columns, from the values of some. The others are blank."""
         whole = np.full((len(values), len(self.columns)), np.nan)

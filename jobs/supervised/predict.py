@@ -19,6 +19,6 @@ def predict_table(
         saved.needed(equation),
         saved.predict_by_equation if equation else saved.predict,
     )
-    for given, values in read([saved.columns[column] for column in columns]):
+    for given, values in read(saved.required(equation)):
         predictions = predict(saved.spread_out(values, columns) if equation else values)
         yield with_columns(given, pd.DataFrame(saved.outcome.prediction_columns(predictions)))

@@ -10,7 +10,6 @@ from fanfold.jobs.supervised.model import SavedModel
 from fanfold.methods.arrays import Floats
 from fanfold.methods.equations.equation import BLANK, LOGARITHM, NUMBER, Equation
 from fanfold.methods.outcomes import Outcome
-from fanfold.methods.preparation.design import typical_values
 from fanfold.phrases import joined
 from fanfold.pipeline.findings import Listing
 from fanfold.tables.study import Feature
@@ -109,13 +108,13 @@ class PrintedEquation:
         total = joined([f"{score:z.4f}" for score in scores])
         verb = "scores are" if len(scores) > 1 else "score is"
         return (
-            f"The example is a made-up subject with typical values. Its "
+            f"The example is a made-up subject at the upper quartiles. Its "
             f"{verb} {total}, which gives {joined(given)}."
         )
 
     def _example(self) -> Floats:
-        """Medians to three digits, and the middle of each list of categories: nobody's data."""
-        example = typical_values(self.inputs)
+        """Upper quartiles to three digits, so that it is nobody's data."""
+        example = np.nan_to_num(pd.DataFrame(self.inputs).quantile(0.75).to_numpy())
         for column, feature in enumerate(self.model.columns[: self.model.inputs]):
             value = example[column]
             example[column] = np.ceil(value) if feature.levels else float(f"{value:.3g}")

@@ -13,6 +13,7 @@ import numpy as np
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.equations.entry_order import entry_order
 from fanfold.methods.equations.equation import BLANK, LOGARITHM, NUMBER, Equation
+from fanfold.methods.equations.penalties import tuned_elastic_net, tuned_ridge
 from fanfold.methods.equations.scales import Scales, fit_scales
 from fanfold.methods.learners.baseline import outcome_residuals, with_baseline
 from fanfold.methods.learners.encoding import prepare
@@ -26,13 +27,6 @@ from fanfold.methods.rows import Rows
 
 # Only enough to keep a slope finite when a covariate or a batch separates the classes.
 _SLIGHT = Penalty(0.0, 0.05)
-# Ridge penalties to try, as shares of the information in a column.
-_RIDGES = 10 / 4.0 ** np.arange(9)
-# Lasso penalties to try, as the z-score that a feature needs to enter. Each is raised by this share
-# of the z-score with which a noise feature would have reached the panel.
-_LASSOS, _LASSO_SHARE = np.array([0.2, 0.7, 1.3]), 0.3
-# Set so that held-out risks have a calibration slope near 1 on the public cohorts.
-_OPTIMISM = 0.5
 _DIGITS = 4
 
 
@@ -112,15 +106,9 @@ class EquationFitter:
         ]
         source, form, low, high = np.reshape([term[:4] for term in terms], (-1, 4)).T
         coefficients = np.reshape([term[4] for term in terms], (-1, own.shape[1]))
-        equation = Equation(
-            source.astype(np.intp),
-            form.astype(np.intp),
-            low,
-            high,
-            coefficients,
-            0 * own.sum(0),
-            np.asarray,
-        )
+        codes = source.astype(np.intp), form.astype(np.intp)
+        # The intercepts and the link are set once the other terms' scores are known.
+        equation = Equation(*codes, low, high, coefficients, np.zeros(own.shape[1]), np.asarray)
         scores = equation.scores(self.rows.inputs)
         intercepts = np.array(list(map(_intercept, scores.T, outcome.responses())))
         link = outcome.link(scores + intercepts)
@@ -148,11 +136,8 @@ class EquationFitter:
         """The features' slopes, the covariates' slopes, and how far each row drew its own score."""
         left = design - known.problem.terms @ (known.projection @ design)
         problem = Problem(with_intercept(left), *known.response, known.scores)
-        lassos = np.hypot(_LASSOS, _LASSO_SHARE * np.sqrt(2 * rarity)) if sparse else [0.0]
-        # The lasso penalty takes up a part of the optimism.
-        selection = _OPTIMISM * rarity / (1 + sparse)
-        tried = [_tuned(problem, self.rows.groups, lasso, selection) for lasso in lassos]
-        _, point, held_out = min(tried, key=lambda fit: fit[0])
+        tuned = tuned_elastic_net if sparse else tuned_ridge
+        _, point, held_out = tuned(problem, self.rows.groups, rarity)
         own = point[0] + left @ point[1:]
         slopes = known.point
         if self.rows.covariates.size:
@@ -179,43 +164,9 @@ class EquationFitter:
             return [*terms, (source, BLANK, np.nan, np.nan, _printed(blank))]
         slope, form = _printed(slopes[0]), LOGARITHM if self.scales.logged[source] else NUMBER
         low, high = _printed(np.array([self.scales.low[source], self.scales.high[source]]), 12)
-        return [
-            (source, form, low, high, slope),
-            (
-                source,
-                BLANK,
-                np.nan,
-                np.nan,
-                _to_decimals(
-                    slope * fill + blank, slope * (high - low) if form == NUMBER else slope
-                ),
-            ),
-        ]
-
-
-def _tuned(
-    problem: Problem, groups: Ints, lasso: float, selection: float
-) -> tuple[float, Floats, Floats]:
-    """The least held-out loss over the ridge penalties, its coefficients and its held-out scores.
-
-    Features that were chosen on these rows fit them better than leaving one out reveals, so a
-    fit's optimism is counted `selection` times more. The lasso penalty follows the residuals' size.
-    """
-    point: Floats = np.zeros(problem.terms.shape[1])
-    _, residual, curvature = problem.loss(problem.scores(point), problem.target)
-    information, tried, risks = max(curvature.sum(), 0.5), [], []
-    for ridge in _RIDGES:
-        penalty = Penalty(lasso * float(np.linalg.norm(residual)), ridge * information)
-        point = problem.solve(penalty, point, 0.01)
-        held_out = problem.held_out_scores(point, penalty, groups)
-        risk, residual, _ = problem.loss(held_out, problem.target)
-        tried.append((point, held_out))
-        risks.append(
-            risk + selection * (risk - problem.loss(problem.scores(point), problem.target)[0])
-        )
-        if risks[-1] > min(risks):
-            break
-    return min(risks), *tried[np.argmin(risks)]
+        span = high - low if form == NUMBER else 1.0
+        blank = _to_decimals(slope * fill + blank, slope * span)
+        return [(source, form, low, high, slope), (source, BLANK, np.nan, np.nan, blank)]
 
 
 def _intercept(scores: Floats, response: Response) -> float:

@@ -73,10 +73,10 @@ def replication(training: Adjusted, new: Adjusted, feature: int) -> Replication:
     totals = np.bincount(
         np.unique(groups, return_inverse=True)[1], (columns @ shape * residuals).sum(axis=1)
     )
-    if len(totals) < _FEWEST_GROUPS or len(groups) <= used + 1 or not totals.any():
+    if len(totals) < used + _FEWEST_GROUPS or not totals.any():
         return Replication(direction, before, np.nan, len(groups), np.nan)
     # A score test whose variance is that between groups, allowing for the terms that were fitted.
-    statistic = totals.sum() / np.sqrt(totals @ totals * len(groups) / (len(groups) - used))
+    statistic = totals.sum() / np.sqrt(totals @ totals * len(totals) / (len(totals) - used))
     after = sign * _correlation(columns @ shape, residuals)
     return Replication(direction, before, after, len(groups), 2 * stats.norm.sf(abs(statistic)))
 

@@ -14,6 +14,7 @@ from fanfold.methods.evaluation.calibration import Calibration
 from fanfold.methods.evaluation.clinical_value import observed_risk
 from fanfold.methods.evaluation.intervals import Interval, interval
 from fanfold.methods.evaluation.resampling import assign_folds
+from fanfold.phrases import number_text
 from fanfold.pipeline.findings import Listing, Section
 
 _TITLES = {
@@ -120,20 +121,19 @@ class CalibrationFindings:
         if not self.each:
             return []
         phrases = {risk.label: risk.phrase for risk in self.scores.outcome.risks()}
-        table = pd.DataFrame(
-            {
-                "Of": phrases.get(label, label),
-                "Mean predicted": float(self.each[label].predicted.mean()),
-                **{_TITLES[name]: interval_text(score) for name, score in found.items()},
-            }
+        names = [phrases.get(label, label) for label in self.each]
+        columns = [
+            {"Mean predicted": number_text(self.each[label].predicted.mean())}
+            | {_TITLES[name]: interval_text(score) for name, score in found.items()}
             for label, found in self.measures.items()
-        )
+        ]
+        table = pd.DataFrame(columns, names).T.reset_index(names="Measure")
         scale, error = ("log odds", "Brier score") if phrases else ("value", "Mean squared error")
         caption = (
             f"With 95% intervals. In the large is what each predicted {scale} lacks on average. A "
             "slope under 1 means that the predictions are too extreme."
         )
-        lines = self.recalibration.assign(**{"class": table["Of"]})
+        lines = self.recalibration.assign(**{"class": names})
         headings = ["Of", "Intercept", "Slope", f"{error} before", "After"]
         rescaled = ", and rescale the classes to sum to 1" * (len(self.scores.outcome.classes) > 2)
         offer = (

@@ -7,13 +7,13 @@ import pandas as pd
 
 from fanfold.jobs.supervised.cohort import outcome_of, study_rows
 from fanfold.jobs.supervised.external.validation import Validation
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.arrays import Floats
 from fanfold.methods.outcomes import Outcome
 from fanfold.pipeline.findings import Listing, Section
 from fanfold.tables.names import listed
 from fanfold.tables.study import Caution, Feature, Study
 
-_MOST_ROWS, _SHOWN = 20_000, 15
+_MOST_ROWS, _SHOWN, _FEWEST_VALUES = 20_000, 15, 10
 _OTHER_UNITS = "other units?"
 
 
@@ -33,32 +33,16 @@ def difference_table(study: Study, validation: Validation) -> pd.DataFrame:
     outside = theirs.lt(table["training_min"]) | theirs.gt(table["training_max"])
     table["outside_range"] = outside.sum() / theirs.notna().sum()
     table["standardised_difference"] = _standardised(ours, theirs)
-    ratio = table["cohort_median"] / table["training_median"]
-    spread = (table["cohort_q3"] - table["cohort_q1"]) / (
-        table["training_q3"] - table["training_q1"]
-    )
-    apart = (table["cohort_q1"] > table["training_q3"]) | (
-        table["cohort_q3"] < table["training_q1"]
-    )
-    # A change of units moves the middle and the spread by one factor.
-    rescaled = apart & ~ratio.between(0.5, 2) & (spread / ratio).between(0.4, 2.5)
-    stretched = np.isfinite(spread) & (spread > 0) & ~spread.between(1 / 8, 8)
-    enough = theirs.notna().sum() >= 10
-    table["remark"] = np.where(
-        enough & (rescaled | stretched | (table["outside_range"] > 0.5)), _OTHER_UNITS, ""
-    )
+    rescaled = _seem_rescaled(table) & (theirs.notna().sum() >= _FEWEST_VALUES)
+    table["remark"] = np.where(rescaled, _OTHER_UNITS, "")
+    of_numbers = table.filter(regex="_(min|q1|median|q3|max|range)$").columns
     for row, feature in enumerate(features):
-        if feature.levels:
-            codes = np.arange(len(feature.levels))
-            gaps = _standardised(
-                *(_indicators(side[row].to_numpy(), codes) for side in (ours, theirs))
-            )
+        if levels := feature.levels:
+            gaps = _standardised(_indicators(ours[row], levels), _indicators(theirs[row], levels))
             most = int(gaps.abs().fillna(0).argmax())
-            table.loc[row, table.filter(regex="_(min|q1|median|q3|max|range)$").columns] = np.nan
-            table.loc[row, ["standardised_difference", "remark"]] = (
-                gaps[most],
-                f"most in {feature.levels[most]}",
-            )
+            table.loc[row, of_numbers] = np.nan
+            table.loc[row, "standardised_difference"] = gaps[most]
+            table.loc[row, "remark"] = f"most in {levels[most]}"
     order = np.argsort(-table["standardised_difference"].abs().fillna(np.inf), kind="stable")
     return table.iloc[order].reset_index(drop=True)
 
@@ -124,8 +108,21 @@ def _training_values(study: Study, features: Sequence[Feature]) -> Floats:
     return values
 
 
-def _indicators(codes: Floats, levels: Ints) -> pd.DataFrame:
-    return pd.DataFrame(codes[~np.isnan(codes), None] == levels).astype(float)
+def _seem_rescaled(table: pd.DataFrame) -> pd.Series:
+    ours, theirs = (
+        table[[f"{side}_q1", f"{side}_q3"]].to_numpy().T for side in ("training", "cohort")
+    )
+    ratio = table["cohort_median"] / table["training_median"]
+    spread = pd.Series(theirs[1] - theirs[0]) / pd.Series(ours[1] - ours[0])
+    apart = (theirs[0] > ours[1]) | (theirs[1] < ours[0])
+    # A change of units moves the middle and the spread by one factor.
+    multiplied = apart & ~ratio.between(0.5, 2) & (spread / ratio).between(0.4, 2.5)
+    stretched = np.isfinite(spread) & (spread > 0) & ~spread.between(1 / 8, 8)
+    return multiplied | stretched | (table["outside_range"] > 0.5)
+
+
+def _indicators(codes: pd.Series, levels: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(codes.dropna().to_numpy()[:, None] == np.arange(len(levels))).astype(float)
 
 
 def _standardised(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.Series:

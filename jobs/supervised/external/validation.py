@@ -64,7 +64,7 @@ def validate(
     source: Evaluation, by_equation: bool, lacking: Lacking | None, shared_ids: SharedIds | None
 ) -> Validation:
     model, study = SavedModel.read(source.model), source.study
-    needed = [model.columns[column] for column in model.needed(by_equation)]
+    needed = model.required(by_equation)
     mined = {feature.name: feature for feature in study.features} if study else {}
     claimed = source.summary.get("selected", source.summary.get("equation", {}).get("features", ()))
     discoveries = [name for name in claimed if name in mined][:_MOST_DISCOVERIES]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtrc
 
 from fanfold.methods.arrays import Floats, Ints
 from fanfold.methods.outcomes import Outcome
@@ -124,14 +124,14 @@ def _rank_tests(values: Floats, targets: Floats) -> Floats:
     one residual, which for a time to event is the log-rank test for a trend."""
     known = ~np.isnan(values)
     count = known.sum(axis=0)
-    ranks = known * (stats.rankdata(np.where(known, values, np.inf), axis=0) - (count + 1) / 2)
+    ranks = np.nan_to_num(pd.DataFrame(values).rank().to_numpy() - (count + 1) / 2)
     sums, squares = targets.T @ ranks, (targets**2).T @ known
     if targets.shape[1] == 1:
         squares -= (targets.T @ known) ** 2 / np.maximum(count, 1)
     freedom = (squares > 1e-12).sum(axis=0) - (targets.shape[1] > 1)
     total = (ranks**2).sum(axis=0)
     explained = (sums**2 / np.maximum(squares, 1e-12)).sum(axis=0) / np.where(total, total, np.nan)
-    return stats.chi2.sf((count - 1) * explained, freedom)
+    return chdtrc(np.where(freedom > 0, freedom, np.nan), (count - 1) * explained)
 
 
 def _categorical_test(
@@ -145,7 +145,9 @@ def _categorical_test(
         residuals = outcome.working[0, known] - outcome.working[0, known].mean()
         between = ((residuals @ indicators[known]) ** 2 / indicators.sum(axis=0)).sum()
         statistic = (known.sum() - 1) * between / max(residuals @ residuals, 1e-300)
-        return "score", float(stats.chi2.sf(statistic, indicators.shape[1] - 1))
+        return "score", float(chdtrc(indicators.shape[1] - 1, statistic))
+    from scipy import stats  # Slow to import, and most wide tables have no categories.
+
     table = (outcome.ideal.T @ indicators).astype(np.intp)
     table = table[table.any(axis=1)]
     if len(table) < 2:

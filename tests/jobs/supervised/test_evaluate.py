@@ -159,3 +159,45 @@ def test_a_campaign_without_its_data_is_scored_with_a_caution(campaign_of, tmp_p
     found = fanfold.open(tmp_path / "sent").evaluate(new_cohort())
     assert found.summary["performance"] == campaign.evaluate(new_cohort()).summary["performance"]
     assert "no subject is in both" in cautions(found)
+
+
+def test_a_treatment_given_to_the_sickest_replicates_as_protective(tmp_path):
+    def patients(seed, confounding):
+        generator = np.random.default_rng(seed)
+        severity, own, error = generator.normal(size=(3, 500))
+        dose = confounding * severity + own
+        ill = (2.2 * severity - dose + error > 0).astype(int)
+        return pd.DataFrame({"severity": severity, "dose": dose, "ill": ill})
+
+    config = {"kind": "clinical", "data": {"outcome": "ill"}}
+    config["clinical"] = {"folds": 2, "repeats": 1, "trees": 5, "top": []}
+    campaign = fanfold.run(config, tmp_path, data=patients(0, 0.7), workers=0, quiet=True)
+    found = campaign.evaluate(patients(1, 0.0)).tables["replication"].set_index("feature")
+    assert found.loc["dose", ["direction", "given", "replicated"]].tolist() == [
+        "lower",
+        "severity",
+        True,
+    ]
+
+
+def test_a_modality_may_be_absent_for_the_blend_but_not_for_the_equation(tmp_path):
+    table, new = cohort("binary"), new_cohort()
+    blood = ["marker", "enzyme"]
+    data = {**OUTCOMES["binary"], "id": "patient", "path": table.drop(columns=blood)}
+    data["tables"] = {"blood": table[["patient", *blood]]}
+    config = {
+        "kind": "multimodal",
+        "data": data,
+        "multimodal": {"folds": 2, "repeats": 1, "trees": 5},
+    }
+    campaign = fanfold.run(config, tmp_path, workers=0, quiet=True)
+    without = campaign.evaluate(new.drop(columns=blood))
+    assert "No row has a value of" in cautions(without)
+    areas = [
+        each.summary["performance"]["auroc"]["estimate"]
+        for each in (without, campaign.evaluate(new))
+    ]
+    assert 0.6 < areas[0] < areas[1]
+    for apply in (campaign.evaluate, campaign.predict):
+        with pytest.raises(InputError, match="lacks"):
+            apply(new.drop(columns=blood), equation=True)

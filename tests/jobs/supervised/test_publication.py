@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from cohorts import OUTCOMES, cohort, worked_risks, worked_scores
 from command_runner import every_file
+from panel_noise import seems_better
 
 import fanfold
 from fanfold.errors import InputError
@@ -121,3 +122,10 @@ def test_the_equation_reads_counts_per_million_of_the_whole_table(tmp_path):
 def test_a_continuous_outcome_refuses_a_threshold(tmp_path):
     with pytest.raises(InputError, match='"score" is continuous'):
         run(tmp_path, cohort("continuous"), "cbda", OUTCOMES["continuous"], threshold=0.2)
+
+
+@pytest.mark.slow
+def test_on_noise_no_panel_size_or_threshold_seems_better_than_chance():
+    """The benchmark has the rates. Here every subject has three rows."""
+    found = pd.DataFrame([seems_better(seed, 40, 3) for seed in range(4)])
+    assert found.to_numpy().mean() < 0.1
