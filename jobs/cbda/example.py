@@ -67,7 +67,7 @@ def survival_example() -> Example:
     site = generator.choice(3, rows)
     relapse = scores[:, 49::50] @ [0.7, -0.6, 0.5] + 0.5 * stage + 0.3 * site - 5.4
     hazards = np.exp([np.full(rows, -5.0), relapse, 0.06 * (age - 60) - 5.5])
-    ends = np.minimum(generator.exponential(1 / hazards), [[120], [np.inf], [np.inf]])
+    ends = np.minimum(generator.exponential(1 / hazards), np.array([[120], [np.inf], [np.inf]]))
     expression = (8 + scores + 0.5 * generator.standard_normal((3, genes))[site]).round(2)
     table = {
         "patient": [f"P{number:03d}" for number in range(1, rows + 1)],
