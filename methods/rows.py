@@ -15,6 +15,8 @@ from fanfold.methods.outcomes import Outcome
 if TYPE_CHECKING:
     from fanfold.methods.learners.baseline import Baseline
 
+_BY_FEATURE = ("levels", "neutral_blanks", "count_tables", "low_blanks")
+
 
 class Table(Protocol):
     def take(self, columns: Any, rows: Any) -> Floats:
@@ -46,6 +48,8 @@ class Rows:
     """The regression on covariates, batch and depth to which learners add, once it is fitted."""
     count_tables: Ints | None = None
     """For each feature, its column of `depth`, or −1 if it is no count."""
+    low_blanks: Mask | None = None
+    """The features of tables whose blanks plainly lie below a limit of detection."""
 
     @classmethod
     def of(
@@ -117,24 +121,24 @@ class Rows:
 
     def only(self, features: Ints) -> Rows:
         """These features, held in memory."""
-        held = self.holding(
-            self.columns(features), self.levels[features], self.neutral_blanks[features]
-        )
-        tables = self.count_tables
-        return held if tables is None else replace(held, count_tables=tables[features])
+        return self.with_values(self.columns(features), features)
 
-    def holding(
-        self, values: Floats, levels: Ints | None = None, neutral_blanks: Mask | None = None
-    ) -> Rows:
-        """The same rows with other features, by default numeric ones."""
-        none = np.zeros(values.shape[1], dtype=np.int64)
+    def with_values(self, values: Floats, features: Ints) -> Rows:
+        """These features, holding other values."""
+        known = {name: getattr(self, name) for name in _BY_FEATURE}
+        kept = {name: None if each is None else each[features] for name, each in known.items()}
+        return replace(self.holding(values), **kept)  # type: ignore[arg-type]
+
+    def holding(self, values: Floats) -> Rows:
+        """The same rows with other features, all numeric."""
         return replace(
             self,
             table=values,
-            count_tables=None,
             positions=np.arange(len(values)),
-            levels=none if levels is None else levels,
-            neutral_blanks=none > 0 if neutral_blanks is None else neutral_blanks,
+            levels=np.zeros(values.shape[1], dtype=np.int64),
+            neutral_blanks=np.zeros(values.shape[1], dtype=bool),
+            count_tables=None,
+            low_blanks=None,
         )
 
     def without_covariates(self) -> Rows:

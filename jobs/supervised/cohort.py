@@ -9,7 +9,12 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.outcomes import Continuous, Outcome, Survival, class_outcome
-from fanfold.methods.preparation.blanks import WINDOW, in_absent_blocks
+from fanfold.methods.preparation.blanks import (
+    WINDOW,
+    in_absent_blocks,
+    low_and_high_blanks,
+    plainly_low,
+)
 from fanfold.methods.preparation.counts import log_depth, log_per_million
 from fanfold.methods.rows import Rows, Table
 from fanfold.tables.study import Feature, OutcomeColumn, Study
@@ -39,13 +44,14 @@ def study_rows(study: Study) -> Rows:
 def _all_rows(study: Study) -> Rows:
     assert study.outcome is not None
     tables = count_tables(study.features)
-    totals = _totals(study, tables)
+    totals, (neutral, low) = _totals(study, tables), _blanks(study)
     return Rows.of(
         _Normalised(study.matrix, tables, totals) if totals.size else study.matrix,
         outcome_of(study.outcome),
         study.groups,
         levels=study.levels,
-        neutral_blanks=_neutral_blanks(study),
+        neutral_blanks=neutral,
+        low_blanks=low,
         covariates=study.covariate_values if study.covariates else None,
         covariate_levels=np.array([len(each.levels) for each in study.covariates], dtype=np.int64),
         batch=study.batch.codes if study.batch else None,
@@ -82,16 +88,23 @@ def _totals(study: Study, tables: Ints) -> Floats:
     return totals
 
 
-def _neutral_blanks(study: Study) -> Mask:
-    """A table that some rows lack altogether is an absent block, whatever its other blanks."""
-    width = len(study.features)
+def _blanks(study: Study) -> tuple[Mask, Mask]:
+    """The features whose blanks say nothing, and those whose blanks lie low. No outcome is read.
+
+    A table that some rows lack altogether is an absent block, whatever its other blanks.
+    """
     rows = np.linspace(0, study.rows - 1, min(study.rows, _BLOCK_ROWS)).astype(np.intp)
     tables = np.array([feature.table for feature in study.features])
-    neutral = np.zeros(width, dtype=bool)
-    order = np.argsort(tables, kind="stable")
-    for columns in np.array_split(order, width // WINDOW + 1) if width else ():
-        missing = np.isnan(study.values(columns, rows))
-        neutral[columns] = in_absent_blocks(missing)
-    for table, present in study.present.items():
-        neutral[tables == table] |= not present.all()
-    return neutral
+    neutral, low = np.zeros((2, len(tables)), dtype=bool)
+    for table in np.unique(tables):
+        own, sides = np.flatnonzero(tables == table), np.zeros(2, dtype=int)
+        for columns in np.array_split(own, len(own) // WINDOW + 1):
+            values = study.values(columns, rows)
+            neutral[columns] = in_absent_blocks(np.isnan(values))
+            if sides.sum() < WINDOW:
+                sides += low_and_high_blanks(
+                    values[:, (study.levels[columns] == 0) & ~neutral[columns]]
+                )
+        low[own] = plainly_low(*sides)
+        neutral[own] |= table in study.present and not study.present[table].all()
+    return neutral, low

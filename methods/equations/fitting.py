@@ -74,7 +74,7 @@ class EquationFitter:
         scaled, known = np.hsplit(scales(values), [rows.width])
         # A forest's imputations cannot be printed.
         features, design = prepare(
-            rows.holding(scaled, rows.levels, rows.neutral_blanks),
+            rows.with_values(scaled, np.arange(rows.width)),
             "auto" if imputation == "forest" else imputation,
             generator,
         )

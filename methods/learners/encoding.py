@@ -57,7 +57,8 @@ def prepare(
     values, levels = rows.values, rows.levels
     missing = np.isnan(values)
     gappy = missing.any(axis=0) & ~missing.all(axis=0)
-    if imputation != "auto" or not gappy.any():
+    low = np.zeros(len(levels), dtype=bool) if rows.low_blanks is None else rows.low_blanks
+    if imputation != "auto" or not (gappy | low).any():
         preparation = fit_preparation(values, levels, imputation, generator)
         return preparation, preparation.apply(values)
     residuals = outcome_residuals(rows)
@@ -65,8 +66,11 @@ def prepare(
     residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-300)
     fill, indicated = typical_values(values), np.zeros(len(levels), dtype=bool)
     free = gappy & ~rows.neutral_blanks
-    if (numeric := free & (levels == 0)).any():
-        fill[numeric] = blank_places(values[:, numeric], fill[numeric], residuals)
+    # A feature with no blanks here may have them in new rows, and then follows its table.
+    placed = (levels == 0) & ~rows.neutral_blanks & ~missing.all(axis=0)
+    for known_low in (False, True):
+        if (some := placed & (low == known_low)).any():
+            fill[some] = blank_places(values[:, some], fill[some], residuals, known_low)
     lines = np.where(missing, fill, values)[:, free] * (levels[free] == 0)
     indicated[free] = telling_blanks(missing[:, free], lines, residuals, len(levels))
     preparation = fit_preparation(values, levels, fill=fill, indicated=indicated)

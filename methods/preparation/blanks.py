@@ -64,24 +64,50 @@ def _in_absent_blocks(missing: Mask) -> Mask:
     return absent
 
 
-def blank_places(values: Floats, typical: Floats, residuals: Floats) -> Floats:
+def low_and_high_blanks(values: Floats) -> tuple[int, int]:
+    """How many columns are blank where related columns foretell a low value, and a high one.
+
+    The outcome plays no part. If blanks fall at random, the two counts are about equal.
+    """
+    missing = np.isnan(values)
+    counts = missing.sum(axis=0)
+    gappy = (counts >= _FEWEST_ROWS) & (len(values) - counts >= 3 * _FEWEST_ROWS)
+    if not gappy.any():
+        return 0, 0
+    scores = np.where(
+        missing, 0, (_ranks(values) + 0.5) / np.maximum(len(values) - counts, 1) - 0.5
+    )
+    similarity = scores @ scores.T
+    np.fill_diagonal(similarity, 0)
+    foretold = (similarity @ scores[:, gappy] * missing[:, gappy]).sum(axis=0)
+    return int((foretold < 0).sum()), int((foretold > 0).sum())
+
+
+def plainly_low(low: int, high: int) -> bool:
+    """Whether a table's `low_and_high_blanks` show a limit of detection."""
+    return low > 1.5 * high and low - high > 4 * np.sqrt(low + high)
+
+
+def blank_places(values: Floats, typical: Floats, residuals: Floats, known_low: bool) -> Floats:
     """For each numeric feature, what a blank stands for: `typical`, its minimum or its maximum.
 
     The place is the one that relates the feature best to `residuals`, which is responses × rows
-    with unit length. Features share their evidence, so weak ones follow the strong.
+    with unit length. Features share their evidence, so weak ones follow the strong, unless the
+    table's blanks are `known_low` already.
     """
     missing = np.isnan(values)
-    ranks = np.argsort(np.argsort(values, axis=0, kind="stable"), axis=0).astype(np.float32)
+    ranks = _ranks(values)
     known = (~missing).sum(axis=0)
     ends = ((known - 1) / 2, -(len(values) - known + 1) / 2, (len(values) + known - 1) / 2)
     squares = np.array([_chi_squares(np.where(missing, end, ranks), residuals) for end in ends])
     slab = (squares * _EFFECT / (1 + _EFFECT) - len(residuals) * np.log1p(_EFFECT)) / 2
-    share = min(0.3, 10 / values.shape[1])
+    share = min(0.3, 10 / max(missing.any(axis=0).sum(), 1))
     evidence = np.logaddexp(np.log1p(-share), np.log(share) + slab)
     # Tables × places × features.
     priors = np.log(np.where(np.eye(3), 1 - _EXCEPTION, _EXCEPTION / 2))
     joint = priors[:, :, None] + evidence
     tables = softmax(np.log(_PLACES) + logsumexp(joint, axis=1).sum(axis=1))
+    tables = np.array([0.0, 1.0, 0.0]) if known_low else tables
     place = np.tensordot(tables, softmax(joint, axis=1), 1).argmax(axis=0)
     return np.choose(place, [typical, np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
 
@@ -122,6 +148,15 @@ def telling_source(missing: Mask, residuals: Floats) -> Mask:
     lengths = np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-300)
     squares = _chi_squares(missing.astype(float), residuals / lengths)
     return missing[:, squares.argmax()] & (squares.max() > _CLEARLY_TELLING + len(residuals))
+
+
+def _ranks(values: Floats) -> Floats:
+    """From 0 in each column, with blanks last. Tied values share their mean rank."""
+    forward, backward = (
+        np.argsort(np.argsort(each, axis=0, kind="stable"), axis=0)
+        for each in (values, values[::-1])
+    )
+    return (forward + backward[::-1]).astype(np.float32) / 2
 
 
 def _chi_squares(columns: Floats, residuals: Floats) -> Floats:

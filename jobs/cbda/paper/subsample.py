@@ -62,7 +62,7 @@ class Subsampling:
         if self.design.missing:
             draws = cell_draws(rows.positions, features, self.missing_key)
             values[draws < self.design.missing] = np.nan
-        return rows.holding(values, rows.levels[features], rows.neutral_blanks[features])
+        return rows.with_values(values, features)
 
 
 def score_subsample(

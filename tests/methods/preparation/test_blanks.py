@@ -7,10 +7,13 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from fanfold import FusionClassifier, SuperLearnerClassifier
+from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.methods.evaluation.held_out import HeldOut
+from fanfold.methods.learners.encoding import prepare
 from fanfold.methods.outcomes import Binary
 from fanfold.methods.preparation.blanks import in_absent_blocks
 from fanfold.methods.rows import Rows
+from fanfold.tables.study import study_from_arrays
 
 MODELS = [
     FusionClassifier(trees=30),
@@ -86,3 +89,15 @@ def test_absent_blocks_are_told_from_correlated_values_below_a_limit(seed, scatt
     absent = in_absent_blocks(missing)
     assert absent[40:].mean() > 0.9
     assert absent[:40].mean() < 0.1
+
+
+@pytest.mark.parametrize("below_a_limit", [True, False])
+def test_a_marker_with_no_blanks_in_training_follows_the_rest_of_its_table(below_a_limit):
+    generator = np.random.default_rng(0)
+    values = generator.standard_normal((120, 3)) @ generator.standard_normal((3, 100))
+    values += 2 * generator.standard_normal(values.shape)
+    hidden = values < -1.5 if below_a_limit else generator.random(values.shape) < 0.3
+    values[:, 1:][hidden[:, 1:]] = np.nan
+    rows = study_rows(study_from_arrays(values, (values[:, 0] > 0) * 1, 2))
+    preparation, _ = prepare(rows.only(np.array([0])), "auto", generator)
+    assert preparation.fill[0] == (np.min if below_a_limit else np.median)(values[:, 0])
