@@ -2,7 +2,6 @@
 
 python benchmarks/cbda_cost.py small       # 300 × 900 beside IPSS: pip install ipss
 python benchmarks/cbda_cost.py wide        # 400 × 40,000 beside R's glmnet, also for survival
-python benchmarks/cbda_cost.py genotypes   # 5,000 × 500,000, or --variants
 """
 
 import argparse
@@ -38,7 +37,7 @@ def campaign(folder, name, data=""):
     return cost.cpu
 
 
-def small(folder, _):
+def small(folder):
     import ipss  # noqa: F401 (its import is not counted against it)
 
     problem = linear(np.random.default_rng(0), rows=300, true=10, effect=10)
@@ -69,7 +68,7 @@ def write_wide(folder):
         csv.write_csv(pa.table(outcome | features), folder / f"{family}.csv")
 
 
-def wide(folder, _):
+def wide(folder):
     write_wide(folder)
     for family, data in (("binomial", ""), ("cox", 'time = "time"\npositive = "1"')):
         ours = campaign(folder, family, data)
@@ -81,31 +80,13 @@ def wide(folder, _):
         )
 
 
-def genotypes(folder, variants):
-    """The first ten variants are true, and each adds 0.3 a standard deviation to the log odds."""
-    generator = np.random.default_rng(0)
-    shares = generator.uniform(0.05, 0.5, variants).astype(np.float32)
-    effects = 0.3 / np.sqrt(2 * shares[:10] * (1 - shares[:10]))
-    line = np.full(2 * variants + 2, ord(","), dtype=np.uint8)
-    line[-1] = ord("\n")
-    with (folder / "genotypes.csv").open("wb") as file:
-        file.write(("".join(f"x{number}," for number in range(variants)) + "outcome\n").encode())
-        for _ in range(5000):
-            copies = (generator.random((2, variants), np.float32) < shares).sum(0, dtype=np.uint8)
-            ill = generator.logistic() < effects @ (copies[:10] - 2 * shares[:10])
-            line[:-2:2], line[-2] = ord("0") + copies, ord("0") + ill
-            file.write(line)
-    campaign(folder, "genotypes")
-
-
 def main():
-    tasks = {task.__name__: task for task in (small, wide, genotypes)}
+    tasks = {task.__name__: task for task in (small, wide)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
-    parser.add_argument("--variants", type=int, default=500_000)
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        tasks[arguments.task](Path(scratch), arguments.variants)
+        tasks[arguments.task](Path(scratch))
 
 
 if __name__ == "__main__":
