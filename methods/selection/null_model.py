@@ -18,7 +18,7 @@ from fanfold.methods.selection.basis_kernels import REDUNDANT
 from fanfold.methods.selection.independent_rows import IndependentRows, independent_rows
 from fanfold.methods.selection.serial_correlation import DesignEffects, design_effects
 
-# Rows are permuted among this many of their batch that have the nearest fitted values.
+# Rows are permuted among this many or more of their batch that have the nearest fitted values.
 _BLOCK = 12
 # A weak ridge, since a batch may hold one class only.
 _RIDGE = 0.2
@@ -211,5 +211,7 @@ def _strata(rows: Rows, scores: Floats, origins: Ints) -> Ints:
     ordered, sizes = np.sort(keys), np.bincount(batch)
     middles = (np.searchsorted(ordered, keys) + np.searchsorted(ordered, keys, "right") - 1) // 2
     places = middles - (sizes.cumsum() - sizes)[batch]
-    blocks = places * np.maximum(sizes // _BLOCK, 1)[batch] // sizes[batch]
+    # Block means survive a permutation. At this size they keep under a standard error of a slope.
+    block = max(_BLOCK, round(np.sqrt(len(batch))))
+    blocks = places * np.maximum(sizes // block, 1)[batch] // sizes[batch]
     return np.unique(batch * len(batch) + blocks, return_inverse=True)[1]

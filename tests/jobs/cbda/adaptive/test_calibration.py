@@ -95,3 +95,11 @@ def test_one_abundant_feature_that_changes_does_not_make_all_the_others_associat
     reads = generator.poisson(1e5 * depths * means)
     found = CBDASelector(counts=True, random_state=0, **QUICK).fit(reads, arm).q_values_alone_
     assert found[0] < 0.01 and np.count_nonzero(found < 0.1) <= 3
+
+
+def test_permutations_beside_a_covariate_keep_nothing_of_a_very_strong_feature():
+    generator = np.random.default_rng(0)
+    values, age = generator.standard_normal((6000, 3)), generator.standard_normal(6000)
+    outcome = 3 * values[:, 0] + age + generator.standard_normal(6000)
+    selector = CBDASelector(random_state=0, **QUICK).fit(values, outcome, covariates=age)
+    assert selector.get_support(indices=True).tolist() == [0]
