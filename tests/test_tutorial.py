@@ -36,3 +36,4 @@ def test_the_tutorial_ends_with_a_validated_equation(real_data, tmp_path):
     assert (summary["rows"], len(summary["cautions"])) == (686, 2)
     assert summary["performance"]["c_index"]["estimate"] > 0.65
     assert summary["performance"]["gain"]["low"] > 0
+    assert "clin_nodes" in summary["replicated"]

@@ -79,7 +79,8 @@ def draw_nested(figure: Figure, nested: pd.DataFrame) -> None:
         panels[1].plot(sizes, nested["accuracy"], **style)
         panels[1].set(ylabel="Accuracy", ylim=(0, 1.03))
     for axes in panels:
-        axes.axvline(sizes[nested["chosen"]].item(), color="C1", linestyle="--", linewidth=1)
+        for size in sizes[nested["chosen"]]:  # None, if the user set a panel that was not tried.
+            axes.axvline(size, color="C1", linestyle="--", linewidth=1)
         axes.set(xscale="log", xlabel="Features in the model")
         axes.set_xticks(sizes, map(str, sizes), fontsize="small")
         axes.minorticks_off()

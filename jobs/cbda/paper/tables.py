@@ -125,7 +125,8 @@ def nested(analysis: Analysis) -> pd.DataFrame:
             "mse": curve.mse,
             "excess_standard_error": curve.standard_errors,
             **({"accuracy": curve.accuracy} if analysis.classes else {}),
-            "chosen": curve.sizes == len(analysis.final.panel),
+            "chosen": (curve.sizes == len(analysis.final.panel))
+            & (not isinstance(analysis.settings.panel, tuple)),
         }
     )
 

@@ -72,6 +72,8 @@ def _tests(cohorts: Sequence[Rows], features: Collection[int], given: list[int])
 
 def replication_sentence(table: pd.DataFrame, noun: str) -> str:
     tested, same = table["p_value"].notna().sum(), table["same_direction"].sum()
+    if not tested:
+        return f"None of the {noun} could be tested here."
     return (
         f"Of the {noun}, {tested} could be tested: {same} went the same way as in training, and "
         f"{table['replicated'].sum()} replicated at a false discovery rate of {LEVEL:.0%}."

@@ -41,9 +41,16 @@ def unseen_rows(
         )
         return ~seen, [Caution(text)]
     ours, theirs = _standardised(study, features, cohort)
-    copies = _copies(ours, theirs, study.groups)
-    seen |= copies
+    copies = _copies(*_told_apart(study, cohort, ours, theirs), study.groups)
     cautions, doubtful = [], []
+    if copies is None:
+        copies = np.zeros(len(seen), dtype=bool)
+        text = (
+            "Different subjects often have the same values here, so subjects of the training rows "
+            "can be recognised only by their ids. Make sure that no other is in both cohorts."
+        )
+        cautions.append(Caution(text))
+    seen |= copies
     for own, new in _labels(study, cohort, ours, theirs):
         partners = pd.Series(np.arange(len(own)), map(folded, own)).drop("", errors="ignore")
         partners = partners[~partners.index.duplicated()].reindex(map(folded, new)).to_numpy()
@@ -127,21 +134,37 @@ def _standardised(
     return ((own.to_numpy() - centre) / spread)[:, order], ((given - centre) / spread)[:, order]
 
 
-def _copies(ours: Floats, theirs: Floats, groups: Ints) -> Mask:
-    """Rows that lie far nearer to a training row than two subjects ever do. Rounding is allowed."""
+def _told_apart(study: Study, cohort: Cohort, ours: Floats, theirs: Floats) -> list[Floats]:
+    """Where training has different people with equal values, a copy must share its outcome too."""
+    if not study.outcome:
+        return [ours, theirs]
+    own, new = (
+        np.column_stack([each.values, each.values if each.time is None else each.time])
+        for each in (study.outcome, cohort.outcome)
+    )
+    spread = np.maximum(own.std(axis=0), 1e-300)
+    joined = [np.hstack([own / spread, ours]), np.hstack([new / spread, theirs])]
+    twins, copies = (pd.DataFrame(each).duplicated().sum() for each in (ours, joined[0]))
+    return joined if twins > copies else [ours, theirs]
+
+
+def _copies(ours: Floats, theirs: Floats, groups: Ints) -> Mask | None:
+    """Rows that lie far nearer to a training row than two subjects ever do. Rounding is allowed.
+
+    None if subjects are too often equal for that to show anything, as with a few yes-or-no columns.
+    """
     ours, theirs = (
         np.nan_to_num(each[:, :_MOST_TREE_COLUMNS], nan=_BLANK) for each in (ours, theirs)
     )
     subjects = ours[np.unique(groups, return_index=True)[1]]
     subjects, told = subjects[(subjects != _BLANK).any(axis=1)], (theirs != _BLANK).any(axis=1)
     if len(subjects) < 2:
-        return np.zeros(len(theirs), dtype=bool)
+        return None
     sample = subjects[:: len(subjects) // _SAMPLE + 1]
     nearest = cKDTree(subjects).query(sample, [2], p=np.inf)[0]
-    # With a few yes-or-no columns many have a twin, and the radius is 0.
     radius = min(float(np.quantile(nearest, 0.01, method="lower")), 1.0) / _NEARER
     distances = cKDTree(ours).query(theirs, p=np.inf, distance_upper_bound=radius)[0]
-    return told & (distances < radius)
+    return told & (distances < radius) if radius else None
 
 
 def _alike(study: Study, ours: Floats, theirs: Floats, partners: Ints) -> bool:

@@ -201,3 +201,13 @@ def test_a_modality_may_be_absent_for_the_blend_but_not_for_the_equation(tmp_pat
     for apply in (campaign.evaluate, campaign.predict):
         with pytest.raises(InputError, match="lacks"):
             apply(new.drop(columns=blood), equation=True)
+
+
+def test_other_patients_who_happen_to_have_equal_values_are_kept(real_data, tmp_path):
+    table = pd.read_csv(real_data / "rotterdam.csv.gz").drop(columns="sample_id")
+    training, new = table[::2], table[1::2]
+    config = {"kind": "clinical", "data": {"outcome": "event", "time": "time"}}
+    config["clinical"] = {"folds": 2, "repeats": 1, "trees": 2, "top": [], "panel": 2}
+    campaign = fanfold.run(config, tmp_path, data=training, workers=0, quiet=True)
+    assert len(new.merge(training, on=list(table.filter(like="clin_")))) > 10
+    assert campaign.evaluate(pd.concat([new, training[:25]])).summary["rows_in_training"] == 25

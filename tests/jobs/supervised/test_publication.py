@@ -129,3 +129,19 @@ def test_on_noise_no_panel_size_or_threshold_seems_better_than_chance():
     """The benchmark has the rates. Here every subject has three rows."""
     found = pd.DataFrame([seems_better(seed, 40, 3) for seed in range(4)])
     assert found.to_numpy().mean() < 0.1
+
+
+def test_the_papers_protocol_takes_a_panel_without_repeating_its_jobs(tmp_path):
+    table, data = cohort("survival"), {**OUTCOMES["survival"], "covariates": ["age", "smoking"]}
+    settings = {"protocol": "paper", "jobs": 20, "learners": ["logistic"]}
+    run(tmp_path, table, "cbda", data, **settings)
+    stored = every_file(tmp_path / "results.zarr")
+    named = run(tmp_path, table, "cbda", data, **settings, panel=["marker", "enzyme"])
+    assert every_file(tmp_path / "results.zarr") == stored
+    assert named.summary["equation"]["features"] == ["marker", "enzyme"]
+    assert set(named.tables["panel_sizes"]["rows"]) == {named.summary["test_rows"]}
+    new = cohort("survival", 300, seed=3, prefix="N")
+    for lacked in (["age"], ["age", "smoking"]):
+        found = named.evaluate(new.drop(columns=lacked), lacking="refit").summary["performance"]
+        assert ("gain" in found) == (len(lacked) == 1)
+        assert found["c_index"]["low"] > 0.6
