@@ -16,7 +16,7 @@ class EnsembleDistribution:
     """A mixture of standard distributions that all have one mean and standard deviation.
 
     The weights, from a `density` campaign, describe the shape of a measurement. With them, the mean
-    and SD of another population give its whole distribution [1]_.
+    and SD of another population give its whole distribution.
 
     Parameters
     ----------
@@ -45,8 +45,8 @@ class EnsembleDistribution:
 
     References
     ----------
-    .. [1] Bannick et al. (2020). Ensemble modelling in descriptive epidemiology:
-       burden of disease estimation.
+    Bannick et al. (2020). Ensemble modelling in descriptive epidemiology:
+    burden of disease estimation.
 
     Examples
     --------

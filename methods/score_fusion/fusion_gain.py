@@ -26,7 +26,7 @@ def predict_fusion(
 ) -> Prediction:
     """Whether the mean of two scores' ranks will beat the better score.
 
-    Two AUROCs and their correlation within the classes largely decide it [1]_. The prediction is
+    Two AUROCs and their correlation within the classes largely decide it. The prediction is
     for the sample in which they were measured, and for scores with few ties. Arrays broadcast, and
     NaN gives NaN.
 
@@ -59,8 +59,8 @@ def predict_fusion(
 
     References
     ----------
-    .. [1] Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
-       roles for diversity and accuracy.
+    Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
+    roles for diversity and accuracy.
 
     Examples
     --------
@@ -84,7 +84,7 @@ def partner_needed(
 ) -> Floats:
     """The least AUROC at which a second score improves on a first, when their ranks are averaged.
 
-    The less the two are correlated, the weaker the partner may be [1]_. Arrays broadcast.
+    The less the two are correlated, the weaker the partner may be. Arrays broadcast.
 
     Parameters
     ----------
@@ -114,8 +114,8 @@ def partner_needed(
 
     References
     ----------
-    .. [1] Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
-       roles for diversity and accuracy.
+    Sniatynski et al. (2022). Ranks underlie outcome of combining classifiers: quantitative
+    roles for diversity and accuracy.
 
     Examples
     --------
