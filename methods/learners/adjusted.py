@@ -13,6 +13,7 @@ from fanfold.methods.learners.learner import Fitted, Learner, Model
 from fanfold.methods.learners.linear import Linear
 from fanfold.methods.learners.penalised import calibration_line
 from fanfold.methods.outcomes import Continuous
+from fanfold.methods.outcomes.continuous import Rescaling
 from fanfold.methods.rows import Rows
 
 # A forest's scores are stretched by no more than this to calibrate them.
@@ -31,18 +32,32 @@ class SideBySide:
         return np.hstack([model.predict(design) for model in self.models])
 
 
+def context_effects(rows: Rows) -> tuple[Floats, Floats]:
+    """The rows' context, and its columns × features: the slopes of each feature on it."""
+    assert rows.baseline
+    context, used = rows.baseline.context.of_training(rows), rows.baseline.context.explains_features
+    # Centred, a constant column is rounding error, which the inverse would blow up.
+    used = used & (np.ptp(context, axis=0) > 0)
+    effects = np.zeros((len(used), rows.width))
+    if used.any():
+        known = context[:, used] - context[:, used].mean(axis=0)
+        effects[used] = np.linalg.pinv(known, rcond=1e-6) @ rows.values
+    return context, effects
+
+
 def adjusted_linear(rows: Rows, fit: Callable[[Rows], tuple[Linear, Floats]]) -> Fitted:
     """Fits to what the context leaves of the features, as a joint regression would.
 
     `fit` also gives each row's held-out score, without the baseline's part.
     """
     assert rows.baseline
-    context, used = rows.baseline.context.of_training(rows), rows.baseline.context.explains_features
-    effects = np.zeros((len(used), rows.width))
-    if used.any():
-        known = context[:, used] - context[:, used].mean(axis=0)
-        effects[used] = np.linalg.pinv(known, rcond=1e-6) @ rows.values
+    context, effects = context_effects(rows)
     model, scores = fit(rows.holding(rows.values - context @ effects))
+    if rows.outcome.responses()[0].stratified:
+        # The baseline hazard is for new rows, whose features keep the differences between batches.
+        batch = rows.baseline.context.of_batch
+        scores = scores + context[:, batch] @ effects[batch] @ model.slopes
+        effects[batch] = 0
     learner, left_out = _on_baseline(rows, model, scores)
     return replace(learner, context_slopes=rows.baseline.slopes - effects @ model.slopes), left_out
 
@@ -74,6 +89,17 @@ def adjusted_regressor(rows: Rows, fit: Callable[[Rows], Model]) -> Learner:
     models = [fit(replace(plain, outcome=Continuous(step))) for step in _newton_steps(rows).T]
     model = SideBySide(tuple(models))
     return _on_baseline(rows, model, model.predict(rows.values))[0]
+
+
+def in_standard_units(rows: Rows, units: Rescaling, fit: Callable[[Rows], Fitted]) -> Fitted:
+    """Fits a measured outcome so that the penalties mean the same, whatever its units."""
+    assert rows.baseline
+    slopes = rows.baseline.slopes.copy()
+    slopes[0] -= units.centre
+    baseline = replace(rows.baseline, slopes=slopes / units.spread)
+    outcome = Continuous((rows.outcome.values - units.centre) / units.spread)
+    learner, left_out = fit(replace(rows, outcome=outcome, baseline=baseline))
+    return replace(learner, link=units), None if left_out is None else lambda: units(left_out())
 
 
 def _on_baseline(rows: Rows, model: Model, scores: Floats) -> Fitted:

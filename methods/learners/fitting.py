@@ -66,14 +66,18 @@ def fit_and_leave_out(
     values, outcome = rows.values, rows.outcome.values
     if np.all(outcome == outcome[0]) or np.all(values == values[0]):
         name = "mean"
-    if rows.baseline:
-        learner, left_out = _fit_adjusted(name, choice, rows, generator, options)
-        return learner, None if name == UNTUNED else left_out
     direct = rows.outcome.direct()
-    assert direct, "this outcome needs a baseline"
-    if isinstance(direct[1], Rescaling) and not (name == UNTUNED or is_built_in(name)):
+    if direct and isinstance(direct[1], Rescaling) and not (name == UNTUNED or is_built_in(name)):
         # A user's estimator has parameters that are meant for the outcome's own units.
         direct = rows.outcome, Rescaling(0.0, 1.0)
+    if rows.baseline:
+        fit = partial(_fit_adjusted, name, choice, generator=generator, options=options)
+        if direct and isinstance(direct[1], Rescaling):
+            learner, held_out = adjusted.in_standard_units(rows, direct[1], fit)
+        else:
+            learner, held_out = fit(rows)
+        return learner, None if name == UNTUNED else held_out
+    assert direct, "this outcome needs a baseline"
     rows = replace(rows.holding(values), outcome=direct[0])
     model, left_out = _fit_direct(name, choice, rows, generator, options, synthetic)
     link = direct[1]

@@ -41,7 +41,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "encoding": (Encoding, "parts preparations may_be_absent context"),
     "preparation": (Preparation, "fill source category centre spread refills"),
     "imputing_forest": (ImputingForest, "feature columns predictors forest"),
-    "context": (Context, "preparation splines of_depth batches batch_shares"),
+    "context": (Context, "preparation splines of_depth batches batch_shares depth_limits"),
     "splines": (Splines, "columns knots centre slope spread"),
     "normal_scores": (NormalScores, "numeric knots"),
     "projection": (Projection, "centre axes"),

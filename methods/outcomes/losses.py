@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.outcomes.cox import cox_loss
 
 # From (scores, target): the total loss, and by row its negative slope and its curvature.
 Loss = Callable[[Floats, Numbers], tuple[float, Floats, Floats]]
@@ -22,6 +23,11 @@ class Response(NamedTuple):
     @property
     def logistic(self) -> bool:
         return self.function is logistic_loss
+
+    @property
+    def stratified(self) -> bool:
+        """If so, adding a number to the scores of a whole batch leaves the loss as it was."""
+        return self.function is cox_loss
 
     def loss(self, scores: Floats) -> tuple[float, Floats, Floats]:
         """The total loss, and each row's residual and curvature."""
