@@ -34,6 +34,7 @@ def read_survival(y: Any, horizons: Sequence[float] | None = None) -> Survival:
         )
     if np.count_nonzero(status == 1) < 2:
         raise ValueError(f'y["{event_name}"] has fewer than two events. Check which value is 1.')
-    if beyond := [each for each in horizons or () if not 0 <= each <= time.max()]:
+    horizons = () if horizons is None else horizons
+    if beyond := [each for each in horizons if not 0 <= each <= time.max()]:
         raise ValueError(f"The horizon {beyond[0]:g} is outside follow-up, 0 to {time.max():g}.")
-    return Survival.of(time, status, horizons or (), name=event_name, time_name=time_name)
+    return Survival.of(time, status, horizons, name=event_name, time_name=time_name)

@@ -99,7 +99,7 @@ class HeldOut:
         sides = [side & (risk.weights > 0) for risk in risks for side in (risk.cases, ~risk.cases)]
         counts = [len(np.unique(self.groups[side])) for side in sides]
         if counts and not self.outcome.classes:
-            return max(counts[::2])
+            return max(*counts[::2], 1)
         return min(filter(None, counts), default=int(self.groups.max()) + 1)
 
     def _inflation(self, influences: Sequence[Floats]) -> float:

@@ -171,19 +171,31 @@ class Survival(Outcome):
 
     @cached_property
     def weights(self) -> Floats:
-        """Inverse probabilities of censoring (Graf et al. 1999)."""
-        followed = self._followed
+        """Inverse probabilities of censoring (Graf et al. 1999).
+
+        At the time when follow-up ends for all, those censored just then were free of the event.
+        """
+        followed, times = self._followed, np.array(self.times)
         ended = (self.status > 0) / np.maximum(followed.just_before(self.time), 1e-12)
-        ongoing = 1 / np.maximum(followed.at(np.array(self.times)), 1e-12)
-        return np.where(self.time[:, None] <= self.times, ended[:, None], ongoing)
+        last = followed.at(times) == 0
+        ongoing = np.where(last, followed.just_before(times), followed.at(times))
+        at_end = last & (self.time[:, None] == times) & (self.status[:, None] == 0)
+        free = (self.time[:, None] > times) | at_end
+        return np.where(free, 1 / np.maximum(ongoing, 1e-12), ended[:, None])
 
     @cached_property
     def _followed(self) -> StepCurve:
         return still_followed(self.time, self.status)
 
     def within_follow_up(self) -> "Survival":
-        known = self._followed.at(np.array(self.horizons)) > 0
+        known = self._followed.just_before(np.array(self.horizons)) > 0
         return replace(self, horizons=tuple(np.array(self.horizons)[known].tolist()))
+
+    def squared_errors(self, predictions: Floats) -> Floats:
+        """Past the end of follow-up only the events are known, so those times are left out."""
+        known = self._followed.just_before(np.array(self.times)) > 0
+        errors = self.weights * (predictions - self.ideal) ** 2
+        return errors[:, known if known.any() else ~known].mean(axis=1)
 
     def follow_up(self) -> FollowUp:
         incidence = cumulative_incidence(self.time, self.status)

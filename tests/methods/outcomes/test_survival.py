@@ -104,3 +104,14 @@ def test_default_horizons_lie_within_the_follow_up_and_after_an_event(seed, unit
     assert time[status == 1].min() <= min(outcome.horizons) <= max(outcome.horizons) <= time.max()
     assert set(outcome.horizons) <= set(outcome.times)
     assert np.isfinite(outcome.weights).all()
+
+
+def test_those_who_reach_the_end_of_follow_up_are_controls_there_and_unknown_after():
+    time, status = np.array([1.0, 2, 3, 3, 3, 3]), np.array([1, 1, 1, 0, 0, 0])
+    outcome = Survival(np.column_stack([time, status]), (3.0, 5.0), (3.0, 5.0))
+    risks = np.column_stack([0.1 + 0.8 * status, np.zeros(6)])
+    scores = HeldOut.of(Rows.of(risks, outcome.within_follow_up())).performance(risks[None])
+    assert scores["auroc_at_3"]["estimate"] == 1
+    assert "auroc_at_5" not in scores
+    assert scores["brier_at_3"]["estimate"] == pytest.approx(0.01)
+    assert scores["brier"]["estimate"] == pytest.approx(0.01)
