@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from fanfold.methods.learners.baseline import Baseline
 
 _BY_FEATURE = ("levels", "neutral_blanks", "count_tables", "low_blanks")
+# A batch with fewer subjects than this, and at most a tenth of them all, is never divided.
+_SMALL_BATCH = 10
 
 
 class Table(Protocol):
@@ -151,12 +153,29 @@ class Rows:
 
     def folds(self, count: int, generator: np.random.Generator) -> Ints:
         """A fold for each row, in whole groups, balanced by outcome and by batch."""
-        return assign_folds(self.outcome, self.groups, count, generator, self.batch)
+        return assign_folds(self.outcome, self._undivided(count), count, generator, self.batch)
 
     def divided(self, share: float, generator: np.random.Generator) -> tuple[Rows, Rows]:
         """About `share` of the rows, and the rest, in whole groups. The first has every class."""
-        drawn = draw_rows(self.outcome, self.groups, share, generator, self.batch)
+        drawn = draw_rows(self.outcome, self._undivided(5), share, generator, self.batch)
         return self[drawn], self[~drawn]
+
+    def _undivided(self, fewest: int) -> Ints:
+        """The groups, with those of a small batch joined if that leaves `fewest` of each class.
+
+        Rows are scored against others of their batch, so a matched pair must be held out together.
+        """
+        if self.batch is None:
+            return self.groups
+        batch = np.zeros(self.subjects, dtype=np.intp)
+        batch[self.groups] = self.batch
+        sizes = np.bincount(batch)
+        small = (sizes < _SMALL_BATCH) & (sizes <= self.subjects / 10)
+        joined = np.where(small[batch], self.subjects + batch, np.arange(self.subjects))[
+            self.groups
+        ]
+        needed = [joined, *(joined[rows] for rows in self.outcome.needed().values())]
+        return joined if all(len(np.unique(each)) >= fewest for each in needed) else self.groups
 
     def thinned(self, most: int, generator: np.random.Generator) -> Rows:
         """No more than about `most` rows. The rest go unused, so groups need not stay whole."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from fanfold.jobs.comparison.design import AUTO, Methods
 from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.learners.adjusted import context_effects
 from fanfold.methods.learners.baseline import outcome_residuals
 from fanfold.methods.learners.modalities import FOREST, Modalities, Prepared, seeded
 from fanfold.methods.learners.naive_bayes import fit_naive_bayes
@@ -81,6 +82,9 @@ class ClinicalMethods(Methods):
         if not self.outcome.classes:
             return
         fitted = table.design
+        if context and (rows.batch is not None or rows.depth.size):
+            known, effects = context_effects(rows)
+            fitted, design = fitted - known @ effects, design - context.of_new(held_out) @ effects
         if context:  # These learners cannot add to a baseline, so covariates join their columns.
             fitted = np.hstack(
                 [fitted, context.covariate_lines(np.hstack([rows.covariates, rows.depth]))]

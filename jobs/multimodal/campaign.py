@@ -112,11 +112,11 @@ def _design(study: Study, settings: Settings) -> tuple[Design, FusionMethods]:
 
 
 def _presence(study: Study, modalities: Mapping[str, Modality]) -> Mask:
-    """Rows × modalities. A row of empty cells counts as absent, like one that is not there."""
+    """Rows × modalities. A row of empty cells, or with no reads, counts as absent."""
     present = np.zeros((study.rows, len(modalities)), dtype=bool)
     for position, modality in enumerate(modalities.values()):
         for start in range(0, len(modality.columns), _COLUMNS_AT_ONCE):
-            values = study.values(modality.columns[start : start + _COLUMNS_AT_ONCE])
+            values = study_rows(study).columns(modality.columns[start : start + _COLUMNS_AT_ONCE])
             present[:, position] |= ~np.isnan(values).all(axis=1)
     return present
 

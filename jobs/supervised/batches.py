@@ -41,7 +41,9 @@ class LeftOutBatches:
             inside = (rows.batch == batch) & ~np.isnan(predictions[:, 0])
             held_out = HeldOut.of(rows[inside])
             measure = held_out.measures[rows.outcome.headline]
-            score = held_out.score(measure, predictions[None, inside])
+            # Scores are within batches: like AUROC and C, R² must not count the batch's own level.
+            shift = (predictions[inside] - held_out.outcome.ideal).mean(axis=0)
+            score = held_out.score(measure, predictions[None, inside] - shift)
             lines.append({"batch": column.labels[batch], "rows": int(inside.sum()), **score})
         table = pd.DataFrame(lines)
         return cls(column, measure.title, measure.no_information, table, *_pooled(table.dropna()))
@@ -62,7 +64,8 @@ class LeftOutBatches:
         if others := [label for label in self.column.labels if label not in shown]:
             text += (
                 f" Not left out: {some_of(others, 5)}. A batch needs ten rows whose outcomes "
-                "differ to be scored alone, and only the twelve largest are tried."
+                "differ to be scored alone, the others must have enough to train on, and only the "
+                "twelve largest are tried."
             )
         caption = f"{self.title} in each left-out {name}, with 95% intervals."
         inches = (6.4, 1.3 + 0.28 * len(self.table))

@@ -95,7 +95,7 @@ class CrossValidation:
 
     @cached_property
     def batches(self) -> Ints:
-        return batches_to_leave_out(self.rows)
+        return batches_to_leave_out(self.rows, self.compared)
 
     def held_out(self, split: int) -> Mask:
         if split >= self.fold_splits:
@@ -161,20 +161,20 @@ class CrossValidation:
         return dict(zip(names, predictions, strict=True))
 
 
-def batches_to_leave_out(rows: Rows) -> Ints:
-    """Those that can be scored alone, and that leave rows of every class to train on."""
+def batches_to_leave_out(rows: Rows, compared: Mask) -> Ints:
+    """Those that can be scored alone, and that leave `compared` rows of every class to train on."""
     if rows.batch is None or len(np.unique(rows.batch)) < _FEWEST_BATCHES:
         return np.arange(0)
     sizes, outcome, chosen = np.bincount(rows.batch), rows.outcome, []
     measure = outcome.headline
     for batch in np.argsort(-sizes, kind="stable")[: 4 * _MOST_BATCHES]:
         inside = rows.batch == batch
-        rest = ~np.isin(rows.groups, rows.groups[inside])
+        rest = compared & ~np.isin(rows.groups, rows.groups[inside])
         if sizes[batch] < _FEWEST_BATCH_ROWS or rest.sum() < _FEWEST_BATCH_ROWS:
             continue
         own, one = outcome[inside], np.zeros(sizes[batch], dtype=np.intp)
         scorable = np.isfinite(own.measures()[measure].estimate(own.ideal, one, one).value)
-        if scorable and set(outcome.strata[rest]) == set(outcome.strata):
+        if scorable and all(each[rest].any() for each in outcome.needed().values()):
             chosen.append(batch)
     return np.sort(np.array(chosen[:_MOST_BATCHES] if len(chosen) > 1 else [], dtype=np.intp))
 

@@ -100,15 +100,18 @@ def draw_subsample(inputs: Subsampling, generator: np.random.Generator) -> tuple
 def row_scores(rows: Rows, predictions: Floats) -> Floats:
     """Measures × rows. Only classes have an accuracy.
 
-    Each batch's mean error is removed first, so that no job gains by recognising a batch.
+    The squared error is that within batches, so that no job gains by recognising a batch.
     """
     outcome = rows.outcome
-    for batch in () if rows.batch is None else np.unique(rows.batch):
+    right = predictions.argmax(axis=1) == outcome.strata if outcome.classes else np.nan
+    centred, unbiasing = predictions.copy(), np.ones(len(rows))
+    for batch in () if rows.batch is None else np.flatnonzero(np.bincount(rows.batch) > 1):
         own = rows.batch == batch
         errors, weights = predictions[own] - outcome.ideal[own], outcome.weights[own]
-        predictions[own] -= (errors * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
-    right = predictions.argmax(axis=1) == outcome.strata if outcome.classes else np.nan
-    return np.array(np.broadcast_arrays(outcome.squared_errors(predictions), right))
+        centred[own] -= (errors * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-9)
+        # The batch's mean error takes a degree of freedom.
+        unbiasing[own] = len(errors) / (len(errors) - 1)
+    return np.array(np.broadcast_arrays(unbiasing * outcome.squared_errors(centred), right))
 
 
 def knockoff_picks(cases: Rows, settings: Settings, generator: np.random.Generator) -> Mask:
