@@ -1,7 +1,9 @@
 """The whole selection: rounds, the search for pairs, the joint model, its sets and q-values."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +38,8 @@ _LEAST_CREDIT = 2.0
 # A wide set's probability is little more than that of there being any signal, which the prior
 # favours. So for sets, the model with no feature has this many times its prior weight.
 _NO_SIGNAL_ODDS = 4
+_PANEL_FDR = 0.1
+_UNCHECKED = Chance(np.zeros((999, 1)), np.zeros((999, 1)))
 
 
 class Signal(NamedTuple):
@@ -68,6 +72,9 @@ class Selection:
     """A feature with which it interacts, or −1."""
     any_signal: float
     """The probability that any feature at all matters."""
+    leading: tuple[int, ...] = ()
+    """The representatives of the probable signals, which lead the panel. Unlike `signals`, they
+    depend neither on `fdr` nor on the permutations, which see a fold's held-out rows."""
     signals: Sequence[Signal] = ()
     """At the campaign's `fdr`: features with their near-copies, and then wider sets."""
 
@@ -90,11 +97,9 @@ class Selection:
         """
         by_credit = np.argsort(-self.screening.means[0], kind="stable")
         by_probability = by_credit[np.argsort(-self.probabilities[by_credit], kind="stable")]
-        first = np.append(self.discoveries, by_probability[: self._likely])
+        first = np.array([*self.leading, *by_probability[: self._likely]], dtype=np.intp)
         listed = np.append(first, np.column_stack([by_probability, by_credit]))
-        listed = listed[
-            (self.representatives[listed] == listed) | np.isin(listed, self.discoveries)
-        ]
+        listed = listed[(self.representatives[listed] == listed) | np.isin(listed, self.leading)]
         return listed[np.sort(np.unique(listed, return_index=True)[1])][:count]
 
     def panel(self, most: int) -> Ints:
@@ -102,7 +107,7 @@ class Selection:
         ranked = self.ranked(most)
         if not self._concentrated:
             return ranked
-        return ranked[(self.probabilities[ranked] > _PLAUSIBLE) | np.isin(ranked, self.discoveries)]
+        return ranked[(self.probabilities[ranked] > _PLAUSIBLE) | np.isin(ranked, self.leading)]
 
     def ranking(self, p_values_alone: Floats) -> Ints:
         """Every feature: discoveries, probable ones, then by the evidence for each alone."""
@@ -201,21 +206,28 @@ def _selection(
         widened(chains["partner"].max(axis=0), -1),
         float(draws.any(axis=1).mean()),
     )
-    # Features come first, so that they hold the rate among themselves too. Sets take what is left.
-    singles, fdr = _single_signals(selection, settings.fdr), settings.fdr
-    slack = sum(fdr - 1 + signal.probability for signal in singles)
     trust = trust / (1 + (_NO_SIGNAL_ODDS - 1) * (1 - selection.any_signal))
-    sets = choose_sets(draws, correlations, trust, rates > fdr, fdr, slack)
-    both = np.array([signal.probability for signal in singles] + [each for _, each in sets])
-    signals = [
-        Signal(finalists[members[np.argsort(-own[members], kind="stable")]], probability, rate)
-        for (members, probability), rate in zip(
-            sets, q_values(both, chance.sets)[len(singles) :].tolist(), strict=True
-        )
-        if rate <= fdr
-    ]
-    signals.sort(key=lambda signal: (len(signal.members), -signal.probability))
-    return replace(selection, signals=singles + signals)
+
+    @cache
+    def sets_beside(taken: tuple[int, ...], fdr: float, slack: float) -> list[tuple[Ints, float]]:
+        sets = choose_sets(draws, correlations, trust, ~np.isin(finalists, taken), fdr, slack)
+        return [(finalists[each[np.argsort(-own[each], kind="stable")]], p) for each, p in sets]
+
+    def signals_at(fdr: float, chance: Chance) -> list[Signal]:
+        """Features come first, so that they hold the rate among themselves too."""
+        rates = widened(q_values(probabilities[units], chance.features)[unit_of], 1)
+        singles = _single_signals(replace(selection, q_values=rates), fdr)
+        chances = [signal.probability for signal in singles]
+        slack = math.fsum(fdr - 1 + each for each in chances)
+        sets = sets_beside(tuple(np.flatnonzero(rates <= fdr)), fdr, slack)
+        rates = q_values(np.array(chances + [each for _, each in sets]), chance.sets)[
+            len(singles) :
+        ]
+        wider = [Signal(*each, q) for each, q in zip(sets, rates.tolist(), strict=True) if q <= fdr]
+        return singles + sorted(wider, key=lambda each: (len(each.members), -each.probability))
+
+    leading = tuple(int(signal.members[0]) for signal in signals_at(_PANEL_FDR, _UNCHECKED))
+    return replace(selection, leading=leading, signals=signals_at(settings.fdr, chance))
 
 
 def _single_signals(selection: Selection, fdr: float) -> list[Signal]:
