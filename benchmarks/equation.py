@@ -83,7 +83,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--keep", type=Path, help="a folder in which R's scores are kept")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1)
     arguments, lines = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as scratch:
         for name in COHORTS:

@@ -199,12 +199,9 @@ def _cautions(
         if labels is None and (name := source.data.column(key)):
             text = f"The table has no column {quoted(name)}, so its rows were taken {meaning[key]}."
             found.append(Caution(text, (name,)))
+    horizons = [f"{time:.10g}" for time in model.outcome.summary.get("horizons", ())]
     reached = {risk.label for risk in rows.outcome.risks()}
-    if late := [
-        label
-        for label in (f"{h:.10g}" for h in model.outcome.summary.get("horizons", ()))
-        if label not in reached
-    ]:
+    if late := [label for label in horizons if label not in reached]:
         text = f"Nobody was followed to {joined(late)}, so the risks by then cannot be checked."
         found.append(Caution(text, (source.data.column("time"),)))
     sizes = {name: len(np.unique(rows.groups[own])) for name, own in rows.outcome.needed().items()}
