@@ -15,7 +15,7 @@ from fanfold.methods.equations.entry_order import entry_order
 from fanfold.methods.equations.equation import BLANK, LOGARITHM, NUMBER, Equation
 from fanfold.methods.equations.penalties import tuned_elastic_net, tuned_ridge
 from fanfold.methods.equations.scales import Scales, fit_scales
-from fanfold.methods.learners.baseline import outcome_residuals, with_baseline
+from fanfold.methods.learners.baseline import BLANK_PENALTY, outcome_residuals, with_baseline
 from fanfold.methods.learners.encoding import prepare
 from fanfold.methods.learners.options import Imputation
 from fanfold.methods.learners.penalised import Penalty, Problem, with_intercept
@@ -79,6 +79,9 @@ class EquationFitter:
             generator,
         )
         covariates = covariate_preparation(known, rows.covariate_levels)
+        # Shrinking a column is the same as raising its penalty.
+        shrunk = np.where(covariates.category == designs.BLANK, BLANK_PENALTY / _SLIGHT.l2, 1)
+        covariates = replace(covariates, spread=covariates.spread * np.sqrt(shrunk))
         return cls(rows, scales, features, design, covariates)
 
     def ranked(self, count: int) -> Ints:

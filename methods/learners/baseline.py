@@ -22,7 +22,7 @@ _SLIGHT = Penalty(0.0, 0.05)
 _STIFFNESS = (np.inf, 1.0, 0.1, 0.01, 0.001)
 # On a covariate's indicator of being blank: a normal prior with a standard deviation of 1 on the
 # log odds. With none, a single case of unknown age would make every such subject a certain case.
-_BLANK_PENALTY = 4.0
+BLANK_PENALTY = 4.0
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def _fit(terms: Floats, curved: Mask, blanks: Mask, response: Response, groups: 
     for stiffness in _STIFFNESS if curved.any() else _STIFFNESS[:1]:
         # Shrinking a column is the same as raising its penalty.
         scales = np.where(curved, np.sqrt(_SLIGHT.l2 / (stiffness * information)), 1.0)
-        scales[blanks] = np.sqrt(_SLIGHT.l2 / _BLANK_PENALTY)
+        scales[blanks] = np.sqrt(_SLIGHT.l2 / BLANK_PENALTY)
         problem = Problem(np.asfortranarray(terms * scales), *response)
         point = problem.solve(_SLIGHT, np.zeros(len(scales)), 1e-9)
         fits.append(point * scales)

@@ -39,12 +39,19 @@ def cox_loss(scores: Floats, target: Ints) -> tuple[float, Floats, Floats]:
     return max(float(total), 0.0), event - expected, expected
 
 
-def hazard_steps(time: Floats, event: Mask, ratios: Floats, times: Floats) -> Floats:
-    """Breslow's baseline hazard in each interval that ends at one of the sorted `times`."""
+def hazard_steps(time: Floats, event: Mask, ratios: Floats, times: Floats, efron: bool) -> Floats:
+    """The baseline hazard in each interval that ends at one of the sorted `times`.
+
+    Breslow's is the chance of an event at each time. With `efron`, tied events leave the risk set
+    one by one, so that exp(−hazard) is the chance of none even if events are seen only at visits.
+    """
     distinct, rank = np.unique(time, return_inverse=True)
     at_risk = np.bincount(rank, ratios)[::-1].cumsum()[::-1]
-    steps = np.bincount(rank, event) / at_risk
-    return np.bincount(np.searchsorted(times, distinct), steps, len(times) + 1)[:-1].astype(float)
+    own = np.sort(rank[event])
+    gone = (np.arange(len(own)) - np.searchsorted(own, own)) / np.bincount(rank, event)[own]
+    steps = 1 / (at_risk[own] - efron * gone * np.bincount(rank, event * ratios)[own])
+    intervals = np.searchsorted(times, distinct[own])
+    return np.bincount(intervals, steps, len(times) + 1)[:-1].astype(float)
 
 
 def hazard_ratios(scores: Floats) -> Floats:

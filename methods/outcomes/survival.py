@@ -156,7 +156,7 @@ class Survival(Outcome):
     def link(self, scores: Floats) -> Link:
         ends, counts = self._intervals()
         steps = [
-            hazard_steps(self.time, self.status == cause, ratios, ends)
+            hazard_steps(self.time, self.status == cause, ratios, ends, efron=counts is None)
             for cause, ratios in zip(self._causes, hazard_ratios(scores).T, strict=True)
         ]
         return BaselineHazards(np.array(steps), np.searchsorted(ends, self.times), counts)

@@ -25,7 +25,7 @@ write_json(list(
   incidence = summary(survfit(Surv(time, factor(status)) ~ 1, d), times = horizons)$pstate[, 2],
   cox = unname(coef(cox)), martingale = unname(residuals(cox)),
   cox_by_site = unname(coef(coxph(Surv(time, event) ~ x1 + x2 + strata(site), d, ties = "breslow"))),
-  cox_risks = predictRisk(coxph(Surv(time, event) ~ x1 + x2, d, ties = "breslow", x = TRUE), d[1:5, ], horizons),
+  cox_risks = unname(1 - t(summary(survfit(cox, d[1:5, ], ctype = 2), times = horizons)$surv)),
   cause_slopes = unname(sapply(causes$models, coef)),
   cause_risks = predictRisk(causes, d[1:5, ], horizons, cause = 1)
 ), "survival.json", digits = NA, auto_unbox = TRUE)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from fanfold.methods.equations.fitting import EquationFitter
 from fanfold.methods.learners.baseline import with_baseline
 from fanfold.methods.learners.fitting import UNTUNED, fit_learner
 from fanfold.methods.learners.options import Options
@@ -62,8 +63,10 @@ def test_a_modality_that_one_batch_alone_has_is_fitted_as_any_other():
 def test_one_case_of_unknown_age_does_not_make_every_such_subject_a_case():
     age, cases = np.random.default_rng(0).standard_normal((200, 1)), np.arange(200) % 4 == 0
     age[0] = np.nan
-    risks = predicted("mean", Rows.of(np.zeros((200, 1)), Binary(cases * 1), covariates=age))
-    assert 0.25 < risks[0, 1] < 0.45
+    rows = Rows.of(np.arange(200.0)[:, None], Binary(cases * 1), covariates=age)
+    assert 0.25 < predicted("mean", rows)[0, 1] < 0.45
+    fitted = EquationFitter.of(rows, "auto", np.random.default_rng(0)).fit(np.arange(1), 1, False)
+    assert 0.25 < fitted.equation.predict(rows.inputs)[0, 1] < 0.45
 
 
 def test_relative_abundances_in_other_units_give_the_same_risks():

@@ -78,6 +78,14 @@ def test_absolute_risks_agree(r, status, key):
     np.testing.assert_allclose(outcome_of(r, status).link(scores)(scores[:5]), r[key], atol=1e-6)
 
 
+@pytest.mark.parametrize("causes", [1, 2])
+def test_events_that_are_seen_only_at_yearly_visits_have_the_right_risks(causes):
+    years = np.random.default_rng(0).geometric(0.3, 2000)
+    status = (years <= 5) * (1 + np.arange(2000) % causes)
+    outcome, scores = Survival.of(np.minimum(years, 5), status, [1, 3]), np.zeros((2000, causes))
+    np.testing.assert_allclose(outcome.link(scores)(scores)[0], outcome.average, atol=1e-3)
+
+
 def test_no_hazard_takes_a_competing_risk_past_one(r):
     link = outcome_of(r, "status").link(np.zeros((150, 2)))
     np.testing.assert_allclose(link(np.array([[20.0, 0], [0, 20]])), [[1, 1], [0, 0]], atol=0.1)
