@@ -11,11 +11,12 @@ import numpy as np
 from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.resampling import assign_folds, dense_codes, draw_rows
 from fanfold.methods.outcomes import Outcome
+from fanfold.methods.preparation.blanks import BLANK_ROWS, plainly_low
 
 if TYPE_CHECKING:
     from fanfold.methods.learners.baseline import Baseline
 
-_BY_FEATURE = ("levels", "neutral_blanks", "count_tables", "low_blanks")
+_BY_FEATURE = ("levels", "neutral_blanks", "count_tables", "low_blanks", "tables", "witnesses")
 # A batch with fewer subjects than this, and at most a tenth of them all, is never divided.
 _SMALL_BATCH = 10
 
@@ -52,6 +53,10 @@ class Rows:
     """For each feature, its column of `depth`, or −1 if it is no count."""
     low_blanks: Mask | None = None
     """The features of tables whose blanks plainly lie below a limit of detection."""
+    tables: Ints | None = None
+    """A number for each feature's table."""
+    witnesses: Mask | None = None
+    """The features from which `judging_blanks` tells where their table's blanks lie."""
 
     @classmethod
     def of(
@@ -141,7 +146,19 @@ class Rows:
             neutral_blanks=np.zeros(values.shape[1], dtype=bool),
             count_tables=None,
             low_blanks=None,
+            tables=None,
+            witnesses=None,
         )
+
+    def judging_blanks(self) -> Rows:
+        """With `low_blanks` as these rows alone show them. Training rows are judged anew."""
+        if self.tables is None or self.witnesses is None:
+            return self
+        sample, low = self[:: len(self) // BLANK_ROWS + 1], np.zeros(self.width, dtype=bool)
+        for table in np.unique(self.tables[self.witnesses]):
+            own = self.tables == table
+            low[own] = plainly_low(sample.columns(np.flatnonzero(own & self.witnesses)))
+        return replace(self, low_blanks=low)
 
     def without_covariates(self) -> Rows:
         return replace(

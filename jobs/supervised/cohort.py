@@ -9,18 +9,12 @@ import numpy as np
 
 from fanfold.methods.arrays import Floats, Ints, Mask
 from fanfold.methods.outcomes import Continuous, Outcome, Survival, class_outcome
-from fanfold.methods.preparation.blanks import (
-    WINDOW,
-    in_absent_blocks,
-    low_and_high_blanks,
-    plainly_low,
-)
+from fanfold.methods.preparation.blanks import BLANK_ROWS, WINDOW, in_absent_blocks
 from fanfold.methods.preparation.counts import log_depth, log_per_million
 from fanfold.methods.rows import Rows, Table
 from fanfold.tables.study import Feature, OutcomeColumn, Study
 
 _CELLS_AT_ONCE = 4_000_000
-_BLOCK_ROWS = 1000
 # Making them reads the whole table, and both the plan and the analysis ask for them.
 _MADE: WeakKeyDictionary[Study, Rows] = WeakKeyDictionary()
 
@@ -44,20 +38,21 @@ def study_rows(study: Study) -> Rows:
 def _all_rows(study: Study) -> Rows:
     assert study.outcome is not None
     tables = count_tables(study.features)
-    totals, (neutral, low) = _totals(study, tables), _blanks(study)
+    totals, (neutral, witnesses) = _totals(study, tables), _blanks(study)
     return Rows.of(
         _Normalised(study.matrix, tables, totals) if totals.size else study.matrix,
         outcome_of(study.outcome),
         study.groups,
         levels=study.levels,
         neutral_blanks=neutral,
-        low_blanks=low,
+        tables=np.unique([each.table for each in study.features], return_inverse=True)[1],
+        witnesses=witnesses,
         covariates=study.covariate_values if study.covariates else None,
         covariate_levels=np.array([len(each.levels) for each in study.covariates], dtype=np.int64),
         batch=study.batch.codes if study.batch else None,
         depth=log_depth(totals),
         count_tables=tables,
-    )
+    ).judging_blanks()
 
 
 def count_tables(features: Sequence[Feature]) -> Ints:
@@ -89,22 +84,21 @@ def _totals(study: Study, tables: Ints) -> Floats:
 
 
 def _blanks(study: Study) -> tuple[Mask, Mask]:
-    """The features whose blanks say nothing, and those whose blanks lie low. No outcome is read.
+    """The features whose blanks say nothing, and each table's stretch with most other blanks.
 
-    A table that some rows lack altogether is an absent block, whatever its other blanks.
+    Only the places of the blanks are read. A table that some rows lack altogether is an absent
+    block, whatever its other blanks.
     """
-    rows = np.linspace(0, study.rows - 1, min(study.rows, _BLOCK_ROWS)).astype(np.intp)
+    rows = np.linspace(0, study.rows - 1, min(study.rows, BLANK_ROWS)).astype(np.intp)
     tables = np.array([feature.table for feature in study.features])
-    neutral, low = np.zeros((2, len(tables)), dtype=bool)
+    neutral, witnesses = np.zeros((2, len(tables)), dtype=bool)
     for table in np.unique(tables):
-        own, sides = np.flatnonzero(tables == table), np.zeros(2, dtype=int)
+        own, most = np.flatnonzero(tables == table), 0
         for columns in np.array_split(own, len(own) // WINDOW + 1):
-            values = study.values(columns, rows)
-            neutral[columns] = in_absent_blocks(np.isnan(values))
-            if sides.sum() < WINDOW:
-                sides += low_and_high_blanks(
-                    values[:, (study.levels[columns] == 0) & ~neutral[columns]]
-                )
-        low[own] = plainly_low(*sides)
+            missing = np.isnan(study.values(columns, rows))
+            neutral[columns] = in_absent_blocks(missing)
+            numeric = (study.levels[columns] == 0) & ~neutral[columns]
+            if (gappy := (numeric & missing.any(axis=0)).sum()) > most:
+                most, witnesses[own] = gappy, np.isin(own, columns[numeric])
         neutral[own] |= table in study.present and not study.present[table].all()
-    return neutral, low
+    return neutral, witnesses

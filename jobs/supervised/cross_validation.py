@@ -189,7 +189,7 @@ def _fold(
     validation, procedure = inputs
     rows, kept = validation.rows, validation.training(split)
     unseen = validation.held_out(split)[validation.scored]
-    training, held_out = rows[kept], rows[validation.scored[unseen]]
+    training, held_out = rows[kept].judging_blanks(), rows[validation.scored[unseen]]
     found, details, blend, panels = procedure.all_methods(training, held_out, split, generator)
     # Those who lack a modality may have another prevalence, and make the reference too easy.
     predicted = {**found, PREVALENCE: rows.outcome[kept & validation.compared].average}
@@ -221,7 +221,8 @@ def _batch(
     validation, procedure = inputs
     rows, split = validation.rows, validation.fold_splits + job
     unseen = validation.held_out(split)[validation.scored]
-    training, held_out = rows[validation.training(split)], rows[validation.scored[unseen]]
+    training = rows[validation.training(split)].judging_blanks()
+    held_out = rows[validation.scored[unseen]]
     predictions = np.full((len(unseen), len(rows.outcome.columns)), np.nan)
     predictions[unseen] = procedure.recommended(training, held_out, split, generator)
     return {"predictions": predictions}

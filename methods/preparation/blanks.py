@@ -7,6 +7,8 @@ from fanfold.methods.arrays import Floats, Mask
 
 WINDOW = 1000
 """Absent blocks are sought among this many neighbouring columns."""
+BLANK_ROWS = 1000
+"""A table's blanks are judged on about this many rows."""
 _MOST_ROWS = 2000
 # A block must hold this share of a feature's blanks, and this many rows.
 _MATERIAL, _FEWEST_ROWS = 0.2, 3
@@ -64,7 +66,7 @@ def _in_absent_blocks(missing: Mask) -> Mask:
     return absent
 
 
-def low_and_high_blanks(values: Floats) -> tuple[int, int]:
+def _low_and_high_blanks(values: Floats) -> tuple[int, int]:
     """How many columns are blank where related columns foretell a low value, and a high one.
 
     The outcome plays no part. If blanks fall at random, the two counts are about equal.
@@ -83,8 +85,9 @@ def low_and_high_blanks(values: Floats) -> tuple[int, int]:
     return int((foretold < 0).sum()), int((foretold > 0).sum())
 
 
-def plainly_low(low: int, high: int) -> bool:
-    """Whether a table's `low_and_high_blanks` show a limit of detection."""
+def plainly_low(values: Floats) -> bool:
+    """Whether the blanks in these columns of a table show a limit of detection."""
+    low, high = _low_and_high_blanks(values)
     return low > 1.5 * high and low - high > 4 * np.sqrt(low + high)
 
 

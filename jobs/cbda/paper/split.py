@@ -33,6 +33,7 @@ def split_rows(
 ) -> tuple[Split, Rows]:
     """The training rows, and the test rows."""
     rows, test = every.divided(1 - test_share, generator)
+    rows = rows.judging_blanks()
     enough = enough_rows(every)
     checked = rows.thinned(CHECK_ROWS * enough, generator)
     folds = checked.folds(FOLDS, generator)
