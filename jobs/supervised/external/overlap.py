@@ -134,18 +134,20 @@ def _standardised(
     return ((own.to_numpy() - centre) / spread)[:, order], ((given - centre) / spread)[:, order]
 
 
-def _told_apart(study: Study, cohort: Cohort, ours: Floats, theirs: Floats) -> list[Floats]:
+def _told_apart(
+    study: Study, cohort: Cohort, ours: Floats, theirs: Floats
+) -> tuple[Floats, Floats]:
     """Where training has different people with equal values, a copy must share its outcome too."""
     if not study.outcome:
-        return [ours, theirs]
+        return ours, theirs
     own, new = (
         np.column_stack([each.values, each.values if each.time is None else each.time])
         for each in (study.outcome, cohort.outcome)
     )
     spread = np.maximum(own.std(axis=0), 1e-300)
-    joined = [np.hstack([own / spread, ours]), np.hstack([new / spread, theirs])]
+    joined = np.hstack([own / spread, ours]), np.hstack([new / spread, theirs])
     twins, copies = (pd.DataFrame(each).duplicated().sum() for each in (ours, joined[0]))
-    return joined if twins > copies else [ours, theirs]
+    return joined if twins > copies else (ours, theirs)
 
 
 def _copies(ours: Floats, theirs: Floats, groups: Ints) -> Mask | None:
