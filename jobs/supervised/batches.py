@@ -101,4 +101,5 @@ def _pooled(table: pd.DataFrame) -> tuple[Interval, float]:
         found = combine_effects(table["estimate"].to_numpy(), variances, method_re="iterated")
     margin = max(1.96 * found.sd_eff_w_re, stdtrit(len(table) - 1, 0.975) * found.sd_eff_w_re_hksj)
     centre = found.mean_effect_re
-    return interval(centre, centre - margin, min(centre + margin, 1)), float(np.sqrt(found.tau2))
+    low = centre - margin if table["low"].min() < 0 else max(centre - margin, 0)
+    return interval(centre, low, min(centre + margin, 1)), float(np.sqrt(found.tau2))
