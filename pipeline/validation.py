@@ -95,6 +95,8 @@ def _problem(detail: Mapping[str, Any], model: type[BaseModel]) -> str:
             return "this is required. Add it."
         case "too_short":
             return f"this needs at least {detail['ctx']['min_length']} in its list. Fill it in."
+        case "model_type":
+            return f"this is a table of settings, not {detail['input']!r:.80}."
         case "value_error":
             return str(detail["ctx"]["error"])
         case _:

@@ -65,7 +65,7 @@ def independent_rows(rows: Rows, working: Floats, noise: Floats) -> IndependentR
 
 def _means(cells: Ints, columns: Floats) -> Floats:
     sizes = np.bincount(cells)
-    return sums_by(columns.T, cells, len(sizes)).T / sizes.astype(np.float32)
+    return np.divide(sums_by(columns.T, cells, len(sizes)).T, sizes.astype(np.float32))
 
 
 def _differences(order: Ints, starts: Ints, columns: Floats) -> Floats:

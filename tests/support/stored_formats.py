@@ -10,6 +10,9 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import fanfold
 from fanfold.pipeline.kinds import find_kind
 from fanfold.pipeline.storage.record import FORMAT
@@ -26,6 +29,16 @@ TINY = {
     "codem": {"draws": 100, "knockouts": 2, "covariate_sets": 1},
     "geostack": {"folds": 2},
     "density": {"repeats": 2},
+}
+SURVIVAL = {"time": "months", "positive": "relapse", "competing": ["death"], "horizons": [6, 12]}
+ADJUSTED = {"covariates": ["age", "stage"], "batch": "site"}
+# The [data] keys of each sort of study that format 2 brought.
+SORTS = {
+    "cbda-survival": {**SURVIVAL, **ADJUSTED},
+    "cbda-counts": {"counts": True, **ADJUSTED},
+    "cbda-paper-survival": SURVIVAL,
+    "clinical-survival": {**SURVIVAL, **ADJUSTED},
+    "multimodal-adjusted": ADJUSTED,
 }
 NEW_ROWS = {"dirac": "auroc_a,auroc_b,correlation\n0.7,0.75,0.2\n"}
 
@@ -45,11 +58,43 @@ def store(name, folder):
     for key, file in data.get("tables", {}).items():
         data["tables"][key] = tables[file]
         rows = rows.merge(tables[file], on=data["id"])
-    campaign = fanfold.run(config, folder / name, workers=0, quiet=True)
-    if find_kind(kind).has("predict"):
-        new = folder / f"{name}.csv"
-        new.write_text(NEW_ROWS.get(kind) or rows.head(3).to_csv(index=False))
-        campaign.predict(new).to_csv(folder / f"{name}-predicted.csv", index=False)
+    run_and_predict(config, rows, folder / name)
+
+
+def store_sort(name, folder):
+    generator, size, keys = np.random.default_rng(0), 120, SORTS[name]
+    values = generator.normal(size=(size, 12))
+    months = generator.exponential(12 * np.exp(-1.5 * values[:, 0])).round(2) + 0.1
+    status = generator.choice(["relapse", "death", "censored"], size, p=[0.6, 0.2, 0.2])
+    if keys.get("counts"):
+        values = generator.poisson(50 * np.exp(values / 2))
+    else:
+        values = np.where(values < -1.5, np.nan, values)
+    markers = pd.DataFrame(values).add_prefix("marker_")
+    subjects = pd.DataFrame({"patient": [f"P{row}" for row in range(size)]})
+    facts = subjects.assign(status=status, months=months)
+    if "time" not in keys:
+        facts = subjects.assign(status=np.where(months < 10, "yes", "no"))
+    if "batch" in keys:
+        facts["age"] = generator.normal(60, 8, size).round()
+        facts["stage"] = generator.choice(["early", "late"], size)
+        facts["site"] = generator.choice(["north", "south", "west"], size)
+    tables = {
+        "blood": subjects.join(markers.iloc[:, :6]),
+        "scan": subjects.join(markers.iloc[:, 6:]),
+    }
+    kind = name.partition("-")[0]
+    data = {"path": facts, "tables": tables, "id": "patient", "outcome": "status", **keys}
+    config = {"kind": kind, "data": data, kind: TINY[name.rpartition("-")[0]]}
+    run_and_predict(config, facts.join(markers), folder / name)
+
+
+def run_and_predict(config, rows, out):
+    campaign = fanfold.run(config, out, workers=0, quiet=True)
+    if find_kind(config["kind"]).has("predict"):
+        new = out.with_suffix(".csv")
+        new.write_text(NEW_ROWS.get(config["kind"]) or rows.head(3).to_csv(index=False))
+        campaign.predict(new).to_csv(f"{out}-predicted.csv", index=False)
 
 
 def interrupt(finished, folder):
@@ -68,6 +113,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in TINY:
             store(name, Path(scratch))
+        for name in SORTS:
+            store_sort(name, Path(scratch))
         interrupt(Path(scratch, "cbda-paper"), Path(scratch, "interrupted"))
         with tarfile.open(ARCHIVES / f"{FORMAT}.tar.xz", "x:xz") as archive:
             archive.add(scratch, ".")
