@@ -76,6 +76,7 @@ def _differences(order: Ints, starts: Ints, columns: Floats) -> Floats:
     ordered = columns[:, order].astype(np.float64)
     before = np.cumsum(ordered, axis=1) - ordered
     counts = np.arange(len(order)) - starts
-    differences = (before - before[:, starts] - counts * ordered)[:, counts > 0]
+    differences: Floats = (before - before[:, starts] - counts * ordered)[:, counts > 0]
     counts = counts[counts > 0]
-    return differences / np.sqrt(counts * (counts + 1)) * (1 - 2 * (np.arange(len(counts)) % 2))
+    scales: Floats = np.resize([1.0, -1.0], len(counts)) / np.sqrt(counts * (counts + 1.0))
+    return differences * scales
