@@ -11,9 +11,9 @@ from fanfold.jobs.supervised.external.calibration import CalibrationFindings
 from fanfold.jobs.supervised.scores import Scores
 from fanfold.jobs.supervised.settings import ThresholdSettings
 from fanfold.jobs.supervised.thresholds import Thresholds, threshold_table
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.outcomes import Binary, Continuous, Survival
-from fanfold.methods.rows import Rows
 
 DESIGNS = {"80 subjects": (80, 1), "300 subjects": (300, 1), "60 subjects × 4": (60, 4)}
 KINDS = ("binary", "continuous", "survival")

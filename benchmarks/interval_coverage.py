@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.supervised.cross_validation import CrossValidation
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.auto import fit_auto
 from fanfold.methods.learners.modalities import Modalities, Modality
 from fanfold.methods.outcomes import Binary, Continuous, Survival
-from fanfold.methods.rows import Rows
 
 FEATURES, NEW_SUBJECTS = 30, 1500
 SIZES = ("10x5", "20x1", "50x1", "200x1")

@@ -12,10 +12,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.fitting import fit_learner
 from fanfold.methods.learners.options import Options
 from fanfold.methods.outcomes import Binary
-from fanfold.methods.rows import Rows
 
 SHAPES, SEEDS, NEW = ((170, 90), (1000, 30)), 4, 1000
 TUNED = {"scoring": "neg_log_loss", "use_legacy_attributes": False}

@@ -10,9 +10,9 @@ import pandas as pd
 
 import fanfold
 from fanfold.jobs.supervised.cross_validation import CrossValidation
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.outcomes import Survival
-from fanfold.methods.rows import Rows
 
 COHORTS = ("nki70", "sorlie", "beer_lung", "dlbcl_rosenwald", "tcga_ov_mirna")
 FOLDS, SEED = 5, 1

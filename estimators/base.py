@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 
 
 class TableEstimator(BaseEstimator):

@@ -17,9 +17,9 @@ from fanfold.jobs.cbda.adaptive.defaults import resolved
 from fanfold.jobs.cbda.adaptive.selection import select
 from fanfold.jobs.cbda.association import benjamini_hochberg
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Continuous, Outcome, class_outcome
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.null_model import null_model
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.types.outcome import are_classes

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fanfold.estimators.survival import is_survival, read_survival
-from fanfold.methods.arrays import Mask
+from fanfold.methods.common.arrays import Mask
 from fanfold.methods.selection.fisher import association_scores, best_first, fisher_scores
 
 

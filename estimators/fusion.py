@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 from fanfold.estimators.base import read_classes
 from fanfold.estimators.predictor import Columns, Predictor
 from fanfold.estimators.survival import is_survival, read_survival
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import DIMENSIONS, STRATEGIES, Strategy
 from fanfold.methods.learners.auto import fit_auto, modality_weights

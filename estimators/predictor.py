@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fanfold.estimators.base import TableEstimator, read_groups
 from fanfold.estimators.survival import read_survival
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.learner import Model
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.blanks import in_absent_blocks
 from fanfold.methods.preparation.counts import normalised
-from fanfold.methods.rows import Rows
 
 Columns = Sequence[Any] | slice
 

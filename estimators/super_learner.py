@@ -15,7 +15,8 @@ from sklearn.utils import check_random_state
 from fanfold.estimators.base import ClientEstimator, read_classes, read_outcome
 from fanfold.estimators.predictor import Columns, Predictor
 from fanfold.estimators.survival import is_survival, read_survival
-from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.common.arrays import Floats, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.options import (
     DEFAULT_LEARNERS,
     Imputation,
@@ -25,7 +26,6 @@ from fanfold.methods.learners.options import (
 )
 from fanfold.methods.learners.super_learner import fit_super_learner
 from fanfold.methods.outcomes import Continuous, class_outcome
-from fanfold.methods.rows import Rows
 
 
 class _SuperLearnerEstimator(Predictor, ClientEstimator):

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.association import association_p_values, excess_association
 from fanfold.methods.selection.null_model import null_model
 from fanfold.methods.selection.sequencing import null_without_depth, with_size_factors

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fanfold.methods.arrays import Ints, Numbers
+from fanfold.methods.common.arrays import Ints, Numbers
 from fanfold.tables.study import Study
 
 _FIXED = ["feature", "rank", "score", "frequency", "q_value", "selected", "in_model"]

@@ -13,7 +13,7 @@ from fanfold.jobs.supervised.cross_validation import COVARIATES_ALONE, PREVALENC
 from fanfold.jobs.supervised.decision_curves import decision_curves
 from fanfold.jobs.supervised.panels import check_model_settings
 from fanfold.jobs.supervised.titles import IMPUTATIONS
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
 from fanfold.methods.learners.modalities import Modality
 from fanfold.methods.preparation.design import design_width
 from fanfold.phrases import joined

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fanfold.jobs.comparison.design import AUTO, Methods
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.learners.adjusted import context_effects
 from fanfold.methods.learners.baseline import outcome_residuals
 from fanfold.methods.learners.modalities import FOREST, Modalities, Prepared, seeded

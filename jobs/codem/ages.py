@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 BELOW = re.compile(r"<(?!=)|under|less|below|\blt|_lt")

@@ -8,7 +8,7 @@ from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.totals import Totals
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 
 class Changes:

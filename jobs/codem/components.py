@@ -9,7 +9,7 @@ import numpy as np
 from fanfold.jobs.codem.fitting import ConvergedFit, fit_mixed, fit_process
 from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.responses import ModelledQuantity, Observations
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.small_areas.covariate_sets import CovariateSet
 from fanfold.methods.small_areas.space_time import smooth_residuals
 

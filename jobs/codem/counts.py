@@ -10,7 +10,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.codem.settings import WIDEST_RANGE, Settings
 from fanfold.jobs.named_columns import named_table, rows_text
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.tables.needs import marks_column
 from fanfold.tables.questions import Question
 from fanfold.tables.study import Study

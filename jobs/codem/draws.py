@@ -13,7 +13,7 @@ from fanfold.jobs.codem.predictions import Predictions, drawn_deaths, drawn_rate
 from fanfold.jobs.codem.responses import ModelledQuantity
 from fanfold.jobs.codem.settings import DRAWS_PER_JOB
 from fanfold.jobs.codem.shocks import Shocks
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 
 DRAWS_AT_ONCE = 25
 

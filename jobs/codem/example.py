@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.pipeline.findings import Example
 
 CONFIG = """\

@@ -7,7 +7,7 @@ import numpy as np
 
 from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.responses import ModelledQuantity, Observations
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.methods.small_areas.mixed_model import MixedDesign, MixedFit, fit_mixed_model
 from fanfold.methods.small_areas.nested_process import NestedProcess, outer_sum, time_kernels

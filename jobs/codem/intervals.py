@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.evaluation.intervals import TAIL
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import Parents
 
 

@@ -10,7 +10,7 @@ from fanfold.jobs.codem.ages import sorted_ages
 from fanfold.jobs.codem.counts import Counts
 from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import Parents
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fanfold.jobs.codem.ranking import PSI_GRID, psi_weights
 from fanfold.jobs.codem.tables import Ensemble
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

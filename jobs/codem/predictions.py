@@ -7,7 +7,7 @@ import numpy as np
 
 from fanfold.jobs.codem.components import Library
 from fanfold.jobs.codem.responses import ModelledQuantity
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 
 GATHERED = ("log_values", "centre", "variance", "noise")
 

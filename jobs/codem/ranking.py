@@ -7,7 +7,7 @@ from scipy.special import xlogy
 from scipy.stats import rankdata
 
 from fanfold.jobs.codem.panel import MortalityPanel
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.count_ranges import range_moments
 
 PSI_GRID = np.array([1.1, 1.15, 1.2, 1.3, 1.5, 2, 3])

@@ -22,7 +22,7 @@ from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.shocks import Shocks
 from fanfold.jobs.codem.total_rows import TotalRows
 from fanfold.jobs.named_columns import code_questions, named_table, rows_text
-from fanfold.methods.arrays import Mask
+from fanfold.methods.common.arrays import Mask
 from fanfold.phrases import some_of
 from fanfold.tables.questions import Question, ask
 from fanfold.tables.study import Caution, Study

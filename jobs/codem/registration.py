@@ -9,7 +9,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.codem.panel import MortalityPanel
 from fanfold.jobs.codem.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import ancestors
 from fanfold.methods.small_areas.unusual_years import unusual_years
 from fanfold.phrases import some_of

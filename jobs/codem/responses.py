@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from fanfold.jobs.codem.panel import MortalityPanel
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.small_areas.count_ranges import range_moments
 
 LEAST_INFORMATION = 1e-3

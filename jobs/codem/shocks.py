@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.small_areas.hierarchy import sum_by
 
 PRIOR_DEATHS = 2

@@ -10,7 +10,7 @@ from fanfold.jobs.codem.ranking import PSI_GRID
 from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.validation import ComponentRanks, FinalTest
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from fanfold.jobs.codem.ages import stated_span
 from fanfold.jobs.codem.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.phrases import counted, some_of
 from fanfold.tables.questions import Question, config_lines, toml_value

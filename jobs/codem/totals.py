@@ -13,7 +13,7 @@ from fanfold.jobs.codem.intervals import DrawSummary
 from fanfold.jobs.codem.reading import MortalityTable
 from fanfold.jobs.codem.settings import Settings
 from fanfold.jobs.codem.total_rows import counted_once, group_codes
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.small_areas.hierarchy import ancestors
 
 

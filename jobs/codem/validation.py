@@ -17,7 +17,7 @@ from fanfold.jobs.codem.ranking import (
     ranks_of,
     share_draws,
 )
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.small_areas.knockouts import knock_out
 
 TEST_SHARE = 0.15

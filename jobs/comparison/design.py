@@ -11,12 +11,12 @@ from fanfold.errors import InputError
 from fanfold.jobs.comparison.settings import ComparisonSettings
 from fanfold.jobs.supervised.cross_validation import CrossValidation, SplitFit
 from fanfold.jobs.supervised.panels import PanelFit, Panels
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.auto import fit_auto
 from fanfold.methods.learners.modalities import Modalities, Modality
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.preparation.design import design_width
-from fanfold.methods.rows import Rows
 from fanfold.phrases import counted, joined
 from fanfold.pipeline.findings import Plan
 from fanfold.pipeline.stage import Output

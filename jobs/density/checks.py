@@ -8,7 +8,7 @@ import numpy as np
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import Survey
 from fanfold.jobs.named_columns import code_questions, rows_text
-from fanfold.methods.arrays import Mask
+from fanfold.methods.common.arrays import Mask
 from fanfold.methods.densities.survey_design import effective_size
 from fanfold.tables.questions import Question, ask, config_lines
 from fanfold.tables.study import Caution, Study

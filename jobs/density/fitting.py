@@ -6,7 +6,7 @@ import numpy as np
 
 from fanfold.jobs.density.sample import Sample
 from fanfold.jobs.density.survey import Survey
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.densities.kolmogorov import closest_mixture, shrunk_mixture
 from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.methods.evaluation.resampling import draw_rows

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.errors import InputError
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.tables.study import Feature
 

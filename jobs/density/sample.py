@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.kolmogorov import Empirical
 from fanfold.methods.densities.moment_families import FAMILIES

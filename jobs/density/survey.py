@@ -9,7 +9,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.density.sample import Sample
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.named_columns import named_table, refuse_rows
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.densities.survey_design import Domain
 from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.tables.study import Study

@@ -9,7 +9,7 @@ import pandas as pd
 from fanfold.jobs.density.sample import Sample, left_out
 from fanfold.jobs.density.settings import Settings
 from fanfold.jobs.density.survey import Survey
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.densities.density_ensemble import EnsembleDistribution
 from fanfold.methods.densities.moment_families import FAMILIES
 from fanfold.methods.densities.survey_design import Domain, effective_size

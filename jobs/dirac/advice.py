@@ -9,7 +9,7 @@ import pandas as pd
 from fanfold.jobs.dirac.analyses import FusionAnalysis
 from fanfold.jobs.dirac.choices import FOLDS, ChoiceInputs
 from fanfold.jobs.dirac.fits import SimulationFit, nearest_fit
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.evaluation.significance import Difference, corrected_t_test
 from fanfold.methods.score_fusion.fusion_choice import STRATEGIES
 from fanfold.pipeline.stage import Arrays, Results

@@ -8,7 +8,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.dirac.settings import Settings
 from fanfold.jobs.dirac.sizes import Size
 from fanfold.jobs.named_columns import named_table
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.tables.study import Feature, Study
 
 SMALLEST_CLASS = 5

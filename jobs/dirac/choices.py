@@ -7,7 +7,7 @@ import numpy as np
 
 from fanfold.jobs.dirac.analyses import FusionAnalysis, ScoreColumns
 from fanfold.jobs.dirac.settings import AMENDABLE
-from fanfold.methods.arrays import Numbers
+from fanfold.methods.common.arrays import Numbers
 from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.outcomes import Binary
 from fanfold.methods.score_fusion.fusion_choice import (

@@ -11,7 +11,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.dirac.recommendation import Saved, features, fused_scores
 from fanfold.jobs.supervised.external.overlap import SharedIds, cohort_groups, unseen_rows
 from fanfold.jobs.supervised.external.subgroups import MOST_SUBGROUPS
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.evaluation.intervals import Interval, interval
 from fanfold.methods.evaluation.resampling import dense_codes

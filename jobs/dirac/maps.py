@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fanfold.jobs.dirac.tallies import CELLS, GainMap
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion.fusion_boundary import BEST_AUROCS, BIN_EDGES, BINS, Boundaries
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from fanfold.jobs.dirac.fits import SimulationFit, predicting_fits
 from fanfold.jobs.dirac.pairs import PairInputs, numbered_pairs
 from fanfold.jobs.dirac.sizes import nearest_size
 from fanfold.jobs.dirac.tallies import DIVERSITY, Fusions, GainMap, Scorecard
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.score_fusion.fusion_model import Prediction, Ties
 from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, TIES
 from fanfold.pipeline.stage import Results

@@ -8,7 +8,7 @@ import numpy as np
 
 from fanfold.jobs.dirac.analyses import SMALLEST_CLASS, FusionAnalysis, ScoreColumns
 from fanfold.jobs.dirac.settings import AMENDABLE
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.score_fusion.pair_fusion import CONDITIONS, MEASURES, TIES, fuse_incomplete
 from fanfold.pipeline.stage import Output, Stage
 

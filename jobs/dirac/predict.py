@@ -10,7 +10,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.dirac.recommendation import features, fused_scores
 from fanfold.jobs.dirac.sizes import nearest_size
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion.fusion_gain import RANGES, check_range
 from fanfold.methods.score_fusion.fusion_model import FusionModel, Prediction
 from fanfold.pipeline.prediction import ReadRows, with_columns

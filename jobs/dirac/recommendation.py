@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.dirac.choices import ChoiceInputs
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion.fusion_choice import STRATEGIES
 from fanfold.pipeline.stage import Results
 from fanfold.tables.study import Feature

@@ -6,7 +6,7 @@ import numpy as np
 
 from fanfold.jobs.dirac.settings import AMENDABLE, Settings
 from fanfold.jobs.dirac.sizes import Size
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion.pair_fusion import MEASURES
 from fanfold.methods.score_fusion.scoring_systems import Family, simulate_fusions
 from fanfold.pipeline.stage import Output, Stage

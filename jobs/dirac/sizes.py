@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
 
 PAPER_SIZES = (10, 20, 50, 100, 300, 600)
 LARGEST_MATCH = 2000

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.score_fusion.fusion_boundary import BINS, correlation_bin
 from fanfold.methods.score_fusion.fusion_model import Prediction
 

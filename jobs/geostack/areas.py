@@ -9,7 +9,7 @@ import pandas as pd
 from fanfold.errors import InputError
 from fanfold.jobs.geostack.cells import PrevalenceMap, chance_column, draw_columns
 from fanfold.jobs.geostack.stack import ROWS_AT_ONCE
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.phrases import counted
 from fanfold.pipeline.prediction import with_columns

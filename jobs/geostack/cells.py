@@ -12,7 +12,7 @@ from scipy.special import expit, logit, ndtr
 from fanfold.errors import InputError
 from fanfold.jobs.geostack.saved_model import Saved, load
 from fanfold.jobs.geostack.stack import ROWS_AT_ONCE, prevalences, total_sd
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.small_areas.field_draws import FieldDraws
 
 SLIGHT = 0.1

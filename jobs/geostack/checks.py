@@ -15,7 +15,7 @@ from fanfold.jobs.named_columns import (
     refuse_rows,
     rows_text,
 )
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.small_areas.spatial_field import spreads
 from fanfold.tables.questions import Question, ask
 from fanfold.tables.study import Caution, Study

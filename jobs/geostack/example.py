@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.pipeline.findings import Example
 
 CONFIG = """\

@@ -13,7 +13,7 @@ from fanfold.jobs.geostack.stack import (
 )
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import random_folds
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.small_areas.binomial_counts import pooled_log_odds
 from fanfold.methods.small_areas.binomial_stack import blend_share, fit_binomial_stack
 from fanfold.methods.small_areas.field_variances import prior_kernel, variances_of, with_variances

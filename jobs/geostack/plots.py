@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from fanfold.jobs.geostack.stack import MOMENTS, PrevalenceStack, prevalences
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,7 +11,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.geostack.areas import area_table
 from fanfold.jobs.geostack.cells import PrevalenceMap, draw_columns
 from fanfold.jobs.geostack.saved_model import Saved
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.phrases import counted
 from fanfold.pipeline.prediction import ReadRows, with_columns
 from fanfold.tables.study import Feature

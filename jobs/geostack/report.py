@@ -12,7 +12,7 @@ from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import PrevalenceStack
 from fanfold.jobs.geostack.surveys import Surveys
 from fanfold.jobs.geostack.validation import SCHEMES, validation_table
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.prevalence_learners import LEARNERS
 from fanfold.phrases import joined, number_text
 from fanfold.pipeline.findings import Findings, Listing, Plot, Section

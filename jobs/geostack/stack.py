@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.binomial_counts import mean_prevalence
 from fanfold.methods.small_areas.field_variances import regression_terms
 from fanfold.methods.small_areas.prevalence_learners import LEARNERS, PrevalenceLearners, Trees

@@ -13,7 +13,7 @@ from fanfold.jobs.geostack.checks import placeholders, positives
 from fanfold.jobs.geostack.settings import Settings
 from fanfold.jobs.geostack.stack import Geometry
 from fanfold.jobs.named_columns import named_table
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.small_areas.hierarchy import sum_by
 from fanfold.methods.small_areas.spatial_field import choose_knots, spreads

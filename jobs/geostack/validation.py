@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 from fanfold.jobs.geostack.stack import COMPONENTS, prevalences, total_sd
 from fanfold.jobs.geostack.surveys import Surveys
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.evaluation.resampling import assign_folds
 from fanfold.methods.outcomes import Continuous
 from fanfold.methods.small_areas.hierarchy import sum_by

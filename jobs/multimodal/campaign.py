@@ -18,7 +18,7 @@ from fanfold.jobs.supervised.assessment import REFERENCE_TITLES
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import PREVALENCE
 from fanfold.jobs.supervised.panels import check_model_settings
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.learners.modalities import Modality
 from fanfold.phrases import joined

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fanfold.jobs.comparison.design import AUTO, Methods
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.fusion.fitting import fit_strategy
 from fanfold.methods.fusion.strategy import Strategy
 from fanfold.methods.learners.auto import auto_alone, modality_weights

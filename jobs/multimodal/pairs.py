@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from fanfold.jobs.supervised.scores import Scores
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.score_fusion.fusion_gain import predict_fusion
 from fanfold.methods.score_fusion.pair_fusion import Systems, fuse
 

@@ -24,7 +24,7 @@ from fanfold.jobs.supervised.performance import (
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.jobs.supervised.risk_groups import risk_group_plot, risk_group_table
 from fanfold.jobs.supervised.scores import Scores
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.evaluation.intervals import interval
 from fanfold.phrases import some_of

@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows, Table
 from fanfold.methods.outcomes import Continuous, Outcome, Survival, class_outcome
 from fanfold.methods.preparation.blanks import BLANK_ROWS, WINDOW, in_absent_blocks
 from fanfold.methods.preparation.counts import log_depth, log_per_million
-from fanfold.methods.rows import Rows, Table
 from fanfold.tables.study import Feature, OutcomeColumn, Study
 
 _CELLS_AT_ONCE = 4_000_000

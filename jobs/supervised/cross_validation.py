@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from fanfold.jobs.supervised.model import fit_covariates_alone
 from fanfold.jobs.supervised.panels import PanelFit, Panels, threshold_outputs
 from fanfold.jobs.supervised.settings import AT_THRESHOLDS
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.stack import Stack
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output, Results, Stage, job_generator
 
 PREVALENCE = "prevalence"

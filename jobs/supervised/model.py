@@ -9,7 +9,8 @@ import pandas as pd
 
 from fanfold.errors import InputError
 from fanfold.jobs.supervised.cohort import count_tables
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.equations.equation import Equation
 from fanfold.methods.learners.baseline import Context, fit_baseline
 from fanfold.methods.learners.format_one import migrated_blend, migrated_super_learner
@@ -18,7 +19,6 @@ from fanfold.methods.learners.saved_form import from_saved, to_saved
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.outcomes import Continuous, Outcome, class_outcome
 from fanfold.methods.preparation.counts import normalised, per_million
-from fanfold.methods.rows import Rows
 from fanfold.tables.study import Feature, Study
 
 _FORMAT = 2

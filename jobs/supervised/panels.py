@@ -9,7 +9,8 @@ import numpy as np
 from fanfold.errors import InputError
 from fanfold.jobs.supervised.model import SavedModel, fit_covariates_alone
 from fanfold.jobs.supervised.settings import ModelSettings
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.equations.fitting import EquationFitter, Fitted
 from fanfold.methods.equations.wide_ridge import RowKernel
 from fanfold.methods.evaluation.thresholds import TARGETS, thresholds_by_sensitivity
@@ -17,7 +18,6 @@ from fanfold.methods.learners.options import Imputation
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.preparation.counts import per_million
 from fanfold.methods.preparation.design import design_width
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output, job_generator
 from fanfold.tables.names import folded, matching, quoted, suggestion
 from fanfold.tables.study import Study

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.clinical_value import observed_risk
 from fanfold.methods.evaluation.intervals import Interval
 from fanfold.methods.outcomes import Outcome

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.supervised.model import SavedModel
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.equations.equation import BLANK, LOGARITHM, NUMBER, Equation
 from fanfold.methods.outcomes import Outcome
 from fanfold.phrases import joined

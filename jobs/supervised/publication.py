@@ -19,11 +19,11 @@ from fanfold.jobs.supervised.performance import difference_phrase, interval_text
 from fanfold.jobs.supervised.printed_equation import PrintedEquation
 from fanfold.jobs.supervised.settings import ModelSettings
 from fanfold.jobs.supervised.thresholds import Thresholds, threshold_section, threshold_table
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.intervals import interval
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.preparation.counts import per_million
-from fanfold.methods.rows import Rows
 from fanfold.phrases import counted
 from fanfold.pipeline.findings import Findings, Listing, Section
 from fanfold.tables.study import Caution

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.supervised.plots import thinned
 from fanfold.jobs.supervised.scores import Scores
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot
 

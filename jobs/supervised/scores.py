@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fanfold.jobs.supervised.cross_validation import COVARIATES_ALONE
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.evaluation.intervals import Interval
 from fanfold.methods.evaluation.measures import Estimate

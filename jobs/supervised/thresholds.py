@@ -9,7 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.supervised.scores import Scores
 from fanfold.jobs.supervised.settings import ThresholdSettings
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.evaluation.intervals import Interval
 from fanfold.methods.evaluation.thresholds import (
     accuracy_of_calls,

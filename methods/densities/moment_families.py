@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.optimize.elementwise import find_root
 from scipy.special import gammaln
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 LEAST_HEAP = 0.01
 """As a share of the people."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.learners.penalised import with_intercept
 
 # Only this many of the columns that are strongest alone take part, or four for each place.

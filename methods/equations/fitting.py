@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.equations.entry_order import entry_order
 from fanfold.methods.equations.equation import BLANK, LOGARITHM, NUMBER, Equation
 from fanfold.methods.equations.penalties import tuned_elastic_net, tuned_ridge
@@ -23,7 +24,6 @@ from fanfold.methods.outcomes.losses import Response
 from fanfold.methods.preparation import design as designs
 from fanfold.methods.preparation.adjustment import batch_columns, covariate_preparation
 from fanfold.methods.preparation.design import Preparation, fit_preparation
-from fanfold.methods.rows import Rows
 
 # Only enough to keep a slope finite when a covariate or a batch separates the classes.
 _SLIGHT = Penalty(0.0, 0.05)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import ndtr
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.learners.penalised import Penalty, Problem
 
 # Ridge penalties to try, as shares of the information in a column.

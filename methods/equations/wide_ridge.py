@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.baseline import fit_baseline
 from fanfold.methods.learners.penalised import calibration_line
 from fanfold.methods.preparation.design import fit_preparation
-from fanfold.methods.rows import Rows
 
 _CELLS_AT_ONCE = 250_000
 # Standardised values are clipped here, so that no outlier sets two rows apart.

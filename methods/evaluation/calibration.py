@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, logit
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.evaluation.intervals import (
     Interval,
     clustered_variance,

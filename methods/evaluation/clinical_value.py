@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import betaincinv, logit
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.intervals import (
     TAIL,
     Interval,

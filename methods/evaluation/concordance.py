@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.intervals import (
     Interval,
     clustered_variance,

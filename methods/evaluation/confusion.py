@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc
 
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
 from fanfold.methods.evaluation.intervals import Interval, bounded_mean, exceeds, interval
 from fanfold.methods.evaluation.resampling import dense_codes
 

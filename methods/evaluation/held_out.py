@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.intervals import Interval, clustered_variance
 from fanfold.methods.evaluation.measures import Estimate, Measure, mean_of
 from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.evaluation.significance import Difference, t_test
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.blanks import telling_source
-from fanfold.methods.rows import Rows
 
 # Folds train on each other's rows, so their errors move together: on noise, a cross-validated score
 # has nearly twice the variance of a separate test set of the same size. In a small cohort its

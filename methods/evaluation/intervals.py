@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 from scipy.special import betainc, betaincinv, stdtrit
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.resampling import dense_codes
 
 TAIL = 0.025

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.evaluation.intervals import (
     Interval,
     bounded_mean,

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.baseline import outcome_residuals, with_baseline
 from fanfold.methods.preparation.adjustment import adjustment_columns
-from fanfold.methods.rows import Rows
 
 # A U is tested in place of a trend if its χ² in training is greater by this much.
 _U_HANDICAP = 4.0

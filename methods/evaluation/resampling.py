@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fanfold.methods.arrays import Ints, Mask
+from fanfold.methods.common.arrays import Ints, Mask
 
 if TYPE_CHECKING:
     from fanfold.methods.outcomes import Outcome

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 
 @dataclass(frozen=True)

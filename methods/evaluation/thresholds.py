@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.evaluation.intervals import Interval, bounded_mean, interval
 from fanfold.methods.outcomes.outcome import Risk
 

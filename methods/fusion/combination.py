@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.fusion.embeddings import (
     Projection,
     graph_axes,

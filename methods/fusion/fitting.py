@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.fusion.combination import Combination, Views, fit_combination
 from fanfold.methods.fusion.representation import (
     Coordinates,

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.resampling import draw_rows
 from fanfold.methods.fusion.embeddings import kernel_map, locally_linear, principal_components
 from fanfold.methods.fusion.strategy import Resampling, Strategy

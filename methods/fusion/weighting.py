@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.fusion.embeddings import double_centred
 
 

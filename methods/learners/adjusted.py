@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.boosting import Boosted, boost_scores
 from fanfold.methods.learners.forest import fit_out_of_bag_forest
 from fanfold.methods.learners.learner import Fitted, Learner, Model
@@ -14,7 +15,6 @@ from fanfold.methods.learners.linear import Linear
 from fanfold.methods.learners.penalised import calibration_line
 from fanfold.methods.outcomes import Continuous
 from fanfold.methods.outcomes.continuous import Rescaling
-from fanfold.methods.rows import Rows
 
 # A forest's scores are stretched by no more than this to calibrate them.
 _MOST_STRETCH = 4.0

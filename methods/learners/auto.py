@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.fusion.embeddings import Projection, principal_components
 from fanfold.methods.fusion.strategy import DIMENSIONS
 from fanfold.methods.learners.bayesian_ridge import fit_bayesian_ridge
@@ -12,7 +13,6 @@ from fanfold.methods.learners.fitting import UNTUNED
 from fanfold.methods.learners.modalities import FOREST, Modalities, Prepared
 from fanfold.methods.learners.stack import Candidate, Fit, Member, Stack, stacked
 from fanfold.methods.preparation.normal_scores import NormalScores, fit_normal_scores
-from fanfold.methods.rows import Rows
 
 _LEAST_BOOSTED_ROWS = 200
 # Among few cases, one of the many flexible members looks good by luck, while a ridge on noise just

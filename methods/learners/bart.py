@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
-from fanfold.methods.rows import Rows
 
 _TREES, _BURN_IN, _DRAWS, _THINNING = 50, 100, 50, 4
 

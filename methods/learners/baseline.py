@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.learner import Constant, Learner
 from fanfold.methods.learners.penalised import Penalty, Problem, with_intercept
 from fanfold.methods.outcomes.losses import Response
 from fanfold.methods.preparation.adjustment import Splines, covariate_preparation, fit_splines
 from fanfold.methods.preparation.design import BLANK, Preparation
-from fanfold.methods.rows import Rows
 
 # Only enough to keep a slope finite when a covariate or a batch separates the classes.
 _SLIGHT = Penalty(0.0, 0.05)

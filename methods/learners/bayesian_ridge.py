@@ -8,11 +8,11 @@ It takes rows to be independent, and the time is cubic in their number: this is 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.learner import Learner
 from fanfold.methods.learners.linear import Linear, gives_probabilities
 from fanfold.methods.outcomes.classes import SeenClasses, as_probabilities
-from fanfold.methods.rows import Rows
 
 # Noise variance over signal variance, equally likely beforehand: from 3% explained to 97%.
 _PENALTIES = np.geomspace(1 / 30, 30, 13)[:, None]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.common.arrays import Floats, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.trees import TreeSum, single_precision
 from fanfold.methods.learners.xgboost_library import import_xgboost
 from fanfold.methods.outcomes.losses import Response
-from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ good that sum is small, and dividing inflates the noise. Here the sum is a const
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 
 # As R's trimLogit: one confident mistake must not cost a learner everything.
 _LEAST_PROBABILITY = 1e-3

@@ -1,7 +1,7 @@
 """Coordinate descent for a quadratic with an L1 penalty (Friedman, Hastie and Tibshirani 2010)."""
 
-from fanfold.methods.arrays import Floats
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.compiled import kernel
 
 
 @kernel

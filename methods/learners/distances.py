@@ -3,7 +3,7 @@ import and to call than to compute."""
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 
 _ROWS_AT_ONCE = 512
 

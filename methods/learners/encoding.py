@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.baseline import Context, outcome_residuals
 from fanfold.methods.learners.options import Imputation
 from fanfold.methods.preparation.blanks import blank_places, disguised, telling_blanks
 from fanfold.methods.preparation.design import Preparation, fit_preparation, typical_values
-from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)

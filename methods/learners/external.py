@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.options import NamedEstimator
 from fanfold.methods.outcomes import Continuous, class_outcome
 from fanfold.methods.outcomes.classes import expected_targets
-from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners import adjusted
 from fanfold.methods.learners.bart import fit_bart
 from fanfold.methods.learners.boosting import fit_boosting
@@ -24,7 +25,6 @@ from fanfold.methods.learners.neighbours import fit_neighbours
 from fanfold.methods.learners.options import Options, as_estimator, is_built_in
 from fanfold.methods.learners.svm import fit_svm
 from fanfold.methods.outcomes.continuous import Rescaling
-from fanfold.methods.rows import Rows
 
 UNTUNED = "untuned_elastic_net"
 """A learner that only `auto` uses."""

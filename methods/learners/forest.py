@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.learners.trees import Tree, TreeSum, join_trees, single_precision
 
 # These bound the time and the size of a tree on a long table.

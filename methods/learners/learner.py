@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.outcomes.outcome import Link
 
 # Few enough that a kernel between them and the training rows stays in the cache.

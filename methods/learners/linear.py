@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.penalised import Penalty, Problem, dual_coefficients, kernel_factor
 from fanfold.methods.learners.tuning import Search, problems_of
-from fanfold.methods.rows import Rows
 
 # Near the lasso, since ridge is a learner of its own.
 _L1_SHARE = 0.95

@@ -7,7 +7,8 @@ from zlib import crc32
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.fusion.strategy import DIMENSIONS, NEIGHBOURS
 from fanfold.methods.learners.baseline import training_context, with_baseline
 from fanfold.methods.learners.encoding import Encoding, has_all, prepare
@@ -16,7 +17,6 @@ from fanfold.methods.learners.learner import Fitted, Learner, Predictor
 from fanfold.methods.learners.options import Imputation, Options
 from fanfold.methods.learners.stack import Fit, Member
 from fanfold.methods.preparation.blanks import in_absent_blocks
-from fanfold.methods.rows import Rows
 
 # From this many rows, a learner's own held-out predictions or fewer folds set weights as well.
 _MANY_ROWS = 400

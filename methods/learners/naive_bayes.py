@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 
 # A share of the column's own variance. scikit-learn's floor follows the largest variance of any
 # column, so there the units of one column change what the others say.

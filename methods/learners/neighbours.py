@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.distances import nearest
-from fanfold.methods.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 if TYPE_CHECKING:
-    from fanfold.methods.rows import Rows
+    from fanfold.methods.common.rows import Rows
 
 Imputation = Literal["auto", "median", "minimum", "forest"]
 Weighting = Literal["nnls", "log_likelihood"]

@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse import csc_array
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.outcomes.losses import Loss, Response
 
 # Keeps the Hessian positive definite where the loss is flat or two columns are equal.

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.fusion.embeddings import Projection
 from fanfold.methods.learners.convex import least_squares_weights, pool_log_odds
 from fanfold.methods.learners.encoding import Encoding

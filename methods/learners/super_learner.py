@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.baseline import training_context, with_baseline
 from fanfold.methods.learners.convex import log_likelihood_weights
 from fanfold.methods.learners.encoding import Encoding, prepare
@@ -18,7 +19,6 @@ from fanfold.methods.learners.fitting import fit_learner
 from fanfold.methods.learners.options import Options
 from fanfold.methods.learners.stack import Fit, Member, OutOfFold, Stack
 from fanfold.methods.preparation.smote import fit_recalibration, recalibrated, shortfalls, smote
-from fanfold.methods.rows import Rows
 
 Mapper = Callable[[Callable[[int], Any], Sequence[int]], Iterable[Any]]
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.linear import Linear, gives_probabilities
 from fanfold.methods.learners.penalised import (
     Penalty,
@@ -19,7 +20,6 @@ from fanfold.methods.learners.penalised import (
     squared_hinge_loss,
 )
 from fanfold.methods.learners.tuning import Search, problems_of
-from fanfold.methods.rows import Rows
 
 # Beyond this many rows the kernel is approximated on a random few of them (Nyström).
 _LANDMARKS = 400

@@ -5,8 +5,8 @@ Scalar loops on arrays that the caller allocates: NumPy calls are what make numb
 
 from numba import uint64
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.compiled import kernel
 
 BINS = 32
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
 
 
 class Tree(NamedTuple):

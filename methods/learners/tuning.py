@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.resampling import dense_codes
 from fanfold.methods.learners.penalised import Penalty, Problem, calibration_line, with_intercept
 from fanfold.methods.outcomes.losses import Loss, Response, squared_loss
-from fanfold.methods.rows import Rows
 
 # From a fit on every row and its penalty: each row's score from a fit that did not see it.
 HeldOut = Callable[[Floats, Penalty], Floats]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.concordance import Concordance, cases_against_controls
 from fanfold.methods.evaluation.measures import MeanScore, Measure
 from fanfold.methods.outcomes.losses import Response, logistic_loss

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 from fanfold.methods.evaluation.measures import ExplainedVariance, Measure, RootMeanSquare
 from fanfold.methods.outcomes.losses import Response, squared_loss
 from fanfold.methods.outcomes.outcome import Contrast, Link, Outcome

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 
 # A hazard ratio beyond e to this power is rounding error, and would overflow.
 _LARGEST_SCORE = 30.0

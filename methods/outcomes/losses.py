@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.common.arrays import Floats, Numbers
 from fanfold.methods.outcomes.cox import cox_loss
 
 # From (scores, target): the total loss, and by row its negative slope and its curvature.

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.measures import Measure
 from fanfold.methods.outcomes.cox import StepCurve
 from fanfold.methods.outcomes.losses import Response

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.concordance import Concordance, Pairs, cases_against_controls
 from fanfold.methods.evaluation.measures import MeanScore, Measure
 from fanfold.methods.outcomes.cox import (

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.preparation.design import Preparation, fit_preparation
-from fanfold.methods.rows import Rows
 
 _ROWS_PER_KNOT = 25
 _FEWEST_KNOTS, _MOST_KNOTS = 3, 7

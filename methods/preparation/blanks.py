@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 
 WINDOW = 1000
 """Absent blocks are sought among this many neighbouring columns."""

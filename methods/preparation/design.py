@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.options import Imputation
 from fanfold.methods.preparation.forest_imputation import ImputingForest, fit_imputing_forests
 

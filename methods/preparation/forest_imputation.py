@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.forest import grow_forest
 from fanfold.methods.learners.trees import TreeSum
 

@@ -1,7 +1,7 @@
 """Interpolation with knots of its own for each column, which NumPy does one column at a time."""
 
-from fanfold.methods.arrays import Floats
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats
+from fanfold.methods.common.compiled import kernel
 
 
 @kernel

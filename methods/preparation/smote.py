@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.learners.convex import trimmed_log
 from fanfold.methods.learners.distances import nearest
 from fanfold.methods.learners.penalised import calibration_line

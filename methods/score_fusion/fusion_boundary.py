@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 
 BINS = 20
 BIN_EDGES = np.round(np.linspace(-1, 1, BINS + 1), 1)

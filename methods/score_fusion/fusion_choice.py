@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.concordance import auroc
 from fanfold.methods.score_fusion.fusion_gain import predict_fusion
 from fanfold.methods.score_fusion.pair_fusion import summed_auroc

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.learners.penalised import Penalty, Problem, binomial_loss
 from fanfold.methods.score_fusion.fusion_model import CUBIC, NEAR, FusionModel, FusionTerms, pieces
 

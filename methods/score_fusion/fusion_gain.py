@@ -10,7 +10,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion.fusion_model import FusionModel, Prediction
 
 COEFFICIENTS = "fusion_gain.json"

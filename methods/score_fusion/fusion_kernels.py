@@ -6,8 +6,8 @@ Indices are made unsigned because numba would otherwise test each for wrapping a
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.compiled import kernel
 
 POSITION_BITS = 30
 

@@ -14,7 +14,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 
 DEGREES = sorted((term for term in product(range(6), repeat=3) if sum(term) <= 5), key=sum)
 QUADRATIC, CUBIC = 10, 20

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.score_fusion import fusion_kernels as kernels
 
 MEASURES = ("auroc_a", "auroc_b", "pearson", "spearman", "score_auroc", "rank_auroc")

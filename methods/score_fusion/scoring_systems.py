@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.score_fusion import fusion_kernels as kernels
 from fanfold.methods.score_fusion.pair_fusion import CACHED_VALUES, MEASURES, fuse, oriented_by_mean
 

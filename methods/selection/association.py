@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.selection.basis import Basis, Ranks, expand, sums_by
 from fanfold.methods.selection.basis_kernels import BLANK
 from fanfold.methods.selection.null_model import NullModel

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis_kernels import BLANK, REDUNDANT, fill_columns
 
 ORDERS = 8

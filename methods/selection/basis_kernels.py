@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.compiled import kernel
 
 BLANK = 8
 """The order of the column that says whether a value is blank."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.selection.basis import Basis, expand, sums_by
 from fanfold.methods.selection.basis_kernels import BLANK, REDUNDANT
 from fanfold.methods.selection.null_model import NullModel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import sums_by
 from fanfold.methods.selection.basis_kernels import BLANK
 from fanfold.methods.selection.terms import filled_basis

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes.regressions import Regression
 from fanfold.methods.preparation.adjustment import adjustment_columns
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import sums_by
 
 PARTS = ("slope", "margin", "proportional_hazards_p")

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import spanning, sums_by
 from fanfold.methods.selection.serial_correlation import whitening
 

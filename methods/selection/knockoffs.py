@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from fanfold.methods.arrays import Floats, Numbers
+from fanfold.methods.common.arrays import Floats, Numbers
 
 Solver: TypeAlias = Literal["equi", "sdp"]
 

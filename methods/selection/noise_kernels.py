@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.compiled import kernel
 
 # One row in a hundred may be an outlier or mislabelled, and then has this much more variance.
 OUTLIER_SHARE, OUTLIER_VARIANCE = 0.01, 16.0

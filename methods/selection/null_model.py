@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes.losses import Response
 from fanfold.methods.outcomes.outcome import Latent
 from fanfold.methods.preparation.adjustment import adjustment_columns
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import Basis, expand, normalised, rank_shares, spanning
 from fanfold.methods.selection.basis_kernels import REDUNDANT
 from fanfold.methods.selection.independent_rows import IndependentRows, independent_rows

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 from fanfold.methods.selection.null_model import NullModel
 from fanfold.methods.selection.spike_slab import sample_terms
 from fanfold.methods.selection.terms import Candidates, Shape, build_terms

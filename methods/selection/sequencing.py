@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import expand, normalised
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.null_model import NullModel, null_model

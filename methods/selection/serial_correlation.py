@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import expand, normalised, sums_by
 
 _REFERENCE_FEATURES = 100

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 
 # A set grows from a seed among the features that correlate with it at least this much.
 _CORRELATIONS = (0.4, 0.7, 0.9)

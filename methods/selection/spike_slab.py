@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.outcomes.outcome import Latent
 from fanfold.methods.selection.basis import sums_by
 from fanfold.methods.selection.null_model import NullModel

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.compiled import kernel
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.compiled import kernel
 from fanfold.methods.selection.noise_kernels import update_latents, update_outliers
 
 # Effects are expected to be about this many standard errors, and may or may not be of like size.

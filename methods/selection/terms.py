@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import CURVE_SHARES, Basis, expand, normalised, orthonormal
 from fanfold.methods.selection.basis_kernels import BLANK, FEWEST_BLANKS
 from fanfold.methods.selection.imputation import filled_at_random, filled_below_limit

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import expit, logit
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 _NODES, _WEIGHTS = hermegauss(20)
 _STEP = 0.7

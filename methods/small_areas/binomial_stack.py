@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.learners.convex import least_squares_weights
 from fanfold.methods.small_areas.binomial_counts import (
     NormalApproximation,

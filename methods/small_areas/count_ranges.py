@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln, softmax
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 
 
 def range_moments(expected: Floats, least: Floats, width: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 
 CovariateSet: TypeAlias = tuple[int, ...]
 

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import chdtri, ndtri
 from scipy.stats import qmc
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.spatial_field import Field
 
 FREQUENCIES = 256

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.small_areas.binomial_counts import NormalApproximation, pooled_log_odds
 from fanfold.methods.small_areas.spatial_field import MOST_KNOTS, Kernel, spreads
 

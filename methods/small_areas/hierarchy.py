@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fanfold.methods.arrays import Floats, Ints, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Numbers
 
 Parents: TypeAlias = Sequence[Ints]
 """For each tier, broadest first, each unit's parent in the tier above. The first is all zeros."""

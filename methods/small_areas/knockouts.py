@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fanfold.methods.arrays import Mask
+from fanfold.methods.common.arrays import Mask
 
 OVERSHOOT = 1.25
 """A pattern is passed over if it would hide this many times the cells wanted."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.special import logit
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.methods.learners.boosting import read_booster
 from fanfold.methods.learners.penalised import Penalty, Problem, binomial_loss, with_intercept
 from fanfold.methods.learners.trees import TreeSum, single_precision

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.small_areas.hierarchy import Parents, ancestors, sum_by
 
 PRIOR_WEIGHT = 1.0

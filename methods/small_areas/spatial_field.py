@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 from scipy.spatial.distance import cdist
 
-from fanfold.methods.arrays import Floats, Mask
+from fanfold.methods.common.arrays import Floats, Mask
 
 EARTH_RADIUS_KM = 6371.0
 MOST_KNOTS = 600

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import nbinom
 
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 
 NEIGHBOURS = 3
 AT_AN_END = 2.5

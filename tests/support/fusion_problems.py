@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.modalities import Modalities, Modality
 from fanfold.methods.outcomes import class_outcome
-from fanfold.methods.rows import Rows
 from fanfold.tables.study import Feature, MemoryMatrix, OutcomeColumn, Study
 
 

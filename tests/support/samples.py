@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation import concordance
 from fanfold.methods.outcomes import Continuous, class_outcome
-from fanfold.methods.rows import Rows
 
 
 def as_outcome(values, classes):

@@ -11,9 +11,9 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
 from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Association, by_feature
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes.outcome import Contrast
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.association import association_seconds
 from fanfold.methods.selection.basis import in_pieces
 from fanfold.methods.selection.effect_sizes import PARTS, effect_sizes, mean_differences

@@ -6,7 +6,7 @@ from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive.knockoff_route import check_knockoffs
 from fanfold.jobs.cbda.adaptive.rounds import Design
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.rows import Rows
 
 _PANEL = 30
 _JOBS_IN_A_ROUND, _JOB_CELLS = 32, 8_000_000

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.alone import MOST_ROWS
 from fanfold.jobs.cbda.adaptive.validation import Analysis
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.methods.evaluation.intervals import clustered_variance
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.outcomes.outcome import Risk

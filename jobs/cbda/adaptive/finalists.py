@@ -8,8 +8,8 @@ import numpy as np
 from fanfold.jobs.cbda.adaptive.pairs import Pairs
 from fanfold.jobs.cbda.adaptive.screening import Screening
 from fanfold.jobs.cbda.adaptive.steps import Step, at_most, run_steps
-from fanfold.methods.arrays import Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.null_model import null_model
 from fanfold.methods.selection.posterior import sample_posterior
 from fanfold.methods.selection.terms import Candidates, Shape

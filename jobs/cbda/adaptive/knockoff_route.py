@@ -9,8 +9,8 @@ from fanfold.errors import InputError
 from fanfold.jobs.cbda.adaptive.finalists import CHAINS_PER_JOB, chain_draws, chain_job_seconds
 from fanfold.jobs.cbda.adaptive.steps import Step
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import expand
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.discoveries import feature_correlations, near_copies

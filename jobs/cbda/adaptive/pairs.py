@@ -7,8 +7,8 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.screening import Screening
 from fanfold.jobs.cbda.adaptive.steps import Step, at_most, run_steps
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import Basis, expand, spanning
 from fanfold.methods.selection.interactions import (
     pair_log_priors,

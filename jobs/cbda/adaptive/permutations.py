@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
-from fanfold.methods.arrays import Floats, Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import expand, in_pieces
 from fanfold.methods.selection.credit import marginal_evidence
 from fanfold.methods.selection.discoveries import (

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fanfold.jobs.cbda.adaptive.effects import BLANK_LABEL, Effect, drawn_risks
-from fanfold.methods.arrays import Ints
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.outcomes.outcome import Contrast
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import rank_shares
 from fanfold.phrases import shortened
 from fanfold.pipeline.findings import Plot

@@ -9,11 +9,11 @@ from fanfold.jobs.cbda.adaptive.selection import Selection
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.cross_validation import SplitFit
 from fanfold.jobs.supervised.panels import Panels
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.options import Options
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.learners.super_learner import fit_super_learner
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output
 
 PANEL_MODEL = "panel"

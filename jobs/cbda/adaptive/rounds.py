@@ -9,8 +9,8 @@ import numpy as np
 
 from fanfold.jobs.cbda.adaptive.screening import Screening
 from fanfold.jobs.cbda.adaptive.steps import UNAFFECTED_BY, at_most
-from fanfold.methods.arrays import Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.basis import ORDERS, Ranks, in_pieces
 from fanfold.methods.selection.credit import Bags, Leaders, Screen, forward_selection
 from fanfold.methods.selection.null_model import NullModel, null_model

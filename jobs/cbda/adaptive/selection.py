@@ -17,8 +17,8 @@ from fanfold.jobs.cbda.adaptive.rounds import run_rounds
 from fanfold.jobs.cbda.adaptive.screening import Screening
 from fanfold.jobs.cbda.adaptive.steps import at_most, run_steps
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.discoveries import (
     feature_correlations,
     group_probabilities,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fanfold.jobs.supervised.settings import AFTER_SEARCH
-from fanfold.methods.arrays import Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.pipeline.stage import Arrays, Output, Results, Run, Stage
 
 Inputs = TypeVar("Inputs")

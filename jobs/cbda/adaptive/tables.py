@@ -11,7 +11,7 @@ from fanfold.jobs.cbda.adaptive.selection import CORRELATED_ROWS
 from fanfold.jobs.cbda.adaptive.steps import at_most
 from fanfold.jobs.cbda.adaptive.validation import Analysis
 from fanfold.jobs.cbda.features import feature_table
-from fanfold.methods.arrays import Numbers
+from fanfold.methods.common.arrays import Numbers
 from fanfold.methods.selection.explanation import NONE, TOGETHER, explaining_discoveries
 from fanfold.methods.selection.null_model import null_model
 

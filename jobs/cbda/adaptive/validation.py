@@ -15,9 +15,9 @@ from fanfold.jobs.supervised.assessment import Assessment
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.cross_validation import CrossValidation
 from fanfold.jobs.supervised.panels import PanelFit, Panels
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.stack import Stack
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.pipeline.stage import Run
 from fanfold.tables.study import Study

@@ -11,7 +11,7 @@ import numpy as np
 from fanfold.jobs.cbda.association import MOST_IN_A_PIECE, Association, benjamini_hochberg
 from fanfold.jobs.cbda.paper.design import AMENDABLE
 from fanfold.jobs.cbda.paper.split import Split
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.selection.association import association_seconds
 from fanfold.pipeline.stage import Stage
 

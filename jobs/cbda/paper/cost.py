@@ -4,10 +4,10 @@ import numpy as np
 
 from fanfold.jobs.cbda.paper.design import Design, job_options
 from fanfold.jobs.cbda.settings import Settings
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.options import Options
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.design import design_width
-from fanfold.methods.rows import Rows
 
 
 def fit_seconds(rows: float, columns: float, outcome: Outcome, options: Options) -> float:

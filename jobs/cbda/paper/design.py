@@ -12,8 +12,8 @@ from fanfold.jobs.cbda.paper.experiments import Experiment
 from fanfold.jobs.cbda.paper.split import FIXED_SHARE, enough_rows
 from fanfold.jobs.cbda.settings import Settings
 from fanfold.jobs.supervised.settings import AFTER_SEARCH
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.options import QUICK, Options
-from fanfold.methods.rows import Rows
 from fanfold.tables.study import Study
 
 AMENDABLE = ("jobs", "top", "fdr", "rank_by", "stopping_rule", "true_features", *AFTER_SEARCH)

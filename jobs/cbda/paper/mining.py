@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 
 from fanfold.jobs.cbda.paper.design import Design
 from fanfold.jobs.cbda.paper.subsample import MEASURES, NO_ENTRY
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
 from fanfold.pipeline.stage import Results
 
 

@@ -16,11 +16,11 @@ from scipy.special import fdtrc
 from fanfold.jobs.cbda.paper.subsample import MEASURES, row_scores
 from fanfold.jobs.supervised.cross_validation import covariates_alone
 from fanfold.jobs.supervised.settings import AFTER_SEARCH
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.intervals import clustered_variance
 from fanfold.methods.learners.options import Options
 from fanfold.methods.learners.super_learner import fit_super_learner
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.stage import Output, Stage
 
 _SIZES = (5, 7, 10, 15, 20, 30, 40, 50, 75, 100)

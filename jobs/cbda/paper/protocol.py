@@ -23,13 +23,13 @@ from fanfold.jobs.supervised.cross_validation import (
 )
 from fanfold.jobs.supervised.panels import PanelFit, Panels
 from fanfold.jobs.supervised.scores import Scores
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.options import Options
 from fanfold.methods.learners.stack import Stack
 from fanfold.methods.learners.super_learner import fit_super_learner
 from fanfold.methods.outcomes import Outcome
-from fanfold.methods.rows import Rows
 from fanfold.phrases import counted
 from fanfold.pipeline.stage import Run, Stage
 from fanfold.tables.study import Study

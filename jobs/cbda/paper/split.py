@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fanfold.jobs.cbda.association import FOLDS
-from fanfold.methods.arrays import Ints
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.arrays import Ints
+from fanfold.methods.common.rows import Rows
 
 FIXED_SHARE = 0.2
 # Steps that run once may use this many times the rows of a job.

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from fanfold.jobs.cbda.paper.design import Design, job_options
 from fanfold.jobs.cbda.settings import Settings
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.learners.baseline import outcome_residuals, with_baseline
 from fanfold.methods.learners.super_learner import fit_super_learner
 from fanfold.methods.preparation.design import fit_preparation, independent_design
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection import knockoffs
 from fanfold.pipeline.stage import Output
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fanfold.jobs.supervised.cohort import outcome_of, study_rows
 from fanfold.jobs.supervised.external.validation import Validation
-from fanfold.methods.arrays import Floats
+from fanfold.methods.common.arrays import Floats
 from fanfold.methods.outcomes import Outcome
 from fanfold.pipeline.findings import Listing, Section
 from fanfold.tables.names import listed

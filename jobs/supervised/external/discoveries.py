@@ -10,9 +10,9 @@ from scipy.stats import false_discovery_control
 from fanfold.jobs.supervised.cohort import study_rows
 from fanfold.jobs.supervised.external.validation import Validation
 from fanfold.jobs.supervised.performance import LEVEL
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.replication import Adjusted, replication
 from fanfold.methods.evaluation.significance import holm
-from fanfold.methods.rows import Rows
 from fanfold.phrases import p_text
 from fanfold.pipeline.findings import Listing, Section
 from fanfold.tables.study import Study

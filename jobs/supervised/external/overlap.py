@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.spatial import cKDTree
 from scipy.stats import combine_pvalues
 
-from fanfold.methods.arrays import Floats, Ints, Mask
+from fanfold.methods.common.arrays import Floats, Ints, Mask
 from fanfold.phrases import counted
 from fanfold.tables.checks.subject_stems import subjects_in_ids
 from fanfold.tables.checks.subjects import linked

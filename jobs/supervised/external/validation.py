@@ -16,10 +16,10 @@ from fanfold.jobs.supervised.external.overlap import SharedIds, cohort_groups, u
 from fanfold.jobs.supervised.model import SavedModel
 from fanfold.jobs.supervised.panels import BLEND, EQUATION
 from fanfold.jobs.supervised.scores import Scores
-from fanfold.methods.arrays import Floats, Ints
+from fanfold.methods.common.arrays import Floats, Ints
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.preparation.counts import normalised
-from fanfold.methods.rows import Rows
 from fanfold.phrases import counted, joined
 from fanfold.pipeline.evaluation import Evaluation
 from fanfold.tables.names import listed, quoted

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fanfold.methods.arrays import Mask
+from fanfold.methods.common.arrays import Mask
 from fanfold.methods.outcomes import Outcome
 from fanfold.tables.study import Study
 

@@ -15,10 +15,10 @@ from fanfold.jobs.comparison.titles import method_titles
 from fanfold.jobs.comparison.verdict import ranking_sentence
 from fanfold.jobs.multimodal.compared import FusionMethods
 from fanfold.jobs.supervised.panels import Panels
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.fusion.strategy import STRATEGIES
 from fanfold.methods.learners.modalities import Modality
 from fanfold.methods.outcomes import Binary, Survival
-from fanfold.methods.rows import Rows
 
 VALUES = np.random.default_rng(0).normal(size=(48, 8))
 VALUES[np.random.default_rng(1).random(VALUES.shape) < 0.1] = np.nan

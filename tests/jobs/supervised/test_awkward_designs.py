@@ -9,9 +9,9 @@ from fanfold.jobs.clinical import campaign as clinical
 from fanfold.jobs.multimodal import campaign as multimodal
 from fanfold.jobs.supervised.batches import LeftOutBatches
 from fanfold.jobs.supervised.cross_validation import CrossValidation
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.outcomes import Binary, Continuous, Survival
-from fanfold.methods.rows import Rows
 from fanfold.pipeline.memory_run import MemoryRun
 from fanfold.tables.load import load_study
 from fanfold.tables.settings import Data

@@ -7,9 +7,9 @@ from samples import as_outcome, auroc
 from fanfold.jobs.supervised.performance import performance_phrase
 from fanfold.jobs.supervised.plots import prediction_plot
 from fanfold.jobs.supervised.scores import Scores
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.outcomes import Binary
-from fanfold.methods.rows import Rows
 
 
 def phrase_of(name, **score):

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.equations.equation import LOGARITHM, NUMBER
 from fanfold.methods.equations.fitting import EquationFitter
 from fanfold.methods.equations.wide_ridge import RowKernel
 from fanfold.methods.evaluation.concordance import auroc
 from fanfold.methods.outcomes import Binary, Continuous
-from fanfold.methods.rows import Rows
 
 
 def fitted(rows, sparse=True):

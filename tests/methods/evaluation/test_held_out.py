@@ -6,9 +6,9 @@ from samples import as_outcome
 from scipy.special import expit, ndtr, softmax
 from sklearn import metrics
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.outcomes import Binary
-from fanfold.methods.rows import Rows
 
 
 def performance(outcome, predictions, groups, **more):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.replication import Adjusted, replication
 from fanfold.methods.outcomes import Continuous
-from fanfold.methods.rows import Rows
 
 
 def test_neither_visits_nor_a_confounder_make_noise_replicate():

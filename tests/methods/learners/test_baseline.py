@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.equations.fitting import EquationFitter
 from fanfold.methods.learners.baseline import with_baseline
 from fanfold.methods.learners.fitting import UNTUNED, fit_learner
 from fanfold.methods.learners.options import Options
 from fanfold.methods.outcomes import Binary, Continuous, Survival
 from fanfold.methods.preparation.counts import normalised
-from fanfold.methods.rows import Rows
 
 
 def predicted(choice, rows, inputs=None):

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.concordance import Concordance, Pairs
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.penalised import Penalty, Problem, with_intercept
 from fanfold.methods.outcomes import Survival
-from fanfold.methods.rows import Rows
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score
 
 from fanfold import FusionClassifier, SuperLearnerClassifier
 from fanfold.jobs.supervised.cohort import study_rows
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.evaluation.held_out import HeldOut
 from fanfold.methods.learners.encoding import prepare
 from fanfold.methods.outcomes import Binary
 from fanfold.methods.preparation.blanks import in_absent_blocks
-from fanfold.methods.rows import Rows
 from fanfold.tables.study import study_from_arrays
 
 MODELS = [

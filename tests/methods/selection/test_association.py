@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from samples import as_outcome
 
-from fanfold.methods.rows import Rows
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.selection.association import association_p_values, excess_association
 from fanfold.methods.selection.null_model import null_model
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Continuous
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.discoveries import feature_correlations, near_copies, q_values
 
 QUIET = np.zeros((999, 1))

@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Binary, Continuous, Survival
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.effect_sizes import effect_sizes, mean_differences, nuisance_design
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Binary, Continuous
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.null_model import null_model
 
 GROUPS = np.repeat(np.arange(300), 3)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from fanfold.methods.common.rows import Rows
 from fanfold.methods.outcomes import Binary, Continuous
-from fanfold.methods.rows import Rows
 from fanfold.methods.selection.basis import normalised
 from fanfold.methods.selection.noise_kernels import OUTLIER_SHARE, OUTLIER_VARIANCE, update_latents
 from fanfold.methods.selection.null_model import null_model

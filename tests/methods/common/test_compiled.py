@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-HEAD = "from fanfold.methods.compiled import kernel\n"
+ROOT = Path(__file__).parents[3]
+HEAD = "from fanfold.methods.common.compiled import kernel\n"
 CALL = "from sums.outer import total; print(total(1), len(total.stats.cache_hits))"
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from fanfold.methods.arrays import Floats, Ints, Mask, Numbers
+from fanfold.methods.common.arrays import Floats, Ints, Mask, Numbers
 from fanfold.methods.evaluation.resampling import assign_folds, dense_codes, draw_rows
 from fanfold.methods.outcomes import Outcome
 from fanfold.methods.preparation.blanks import BLANK_ROWS, plainly_low

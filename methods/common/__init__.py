@@ -1,0 +1,1 @@
+"""What every method builds on: array types, compiled kernels and the container of rows."""
