@@ -8,23 +8,27 @@ import pandas as pd
 import pytest
 from command_runner import every_file
 from sklearn.metrics import roc_auc_score
-from stored_formats import ARCHIVES, TINY
+from stored_formats import ARCHIVES, SORTS, TINY
 
 import fanfold
 from fanfold.pipeline.replay import write_report
 from fanfold.pipeline.storage.folder import folder_at
+from fanfold.pipeline.storage.record import FORMAT
 from fanfold.pipeline.storage.verify import damage
 
+FORMATS = range(1, FORMAT + 1)
+EVERY = [(number, name) for number in FORMATS for name in [*TINY, *(SORTS if number > 1 else ())]]
 
-@pytest.fixture(scope="module", params=sorted(ARCHIVES.iterdir()), ids=lambda path: path.name)
+
+@pytest.fixture(scope="module", params=FORMATS)
 def stored(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(request.param) as archive:
+    with tarfile.open(ARCHIVES / f"{request.param}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 
 
-@pytest.mark.parametrize("name", TINY)
+@pytest.mark.parametrize(("stored", "name"), EVERY, indirect=["stored"], scope="module")
 def test_a_finished_campaign_opens_verifies_predicts_and_is_never_rewritten(stored, name, tmp_path):
     folder = shutil.copytree(stored / name, tmp_path / name)
     before, campaign = every_file(folder), fanfold.open(folder)

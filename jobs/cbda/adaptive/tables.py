@@ -77,7 +77,8 @@ def _features(
 def _with_exact_copies(table: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
     """Columns that were set aside as exact copies share their original's results, and follow it."""
     texts = ["group", "effect", "explained_by", "direction", "measure"]
-    table = table.set_index("feature").fillna(dict.fromkeys(texts, ""))
+    table = table.set_index("feature")
+    table[texts] = table[texts].astype(object).fillna("")
     copies = _exact_copies(analysis)
     if copies:
         originals = list(copies.values())
