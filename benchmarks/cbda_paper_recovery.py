@@ -25,6 +25,7 @@ def trial(simulate, features, seed, settings):
     start = time.process_time()
     analysis = run_protocol(study, plan(study, settings).settings, MemoryRun(seed))
     ranking, true = analysis.ranking, data.true_features
+    performance = analysis.final.assessment.summary()["performance"]
     knockoff_order = np.argsort(-ranking.experiments[0].picked, kind="stable")
     return {
         "true_in_top_15": np.isin(ranking.tally.order[:15], true).sum(),
@@ -34,8 +35,8 @@ def trial(simulate, features, seed, settings):
         "frequency_alone": (ranking.tally.p_values <= 0.05 / features).sum(),
         "in_model": len(analysis.final.panel),
         "nested_accuracy": analysis.curve.accuracy.mean(),
-        "test_accuracy": analysis.final.performance["accuracy"]["estimate"],
-        "test_auroc": analysis.final.performance["auroc"]["estimate"],
+        "test_accuracy": performance["accuracy"]["estimate"],
+        "test_auroc": performance["auroc"]["estimate"],
         "cpu_seconds": time.process_time() - start,
     }
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fanfold.jobs.multimodal.compared import FusionMethods
 from fanfold.methods.fusion.strategy import DIMENSIONS, STRATEGIES
+from fanfold.methods.learners.auto import fit_auto
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from fusion_problems import SUITED, as_training
@@ -21,7 +22,8 @@ def score(problem, seed):
     tables, outcome = problem(np.random.default_rng(seed), ROWS + 1000)
     training = as_training(tables, outcome, ROWS)
     methods = FusionMethods(training.settings, training.trees, STRATEGIES, DIMENSIONS)
-    predictions, _ = methods.predictions(training, np.hstack(tables)[ROWS:])
+    auto, new = fit_auto(training), np.hstack(tables)[ROWS:]
+    predictions = {"auto": auto.predict(new), **methods.predictions(training, auto, new)[0]}
     return {name: auroc(outcome[ROWS:], each) for name, each in predictions.items()}
 
 
