@@ -67,7 +67,7 @@ def _seconds(study: Study, settings: Settings) -> float:
     """The CPU time of one fold, roughly."""
     rows = study.rows * (1 - 1 / settings.folds)
     fixed = 0.1 + 0.02 * len(settings.top)
-    return fixed + rows * (1e-3 + 7e-6 * design_width(study.levels))
+    return fixed + rows * (2e-4 + 7e-6 * design_width(study.levels))
 
 
 def _selection_curve(comparison: Comparison, methods: ClinicalMethods) -> pd.DataFrame:
