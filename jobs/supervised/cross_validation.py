@@ -111,6 +111,12 @@ class CrossValidation:
         splits = range(self.fold_splits + len(self.batches))
         return [self.rows[self.training(split)] for split in splits]
 
+    def divided(self, split: int) -> tuple[Rows, Rows, Mask]:
+        """The rows to fit on, those to predict, and the places of the latter among the scored."""
+        unseen = self.held_out(split)[self.scored]
+        training = self.rows[self.training(split)].judging_blanks()
+        return training, self.rows[self.scored[unseen]], unseen
+
     def method_names(self, own: Sequence[str]) -> tuple[str, ...]:
         references = (COVARIATES_ALONE, FEATURES_ALONE) if self.rows.covariates.size else ()
         return (*own, *references, PREVALENCE)
@@ -188,8 +194,7 @@ def _fold(
 ) -> dict[str, ArrayLike]:
     validation, procedure = inputs
     rows, kept = validation.rows, validation.training(split)
-    unseen = validation.held_out(split)[validation.scored]
-    training, held_out = rows[kept].judging_blanks(), rows[validation.scored[unseen]]
+    training, held_out, unseen = validation.divided(split)
     found, details, blend, panels = procedure.all_methods(training, held_out, split, generator)
     # Those who lack a modality may have another prevalence, and make the reference too easy.
     predicted = {**found, PREVALENCE: rows.outcome[kept & validation.compared].average}
@@ -220,9 +225,7 @@ def _batch(
 ) -> dict[str, ArrayLike]:
     validation, procedure = inputs
     rows, split = validation.rows, validation.fold_splits + job
-    unseen = validation.held_out(split)[validation.scored]
-    training = rows[validation.training(split)].judging_blanks()
-    held_out = rows[validation.scored[unseen]]
+    training, held_out, unseen = validation.divided(split)
     predictions = np.full((len(unseen), len(rows.outcome.columns)), np.nan)
     predictions[unseen] = procedure.recommended(training, held_out, split, generator)
     return {"predictions": predictions}
